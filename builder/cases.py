@@ -1,0 +1,205 @@
+"""The `Case` record, and `cxr-align.json`, the file that holds a set of them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from pathlib import Path, PurePosixPath
+
+from .errors import CxrAlignError, quoted, some, warn
+from .files import read_text
+from .findings import finding_named
+from .sentences import split_sentences
+from .tables import cell_text
+
+FILE_NAME = "cxr-align.json"
+LOCATIONS = ("beginning", "middle", "end")
+SPLITS = ("train", "validation", "test")
+
+_REQUIRED = ("report", "chosen", "location", "omitted", "negation")
+_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "template")
+_SPLIT_NAMES = {name: name for name in SPLITS} | {"training": "train", "testing": "test"}
+_SPLIT_NAMES |= dict.fromkeys(("validate", "valid", "val", "dev"), "validation")
+_DICOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{8}){4}")
+_SHAPE = '{"mimic": {"<id>": {"report": ..., "chosen": ..., "location": ..., "omitted": ..., "negation": ...}}}'
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    source: str
+    report: str
+    chosen: str
+    location: str | None  # None when the file gives none of LOCATIONS and the texts don't show it
+    omitted: str
+    negation: str
+    image: str | None = None
+    patient_id: str | None = None
+    study_id: str | None = None
+    view: str | None = None
+    split: str | None = None
+    template: str | None = None
+
+    @property
+    def finding(self) -> str | None:
+        return finding_named(self.chosen)
+
+    @property
+    def is_mimic(self) -> bool:
+        return self.source.lower() == "mimic" or _DICOM_ID.fullmatch(self.id) is not None
+
+
+def location_at(index: int, statements: int) -> str:
+    """Where a sentence stands that is inserted at `index` among so many statements."""
+    return "end" if index >= statements else "beginning" if index == 0 else "middle"
+
+
+def split_named(value: str, where: str) -> str | None:
+    if value and value.lower() not in _SPLIT_NAMES:
+        raise CxrAlignError(f"{where}: the split is {quoted(value)}. Use train, validation or test.")
+    return _SPLIT_NAMES.get(value.lower())
+
+
+def relative_image(value: str, where: str) -> str | None:
+    """An `image` value with forward slashes. It may not lead out of the image folder."""
+    path = PurePosixPath(value.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]+:/|[A-Za-z]:|~/", str(path)) or "\0" in value:
+        raise CxrAlignError(
+            f"{where}: the image path leads outside the image folder. "
+            "Make it relative to that folder, and name the folder when loading (image_dir, or --images)."
+        )
+    return str(path) if path.parts else None
+
+
+def cases_json(cases: Iterable[Case]) -> bytes:
+    sources: dict[str, dict[str, dict[str, str]]] = {}
+    for case in cases:
+        fields = {name: value for name in _REQUIRED + _OPTIONAL if (value := getattr(case, name)) is not None}
+        sources.setdefault(case.source, {})[case.id] = fields
+    return (json.dumps(sources, indent=1) + "\n").encode()
+
+
+def cases_file(data: Path) -> Path:
+    """The JSON file that `data` is or holds."""
+    if not data.exists():
+        raise CxrAlignError(f"{data} does not exist. Name {FILE_NAME} or the folder that holds it.")
+    if not data.is_dir():
+        return data
+    if (data / FILE_NAME).exists():
+        return data / FILE_NAME
+    nearby = sorted([*data.glob("*.json*"), *data.glob(f"*/{FILE_NAME}"), *data.glob(f"*/files/*/*/{FILE_NAME}")])
+    hint = next((f" Did you mean {path}?" for path in nearby if path.name != "provenance.json"), "")
+    raise CxrAlignError(
+        f"{data} holds no {FILE_NAME}.{hint} Download it from https://physionet.org/content/cxr-align/ "
+        "or make one with `cxr-align generate`."
+    )
+
+
+def read_cases(path: Path) -> list[Case]:
+    """Every case of the file, in its order."""
+    top = _parse(path)
+    if not isinstance(top, _Object):
+        raise CxrAlignError(f"{path} is not a CXR-Align file. It should look like {_SHAPE}.")
+    cases, others = [], []
+    for source, entries in top:
+        if isinstance(entries, _Object) and any(isinstance(entry, _Object) for _, entry in entries):
+            cases += [_case(path, source, case_id, entry) for case_id, entry in entries]
+        else:
+            others.append(source)
+    if not cases:
+        raise CxrAlignError(f"{path} holds no cases. It should look like {_SHAPE}.")
+    if repeated := [case_id for case_id, times in Counter(case.id for case in cases).items() if times > 1]:
+        raise CxrAlignError(f"{path} has a repeated id: {some(repeated)}. Keep one case for each id.")
+    if others:
+        warn(f"{path}: nothing was read from the top-level keys that hold no cases: {some(others)}.")
+    return cases
+
+
+class _Object(tuple[tuple[str, object], ...]):
+    """A JSON object as its pairs, with the repeated keys that a dict would lose."""
+
+
+def _parse(path: Path) -> object:
+    text = read_text(path)
+    try:
+        return json.loads(text, object_pairs_hook=_Object)
+    except json.JSONDecodeError as error:
+        ends_early = error.msg.startswith("Unterminated") or not text.rstrip().endswith(("}", "]"))
+        if text.lstrip().startswith("{") and (ends_early or error.pos >= len(text.rstrip())):
+            raise CxrAlignError(f"{path} is cut off: the JSON ends early. Download or copy it again.") from None
+        raise CxrAlignError(
+            f"{path} is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg}). "
+            "Mend it there, or download it again."
+        ) from None
+    except (RecursionError, ValueError):
+        raise CxrAlignError(
+            f"{path} is nested too deeply or holds a huge number. It should look like {_SHAPE}."
+        ) from None
+
+
+def _case(path: Path, source: str, case_id: str, entry: object) -> Case:
+    where = f"{path}, case {quoted(case_id)}"
+    if not isinstance(entry, _Object) or not case_id.strip():
+        raise CxrAlignError(f"{where} is not an id with an object of fields. The file should look like {_SHAPE}.")
+    fields: dict[str, str] = {}
+    for key, value in entry:
+        name = key.strip().lower()
+        if name in fields:
+            raise CxrAlignError(f"{where} has the field {name!r} twice. Keep one.")
+        if name in _REQUIRED + _OPTIONAL:
+            fields[name] = _field(name, value, where)
+    for name in _REQUIRED:
+        if name not in fields or not (fields[name] or name in ("omitted", "location")):
+            raise CxrAlignError(
+                f"{where}: the field {name!r} is missing or empty. "
+                f"Each case needs {', '.join(_REQUIRED)}; add it, or download the file again."
+            )
+    location = fields["location"].lower()
+    return Case(
+        id=_field("id", case_id, where),
+        source=_field("source", source, where),
+        report=fields["report"],
+        chosen=fields["chosen"],
+        location=location if location in LOCATIONS else _locate(fields["omitted"], fields["negation"]),
+        omitted=fields["omitted"],
+        negation=fields["negation"],
+        image=relative_image(fields.get("image", ""), where),
+        patient_id=fields.get("patient_id") or None,
+        study_id=fields.get("study_id") or None,
+        view=fields.get("view") or None,
+        split=split_named(fields.get("split", ""), where),
+        template=fields.get("template") or None,
+    )
+
+
+def _field(name: str, value: object, where: str) -> str:
+    """A field as text. Texts and `chosen` may be lists of strings; ids may be numbers; null is empty."""
+    is_text = name in ("report", "omitted", "negation")
+    if isinstance(value, list) and (is_text or name == "chosen"):
+        parts = [text for part in value if (text := _field(name, part, where).strip())]
+        if name == "chosen":
+            return ", ".join(parts)
+        return " ".join(part if part.endswith((".", "!", "?")) else f"{part}." for part in parts)
+    with suppress(TypeError, UnicodeError):
+        text = cell_text(value)
+        if isinstance(value, str):
+            return value if text and (is_text or name == "chosen") else text
+        if not text or not is_text:
+            return text
+    if name == "location":
+        return ""
+    raise CxrAlignError(f"{where}: the field {name!r} is not plain text. Write it as a JSON string.")
+
+
+def _locate(omitted: str, negation: str) -> str | None:
+    """Where `negation` has a sentence that `omitted` lacks. A sentence added outweighs one reworded."""
+    before, after = ([part.lower().rstrip(".") for part in split_sentences(text)] for text in (omitted, negation))
+    for _, start, stop, new_start, new_stop in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if new_stop - new_start > stop - start:
+            old = " ".join(before[start:stop])
+            added = min(range(new_start, new_stop), key=lambda index: SequenceMatcher(None, old, after[index]).ratio())
+            return location_at(added, len(after) - 1)
+    return None

@@ -1,0 +1,101 @@
+"""Reading a user's file, and writing our own so that a failed run leaves earlier output whole."""
+
+import gzip
+import os
+import re
+import shutil
+import tempfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from .errors import CxrAlignError
+
+PathLike = str | os.PathLike[str]
+
+_WEB_PAGE = re.compile(r"\s*(<!--|<\?xml[^>]*>\s*<!doctype html|<!doctype html|<html|<head|<body)", re.IGNORECASE)
+
+
+def as_path(name: str, value: object) -> Path:
+    """The absolute path that the argument `name` gives."""
+    if not isinstance(value, str | os.PathLike) or value == "":
+        raise CxrAlignError(f"{name} must be a path, not {value!r}.")
+    if "://" in str(value):
+        raise CxrAlignError(f"{name} must be a path on this machine, not a URL. Download the files first.")
+    return Path(value).expanduser().resolve()
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise CxrAlignError(f"{path} does not exist. Check the path.") from None
+    except OSError as error:
+        raise CxrAlignError(f"{path} can't be read: {error.strerror}. Name a file that you may read.") from None
+
+
+def read_text(path: Path) -> str:
+    """The text of a downloaded or hand-saved file, gzipped or not."""
+    data = read_bytes(path)
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.decompress(data)
+        except (EOFError, OSError, zlib.error):
+            raise CxrAlignError(f"{path} is cut off or damaged. Delete it and download it again.") from None
+    # The threshold is out of reach so that no file is turned down for looking untidy.
+    match = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise CxrAlignError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
+    if not text.strip():
+        raise CxrAlignError(f"{path} is empty. Download or save it again.")
+    if _WEB_PAGE.match(text):
+        raise CxrAlignError(
+            f"{path} is an HTML page, probably PhysioNet's login page saved in place of the file. "
+            "Delete it and download it again with `wget --user NAME --ask-password URL`, or from a logged-in browser."
+        )
+    return text
+
+
+def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Put all of `contents`, by relative path, into `folder`, or none of it. Other files there stay.
+
+    Everything is first written in full beside its place. A new folder then appears in one rename;
+    in an existing one the files are renamed in order, and the old ones come back if that is interrupted.
+    """
+    is_new = not folder.exists()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".cxr-align-", dir=folder.parent if is_new else folder) as scratch:
+            staged = Path(scratch, "new")
+            for name, data in contents.items():
+                (staged / name).parent.mkdir(parents=True, exist_ok=True)
+                (staged / name).write_bytes(data)
+            if is_new:
+                staged.rename(folder)
+            else:
+                _swap_in(list(contents), staged, folder, backup=Path(scratch))
+    except OSError as error:
+        raise CxrAlignError(
+            f"Can't write to {folder}: {error.strerror}. Nothing was changed. Free some space or name another place."
+        ) from None
+
+
+def _swap_in(names: list[str], staged: Path, folder: Path, backup: Path) -> None:
+    earlier = {name: backup / str(index) for index, name in enumerate(names) if (folder / name).exists()}
+    for name, copy in earlier.items():
+        shutil.copy2(folder / name, copy)
+    try:
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (staged / name).replace(folder / name)
+    except BaseException:
+        for name in names:
+            if name in earlier:
+                earlier[name].replace(folder / name)
+            else:
+                (folder / name).unlink(missing_ok=True)
+        raise
