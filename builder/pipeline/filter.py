@@ -1,0 +1,34 @@
+"""Step 1: which reports can become a case."""
+
+from ..findings import CHOOSABLE
+from ..sources.report import Report
+from .language.mentions import Labels, Status
+
+LONGEST_REPORT = 20_000  # characters
+LONGEST_SENTENCE = 1_000
+
+
+class Excluded(Exception):
+    """A step's reason for leaving a report out. It is written to excluded.csv, so it holds no report text."""
+
+
+def require_usable(report: Report) -> None:
+    if not report.text.strip():
+        raise Excluded("empty report")
+    if len(report.text) > LONGEST_REPORT:
+        raise Excluded(f"report longer than {LONGEST_REPORT} characters")
+    if report.unusable:
+        raise Excluded(report.unusable)
+
+
+def require_readable(sentences: list[str]) -> None:
+    if not any(len(sentence) >= len("mass") for sentence in sentences):
+        raise Excluded("too short to label")
+    if any(len(sentence) > LONGEST_SENTENCE for sentence in sentences):
+        raise Excluded(f"sentence longer than {LONGEST_SENTENCE} characters")
+
+
+def require_positive(labels: Labels) -> None:
+    statuses = {labels.get(finding) for finding in CHOOSABLE}
+    if Status.POSITIVE not in statuses:
+        raise Excluded("only uncertain findings" if Status.UNCERTAIN in statuses else "no positive finding")

@@ -1,0 +1,1 @@
+"""Reading report prose: the rule files, and the grammar that the steps share."""

@@ -1,0 +1,46 @@
+"""What every source gives the pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import CxrAlignError, quoted
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    id: str
+    text: str
+    image: str | None = None  # relative to the image folder; None when images are named after ids
+    patient_id: str | None = None
+    study_id: str | None = None
+    view: str | None = None
+    split: str | None = None
+    unusable: str | None = None  # why the source has no image for it
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    terms: str
+    files: Sequence[Path]
+    reports: Sequence[Report]
+
+
+class Ids:
+    """Refuses an empty or a repeated id, since every report must be accounted for by its own."""
+
+    def __init__(self, path: Path, column: str) -> None:
+        self._path, self._column = path, column
+        self._places: dict[str, str] = {}
+
+    def checked(self, value: str, place: str) -> str:
+        if not value:
+            raise CxrAlignError(f"{self._path}, {place}: {self._column!r} is empty. Give every report an id.")
+        if value in self._places:
+            raise CxrAlignError(
+                f"{self._path} has a repeated id: {quoted(value)} in {self._places[value]} and {place}. "
+                "Keep one row for each id, or name a column that differs in every row with --id-column."
+            )
+        self._places[value] = place
+        return value

@@ -1,0 +1,46 @@
+"""A user's own table, with one report and one image a row."""
+
+from dataclasses import dataclass
+
+from ..cases import relative_image, split_named
+from ..tables import Table
+from .report import Ids, Report, Source
+
+REMEDY = "Name your columns with --id-column, --text-column, --image-column and --patient-column."
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names that the user gave. An image or patient column is only required once it is named."""
+
+    id: str | None = None
+    text: str | None = None
+    image: str | None = None
+    patient: str | None = None
+
+    @property
+    def required(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.id or "id", self.text or "report", self.image, self.patient])))
+
+
+def from_table(table: Table, columns: Columns) -> Source:
+    id_column, image_column = columns.id or "id", columns.image or "image"
+    ids = Ids(table.path, id_column)
+    has_images = table.has(image_column)
+    rows = table.rows(
+        id_column, columns.text or "report", image_column, columns.patient or "patient_id", "study_id", "view", "split"
+    )
+    reports = [
+        Report(
+            id=ids.checked(report_id, place),
+            text=text,
+            image=relative_image(image, f"{table.path}, {place}"),
+            patient_id=patient or None,
+            study_id=study or None,
+            view=view or None,
+            split=split_named(split, f"{table.path}, {place}"),
+            unusable="no image" if has_images and not image else None,
+        )
+        for place, (report_id, text, image, patient, study, view, split) in rows
+    ]
+    return Source("custom", "unknown", [table.path], reports)
