@@ -1,0 +1,157 @@
+"""`cxr-align`: parses arguments, makes one call, and prints its result."""
+
+import argparse
+import os
+import shlex
+import sys
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from . import __version__
+from .check import check
+from .demo import PICTURE_FILE, demo
+from .errors import CxrAlignError, CxrAlignWarning, count, quoted
+from .generate import LABELERS, TEMPLATE_SETS, Generated, generate
+from .loading.options import MISSING_IMAGES
+from .pipeline.audit import Problem
+from .urls import urls
+
+_IDS_SHOWN = 10
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", CxrAlignWarning)
+        warnings.showwarning = lambda message, *_, **__: _note(f"warning: {message}")
+        try:
+            arguments = vars(_parser().parse_args(argv))
+            return int(arguments.pop("command")(**arguments))
+        except BrokenPipeError:  # as in `cxr-align urls | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        except (CxrAlignError, OSError) as error:
+            _note(f"error: {error}")
+            return 2
+        except KeyboardInterrupt:
+            return 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CxrAlignError(f"{message}. See `{self.prog} --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="cxr-align", description="Does a chest X-ray model understand 'no'?")
+    parser.add_argument("--version", action="version", version=f"cxr-align {__version__}")
+    commands = parser.add_subparsers(required=True, title="commands")
+
+    command = commands.add_parser("demo", help="generate, load and picture a made-up set, with no data or network")
+    command.set_defaults(command=_demo)
+    command.add_argument("--out", default="cxr-align-demo", metavar="DIR", help="default: %(default)s")
+
+    command = commands.add_parser("generate", help="make a set from reports")
+    command.set_defaults(command=_generate)
+    command.add_argument("reports", metavar="REPORTS", help="Open-I's CSV, or a CSV, TSV, JSON Lines or Parquet table")
+    command.add_argument("--out", required=True, metavar="DIR", help="a new folder, or an earlier set to replace")
+    command.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    command.add_argument("--labeler", choices=LABELERS, default=LABELERS[0])
+    command.add_argument("--templates", choices=TEMPLATE_SETS, default=TEMPLATE_SETS[0])
+    command.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the output is the same")
+    command.add_argument("--source", metavar="NAME", help="the set's name in its JSON; default: openi or custom")
+    for name, default in (("id", "id"), ("text", "report"), ("image", "image"), ("patient", "patient_id")):
+        command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}")
+
+    for name, function, text in (
+        ("check", _check, "count a set, audit its cases and open its images; exit status 1 on a fault"),
+        ("urls", _urls, "list what a set still needs from PhysioNet, for wget -i"),
+    ):
+        command = commands.add_parser(name, help=text)
+        command.set_defaults(command=function)
+        command.add_argument("data_dir", metavar="DIR", help="cxr-align.json or its folder")
+        command.add_argument("--images", dest="image_dir", metavar="DIR", help="default: CXR_ALIGN_IMAGES, then DIR")
+    command = commands.choices["check"]
+    command.add_argument(
+        "--missing-images", choices=MISSING_IMAGES, default="error", help="only error counts them as faults"
+    )
+    command.add_argument("--resplit", metavar="80/10/10", help="count these splits by patient")
+    command.add_argument(
+        "--all", dest="every_id", action="store_true", help=f"name more than {_IDS_SHOWN} cases a fault"
+    )
+    return parser
+
+
+def _demo(out: str) -> int:
+    print("Everything here is made up: invented reports and drawn images, no patient's data.\n")
+    result = demo(out)
+    _print_generated(result.generated)
+    splits = ", ".join(f"{name} {len(rows)}" for name, rows in result.dataset.items())
+    print(f'\nload_dataset("cxr_align", "triplet", data_dir={out!r}) gave {splits}. One row:')
+    example = next(iter(result.dataset.values()))[0]
+    for column in ("chosen", "original", "omitted", "negation"):
+        print(f"  {column:9}{example[column]}")
+    print(f"\nOpen the picture: {Path(out, PICTURE_FILE)}")
+    return 0
+
+
+def _generate(reports: str, out: str, **options: object) -> int:
+    _print_generated(generate(reports, out, **options))  # type: ignore[arg-type]
+    return 0
+
+
+def _print_generated(result: Generated) -> None:
+    print(f"Read {count(result.read, 'report')} and wrote {count(result.kept, 'case')} to {result.folder}")
+    _print_counts("Chosen findings", result.findings)
+    _print_counts("Left out (see excluded.csv)", result.excluded)
+
+
+def _check(data_dir: str, image_dir: str | None, missing_images: str, resplit: str | None, every_id: bool) -> int:
+    result = check(data_dir, image_dir, missing_images=missing_images, resplit=resplit)
+    images = "images not checked" if result.images is None else count(result.images, "readable image")
+    print(f"{result.file}: {count(result.cases, 'case')}, {images}")
+    _print_counts("Splits", result.splits)
+    _print_counts("Chosen findings", result.findings)
+    _print_problems("Warnings", result.warnings, every_id)
+    _print_problems("Faults", result.faults, every_id)
+    print("", *result.advice, f"{count(len(result.faults), 'fault')} found.", sep="\n")
+    return 1 if result.faults else 0
+
+
+def _urls(data_dir: str, image_dir: str | None) -> int:
+    result = urls(data_dir, image_dir)
+    if not result.urls:
+        _note("Nothing is missing: the set is ready to load.")
+        return 0
+    print(*result.urls, sep="\n")
+    _note(
+        f"{count(len(result.urls), 'MIMIC table' if result.are_tables else 'image')} to download. "
+        "Save the list with `> urls.txt`, then run, with your PhysioNet user name:\n"
+        f"  wget -c -i urls.txt -P {shlex.quote(str(result.folder))} --user NAME --ask-password"
+    )
+    if result.are_tables:
+        _note("The tables say where each image is, so run `cxr-align urls` again afterwards to list the images.")
+    return 0
+
+
+def _print_counts(title: str, counts: Mapping[str, int]) -> None:
+    if counts:
+        print(f"\n{title}", *(f"{number:8,}  {name}" for name, number in counts.items()), sep="\n")
+
+
+def _print_problems(title: str, problems: Sequence[Problem], every_id: bool) -> None:
+    ids: dict[str, list[str]] = {}
+    for problem in problems:
+        ids.setdefault(problem.message, []).append(problem.id)
+    if ids:
+        print(f"\n{title}")
+    for message, cases in ids.items():
+        shown = cases if every_id else cases[:_IDS_SHOWN]
+        more = f" and {len(cases) - len(shown):,} more (--all names them)" if len(shown) < len(cases) else ""
+        names = f"\n{'':10}{', '.join(map(quoted, shown))}{more}" if any(cases) else ""
+        print(f"{len(cases):8,}  {message}{names}")
+
+
+def _note(text: str) -> None:
+    print(text, file=sys.stderr)

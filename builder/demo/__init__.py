@@ -1,0 +1,76 @@
+"""The built-in demo: invented reports, run through the real pipeline, with drawings for images."""
+
+import io
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import datasets
+from filelock import FileLock
+from PIL import Image
+
+from ..errors import CxrAlignError, warn
+from ..files import PathLike, as_path, write_files
+from ..generate import PROVENANCE_FILE, Generated, build_set, own_provenance
+from ..loading.cache_key import code_digest
+from ..loading.hook import NAME
+from ..sources import Columns, read_source
+from ..tables import read_table
+from .drawing import draw_chest
+from .picture import draw_cases
+
+PICTURE_FILE = "demo.png"
+_REPORTS = Path(__file__).with_name("reports.csv")
+_SOURCE = "demo"
+_TERMS = "Apache-2.0. Made up: no patient's data, and no use as a benchmark."
+_PICTURED = 4
+
+
+@dataclass(frozen=True)
+class Demo:
+    generated: Generated
+    dataset: datasets.DatasetDict  # the triplet config
+    picture: Path
+
+
+def demo(out: PathLike = "cxr-align-demo") -> Demo:
+    """Generate the made-up set in the folder `out`, load it, and draw a picture of a few cases there."""
+    folder = as_path("out", out)
+    earlier = own_provenance(folder)
+    if earlier and earlier.get("terms") != _TERMS:
+        raise CxrAlignError(f"{folder} holds a set that is not the demo. Name a new or empty folder.")
+    generated = _write_set(folder)
+    dataset = datasets.load_dataset(NAME, "triplet", data_dir=str(folder), image_dir=str(folder))
+    first_of_each = {row["chosen"]: row for row in reversed(list(dataset["train"]))}
+    rows = sorted(first_of_each.values(), key=lambda row: row["id"])[:_PICTURED]
+    write_files(folder, {PICTURE_FILE: _png(draw_cases(rows))})
+    return Demo(generated, dataset, folder / PICTURE_FILE)
+
+
+def cached_demo(cache_dir: PathLike) -> Path:
+    """The folder of the demo set, made on first use."""
+    warn(
+        "No data_dir was given and CXR_ALIGN_DATA is not set, so this is the built-in demo: made-up reports and "
+        "drawings, not the benchmark. Pass data_dir to load cxr-align.json."
+    )
+    folder = Path(cache_dir).expanduser().resolve() / "cxr_align_demo" / code_digest()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (folder / PROVENANCE_FILE).exists():
+            _write_set(folder)
+    return folder
+
+
+def _write_set(folder: Path) -> Generated:
+    source = replace(read_source(_REPORTS, Columns()), name=_SOURCE, terms=_TERMS)
+    files, generated = build_set(source, folder, 0, 1, {"labeler": "rules", "templates": "standard"})
+    columns = ("image", "patient_id", "drawing")
+    rows = read_table(_REPORTS, columns, remedy="Install cxr-align again.").rows(*columns)
+    images = {image: _png(draw_chest(drawing, patient)) for _, (image, patient, drawing) in rows}
+    write_files(folder, images | {_REPORTS.name: _REPORTS.read_bytes()} | files)
+    return generated
+
+
+def _png(image: Image.Image) -> bytes:
+    out = io.BytesIO()
+    image.save(out, "PNG")
+    return out.getvalue()

@@ -1,0 +1,111 @@
+"""A set as it lies on this machine: each case with its image, and what MIMIC's files add to it."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..cases import SPLITS, Case, cases_file, read_cases
+from ..errors import CxrAlignError, count, some, warn
+from . import mimic
+from .finder import ImageFinder, is_dicom
+from .folders import Listings, survey
+from .options import Options
+from .splits import Shares, assign_splits
+
+
+class Entry(NamedTuple):
+    case: Case
+    image: str | None
+
+
+@dataclass(frozen=True)
+class Catalog:
+    file: Path
+    image_dir: Path
+    tables: Mapping[str, Path]
+    entries: list[Entry]
+    only_dicom: int  # how many of the missing images are there as DICOM
+
+    @property
+    def missing(self) -> list[Case]:
+        return [case for case, image in self.entries if image is None]
+
+    def require_image_dir(self) -> None:
+        if not self.image_dir.is_dir():
+            raise CxrAlignError(
+                f"The image folder {self.image_dir} does not exist or is not a folder. "
+                f"Check image_dir (--images, CXR_ALIGN_IMAGES). {self.how_to_get_images()}"
+            )
+
+    def how_to_get_images(self) -> str:
+        if self.only_dicom:
+            return f"{self.only_dicom:,} of them are there as DICOM, which can't be read: convert them to PNG or JPEG."
+        if any(case.is_mimic for case in self.missing):
+            command = shlex.join(["cxr-align", "urls", str(self.file), "--images", str(self.image_dir)])
+            return f"To download just the images that are missing, run: {command}"
+        return "image_dir (--images) should name the folder that holds the images."
+
+    def by_split(self, shares: Shares | None) -> dict[str, list[Entry]]:
+        """All entries, with or without an image, so that a download moves no case. Empty splits are left out."""
+        splits: dict[str, list[Entry]] = {name: [] for name in SPLITS}
+        assigned = assign_splits([case for case, _ in self.entries], shares)
+        for (case, image), split in zip(self.entries, assigned, strict=True):
+            splits[split].append(Entry(replace(case, split=split), image))
+        return {name: entries for name, entries in splits.items() if entries}
+
+
+def read_catalog(data: Path, image_dir: Path | None) -> Catalog:
+    file = cases_file(data)
+    cases = read_cases(file)
+    image_dir = image_dir or file.parent
+    listings = Listings()
+    found = survey(image_dir, listings)
+    tables: dict[str, Path] = {}
+    if any(case.is_mimic for case in cases):
+        tables = survey(file.parent, listings).tables | found.tables
+        cases = mimic.with_tables(cases, tables)
+    images = list(map(ImageFinder(found, listings, cases).find, cases))
+    entries = [
+        Entry(mimic.with_tree(case, image), str(image) if image and not is_dicom(image) else None)
+        for case, image in zip(cases, images, strict=True)
+    ]
+    return Catalog(file, image_dir, tables, entries, only_dicom=sum(is_dicom(image) for image in images if image))
+
+
+def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
+    """The entries that a load gives. Every mistake surfaces here, before any row is read."""
+    catalog = read_catalog(data, options.image_dir)
+    catalog.require_image_dir()
+    _report_missing(catalog, options.missing_images)
+    if unknown := [case.chosen for case, _ in catalog.entries if case.finding is None]:
+        warn(
+            f"`finding` is -1 for {count(len(unknown), 'case')} whose `chosen` is none of "
+            f"CheXpert's labels: {some(sorted(set(unknown)))}."
+        )
+    if unplaced := [case.id for case, _ in catalog.entries if case.location is None]:
+        warn(f"`location` is -1 for {count(len(unplaced), 'case')} whose negation adds no sentence: {some(unplaced)}.")
+    splits = catalog.by_split(options.resplit)
+    if options.missing_images == "skip":
+        splits = {name: [entry for entry in entries if entry.image] for name, entries in splits.items()}
+    return {name: entries for name, entries in splits.items() if entries}
+
+
+def _report_missing(catalog: Catalog, policy: str) -> None:
+    if not (missing := catalog.missing):
+        return
+    total = len(catalog.entries)
+    what = (
+        f"Images are missing from {catalog.image_dir} for {len(missing):,} of {count(total, 'case')} "
+        f"({some([case.image or case.id for case in missing])})."
+    )
+    if policy == "keep":
+        return
+    if policy == "skip" and len(missing) < total:
+        warn(f"Skipped {count(len(missing), 'case')}. {what}")
+        return
+    ways = '"skip" to leave those cases out, or "keep"' if len(missing) < total else '"keep"'
+    raise CxrAlignError(
+        f"{what} {catalog.how_to_get_images()}\nOr pass missing_images={ways} to load texts without images."
+    )

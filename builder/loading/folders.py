@@ -1,0 +1,63 @@
+"""Where, under a folder that the user names, images and MIMIC's tables lie."""
+
+import os
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import CxrAlignError
+from .mimic import TABLE_NAME, TREE_FOLDER
+
+# Only these are entered, so naming a home folder doesn't search all of it.
+_ON_THE_WAY = re.compile(r"physionet\.org|files|mimic.*|\d+\.\d+\.\d+|images.*", re.IGNORECASE)
+_DEEPEST = 6
+
+
+@dataclass
+class Survey:
+    folders: list[Path] = field(default_factory=list)  # may hold images themselves; nearest first
+    trees: list[Path] = field(default_factory=list)  # hold MIMIC's patient or study folders
+    tables: dict[str, Path] = field(default_factory=dict)  # by kind: split, metadata
+
+
+class Listings(dict[Path, list[str]]):
+    """The sorted names in each folder, read from disk once. A folder that isn't there is empty."""
+
+    def __missing__(self, folder: Path) -> list[str]:
+        try:
+            with os.scandir(folder) as entries:
+                names = sorted(entry.name for entry in entries)
+        except PermissionError:
+            raise CxrAlignError(f"{folder} can't be read: permission denied. Ask for read access to it.") from None
+        except OSError:
+            names = []
+        self[folder] = names
+        return names
+
+
+def survey(root: Path, listings: Listings) -> Survey:
+    """Follow a wget mirror down from any of its levels, stopping at the patient folders."""
+    found = Survey()
+    queue = deque([(root, 0)])
+    while queue:
+        folder, depth = queue.popleft()
+        if not (names := listings[folder]):
+            continue
+        found.folders.append(folder)
+        if any(map(TREE_FOLDER.fullmatch, names)):
+            found.trees.append(folder)
+        _note_tables(folder, names, found)
+        if depth < _DEEPEST:
+            queue.extend((folder / name, depth + 1) for name in names if _ON_THE_WAY.fullmatch(name))
+    # From inside the tree, or from a folder of images, the tables are further up.
+    while root.name in ("files", "images") or TREE_FOLDER.fullmatch(root.name):
+        root = root.parent
+        _note_tables(root, listings[root] if os.access(root, os.R_OK) else [], found)
+    return found
+
+
+def _note_tables(folder: Path, names: list[str], found: Survey) -> None:
+    for name in names:
+        if match := TABLE_NAME.fullmatch(name):
+            found.tables.setdefault(match[1].lower(), folder / name)

@@ -1,0 +1,56 @@
+"""The arguments of `load_dataset("cxr_align", ...)`, checked once."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import CxrAlignError, not_one_of, whole_number
+from ..files import as_path
+from .splits import Shares, parse_shares
+
+ARGUMENTS = ("data_dir", "image_dir", "missing_images", "image_size", "resplit")
+MISSING_IMAGES = ("error", "skip", "keep")
+DATA_VARIABLE = "CXR_ALIGN_DATA"
+IMAGES_VARIABLE = "CXR_ALIGN_IMAGES"
+
+
+@dataclass(frozen=True)
+class Options:
+    data_dir: Path | None  # None: the demo
+    image_dir: Path | None  # None: beside the JSON
+    missing_images: str
+    image_size: int | None
+    resplit: Shares | None
+
+    @property
+    def required_data_dir(self) -> Path:
+        if self.data_dir is None:
+            raise CxrAlignError(f"Name cxr-align.json or its folder with data_dir, or set {DATA_VARIABLE}.")
+        return self.data_dir
+
+
+def parse_options(**given: object) -> Options:
+    """Check the arguments and fill in the defaults. None counts as not given."""
+    for name in given:
+        if name not in ARGUMENTS:
+            raise not_one_of("argument", name, ARGUMENTS)
+    given = {name: value for name, value in given.items() if value is not None}
+    data_dir = _path(given, "data_dir", DATA_VARIABLE)
+    if data_dir is None and "image_dir" in given:
+        raise CxrAlignError(f"image_dir was given without data_dir. Name cxr-align.json too, or set {DATA_VARIABLE}.")
+    missing_images = given.get("missing_images", "error")
+    if missing_images not in MISSING_IMAGES:
+        raise not_one_of("value of missing_images", missing_images, MISSING_IMAGES)
+    return Options(
+        data_dir=data_dir,
+        image_dir=_path(given, "image_dir", IMAGES_VARIABLE) if data_dir else None,
+        missing_images=str(missing_images),
+        image_size=whole_number("image_size", given["image_size"], least=1) if "image_size" in given else None,
+        resplit=parse_shares(given["resplit"]) if "resplit" in given else None,
+    )
+
+
+def _path(given: dict[str, object], name: str, variable: str) -> Path | None:
+    if name in given:
+        return as_path(name, given[name])
+    return as_path(variable, os.environ[variable]) if os.environ.get(variable) else None

@@ -1,0 +1,73 @@
+"""Which split each case is in. A patient is only ever in one."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+
+from ..cases import SPLITS, Case
+from ..chance import fraction
+from ..errors import CxrAlignError, count, some, warn
+
+Shares = tuple[float, float, float]  # train, validation, test; they add up to 1
+
+
+def parse_shares(text: object) -> Shares:
+    """ "80/10/10" is train, validation and test; "80/20" is train and test."""
+    number = r"\s*(\d+\.?\d*|\.\d+)\s*"
+    if isinstance(text, str) and re.fullmatch(f"{number}(/{number}){{1,2}}", text):
+        train, *middle, test = map(float, text.split("/"))
+        total = train + sum(middle) + test
+        if math.isclose(total, 100) or math.isclose(total, 1):
+            return train / total, sum(middle) / total, test / total
+    raise CxrAlignError(
+        f'resplit must be train/validation/test shares that add up to 100, such as "80/10/10", not {text!r}.'
+    )
+
+
+def assign_splits(cases: Sequence[Case], shares: Shares | None) -> list[str]:
+    return _declared(cases) if shares is None else _drawn(cases, shares)
+
+
+def _drawn(cases: Sequence[Case], shares: Shares) -> list[str]:
+    """A patient's split depends on their id alone, so adding cases moves nobody."""
+    if unknown := [case for case in cases if case.patient_id is None]:
+        remedy = (
+            "Put MIMIC's split table beside the images (`cxr-align urls` lists it)."
+            if any(case.is_mimic for case in unknown)
+            else "If a patient can have several cases, give each case a patient_id."
+        )
+        warn(
+            f"resplit: the patient is unknown for {len(unknown):,} of {count(len(cases), 'case')}. "
+            f"Each counts as its own patient, so one person could be in two splits. {remedy}"
+        )
+    bounds = list(zip(SPLITS, accumulate(shares), strict=True))
+    draws = (fraction("split", case.patient_id or case.id) for case in cases)
+    return [next((split for split, bound in bounds if draw < bound), "test") for draw in draws]
+
+
+def _declared(cases: Sequence[Case]) -> list[str]:
+    """Each case's own split, else that of its patient's other cases, else test."""
+    declared: dict[tuple[str, str, str], set[str]] = {}
+    for case in cases:
+        if case.split:
+            declared.setdefault(_patient(case), set()).add(case.split)
+    if torn := [patient for (_, _, patient), splits in declared.items() if len(splits) > 1]:
+        raise CxrAlignError(
+            f"The set puts {count(len(torn), 'patient')} in more than one split: {some(torn)}. "
+            'Mend the cases\' `split` fields, or split afresh by patient with resplit="80/10/10".'
+        )
+    unplaced = [case for case in cases if _patient(case) not in declared]
+    if unplaced and declared:
+        warn(f"No split is known for {count(len(unplaced), 'case')} ({some([c.id for c in unplaced])}); using test.")
+    elif any(case.is_mimic for case in unplaced):
+        warn(
+            "No MIMIC split table covers these cases, so all are in test, whatever their official split. "
+            "Put mimic-cxr-2.0.0-split.csv.gz beside the images or the JSON (`cxr-align urls` lists it)."
+        )
+    return [min(declared.get(_patient(case), {"test"})) for case in cases]
+
+
+def _patient(case: Case) -> tuple[str, str, str]:
+    source = "mimic" if case.is_mimic else case.source
+    return (source, "patient", case.patient_id) if case.patient_id else (source, "case", case.id)

@@ -1,0 +1,50 @@
+"""`urls`: what a set still needs from PhysioNet, as a list for `wget -i`.
+
+PhysioNet serves credentialed files to wget and refuses most other clients, so we download nothing
+and never see a password.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from .errors import CxrAlignError, count, some, warn
+from .files import PathLike
+from .loading import mimic
+from .loading.catalog import read_catalog
+from .loading.images import is_partial_jpeg
+from .loading.options import parse_options
+
+
+@dataclass(frozen=True)
+class Downloads:
+    urls: list[str]
+    folder: Path  # where to save them
+    are_tables: bool  # then the images come next, once these say where each one is
+
+
+def urls(data_dir: PathLike, image_dir: PathLike | None = None) -> Downloads:
+    """MIMIC's two tables while either is missing, then the images that are missing or half downloaded."""
+    options = parse_options(data_dir=data_dir, image_dir=image_dir)
+    catalog = read_catalog(options.required_data_dir, options.image_dir)
+    entries = [entry for entry in catalog.entries if entry.case.is_mimic]
+    if not entries:
+        raise CxrAlignError(
+            f"{catalog.file} holds no MIMIC cases, and only MIMIC's images have URLs that we know. "
+            "Get the images from the set's source; `cxr-align check` lists those that are missing."
+        )
+    if tables := [mimic.BASE_URL + name for kind, name in mimic.TABLES.items() if kind not in catalog.tables]:
+        return Downloads(tables, catalog.image_dir, are_tables=True)
+    needed = {case.id: mimic.study_folder(case) for case, image in entries if not image or is_partial_jpeg(image)}
+    found = [f"{mimic.BASE_URL}files/{folder}/{quote(name, safe='')}.jpg" for name, folder in needed.items() if folder]
+    unlisted = [case_id for case_id, folder in needed.items() if not folder]
+    unlisted += [case.id for case in catalog.missing if not case.is_mimic]
+    if unlisted:
+        message = (
+            f"There is no URL for {count(len(unlisted), 'missing image')} that MIMIC's tables don't list: "
+            f"{some(unlisted)}. Check that the ids are dicom_ids and that the tables are whole."
+        )
+        if not found:
+            raise CxrAlignError(message)
+        warn(message)
+    return Downloads(found, catalog.image_dir, are_tables=False)

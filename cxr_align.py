@@ -1,0 +1,142 @@
+"""CXR-Align for Hugging Face `datasets`: chest X-rays, each with an original, an omitted and a negated report.
+
+import cxr_align
+from datasets import load_dataset
+
+ds = load_dataset("cxr_align", "triplet", data_dir="cxr-align/1.0.0", image_dir="mimic-cxr-jpg/2.1.0")
+"""
+
+import inspect
+import pathlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import datasets
+
+# This file is a package too, so that builder/ is cxr_align.builder both in a checkout and installed.
+__path__ = [str(pathlib.Path(__file__).parent)]
+
+from cxr_align.builder import __version__
+from cxr_align.builder.check import check
+from cxr_align.builder.demo import cached_demo, demo
+from cxr_align.builder.errors import CxrAlignError, CxrAlignWarning, not_one_of
+from cxr_align.builder.generate import generate
+from cxr_align.builder.loading import hook, rows
+from cxr_align.builder.loading.cache_key import cache_key
+from cxr_align.builder.loading.catalog import load_splits
+from cxr_align.builder.loading.options import parse_options
+from cxr_align.builder.urls import urls
+
+__all__ = ["CxrAlign", "CxrAlignError", "CxrAlignWarning", "__version__", "check", "demo", "generate", "urls"]
+
+_VERSION = datasets.Version("1.0.0")  # of the rows' layout, which follows CXR-Align 1.0.0
+_DESCRIPTION = (
+    "CXR-Align asks whether a chest X-ray model understands negation. Each X-ray has three texts: the original "
+    "report, the report with one positive finding omitted, and that text with a negation of the finding inserted."
+)
+_LICENSE = "The data keeps its source's terms: CXR-Align and MIMIC-CXR need PhysioNet's credentialed licence."
+_CITATION = """\
+@misc{ko2025cxralign,
+  author    = {Ko, Hanbin},
+  title     = {{CXR-Align}: A Benchmark for {CXR}-Report Alignment with Negations},
+  year      = {2025},
+  publisher = {PhysioNet},
+  note      = {Version 1.0.0},
+  doi       = {10.13026/7ebc-s018}
+}
+@article{johnson2019mimiccxr,
+  author  = {Johnson, Alistair E. W. and Pollard, Tom J. and Berkowitz, Seth J. and Greenbaum, Nathaniel R. and
+             Lungren, Matthew P. and Deng, Chih-ying and Mark, Roger G. and Horng, Steven},
+  title   = {{MIMIC-CXR}, a de-identified publicly available database of chest radiographs with free-text reports},
+  journal = {Scientific Data},
+  volume  = {6},
+  pages   = {317},
+  year    = {2019},
+  doi     = {10.1038/s41597-019-0322-0}
+}
+"""
+_CONFIGS = {
+    "original": "The standardised report, true of the image.",
+    "omitted": "The report without one positive finding.",
+    "negation": "The omitted report with a sentence that denies the finding, false of the image.",
+    "triplet": "All three texts in one row.",
+}
+_BASE_ARGUMENTS = set(inspect.signature(datasets.DatasetBuilder.__init__).parameters) - {"data_dir", "config_name"}
+
+
+class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
+    """The builder behind `load_dataset("cxr_align", config_name, ...)`.
+
+    Args:
+        config_name: `original` (default), `omitted`, `negation` or `triplet`.
+        data_dir: `cxr-align.json` or its folder. Default: `CXR_ALIGN_DATA`, then the made-up demo.
+        image_dir: MIMIC's tree, a wget mirror or a flat folder. Default: `CXR_ALIGN_IMAGES`, then `data_dir`.
+        missing_images: `"error"` (default), `"skip"` or `"keep"`.
+        image_size: The shorter side in pixels. Default: untouched.
+        resplit: Shares such as `"80/10/10"`, for stable splits by patient.
+    """
+
+    VERSION = _VERSION
+    BUILDER_CONFIGS = tuple(
+        datasets.BuilderConfig(name=name, version=_VERSION, description=text) for name, text in _CONFIGS.items()
+    )
+    DEFAULT_CONFIG_NAME = "original"
+
+    def __init__(self, config_name: str | None = None, **kwargs: Any) -> None:
+        # All input is read here: the cache key needs it, and `datasets` would wrap an error raised any later.
+        if config_name is not None and config_name not in _CONFIGS:
+            raise not_one_of("config", config_name, _CONFIGS)
+        if kwargs.get("data_files") is not None:
+            raise CxrAlignError("data_files is not used. Name cxr-align.json or its folder with data_dir.")
+        base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS & set(kwargs)}
+        options = parse_options(**kwargs)
+        data = options.data_dir or cached_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
+        self._splits = load_splits(data, options)
+        self._image_size = options.image_size
+        super().__init__(config_name=config_name, **base | {"hash": cache_key(self._splits, options.image_size)})
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            description=f"{_DESCRIPTION} {self.config.description}",
+            features=rows.features(self.config.name),
+            homepage="https://physionet.org/content/cxr-align/1.0.0/",
+            license=_LICENSE,
+            citation=_CITATION,
+        )
+
+    def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
+        return [
+            datasets.SplitGenerator(name=name, gen_kwargs={"shards": rows.shards(entries)})
+            for name, entries in self._splits.items()
+        ]
+
+    def _generate_examples(self, shards: list[rows.Shard]) -> Iterator[tuple[str, dict[str, object]]]:
+        for shard in shards:
+            for entry in shard:
+                yield entry.case.id, rows.row(entry, self.config.name, self._image_size)
+
+    def as_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
+        self._check_split(split)
+        return super().as_dataset(split, *args, **kwargs)
+
+    def as_streaming_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
+        self._check_split(split)
+        return super().as_streaming_dataset(split, *args, **kwargs)
+
+    def _check_split(self, split: object) -> None:
+        """`split` may be a list, a sum or a slice: "train[:10%]+test"."""
+        for part in split if isinstance(split, list | tuple) else [split]:
+            if isinstance(part, str | datasets.NamedSplit):
+                for name in re.findall(r"(?:^|\+)\s*([^\s+\[]+)", str(part)):
+                    if name != "all" and name not in self._splits:
+                        error = not_one_of("split", name, self._splits)
+                        raise CxrAlignError(f'{error} To split by patient afresh, pass resplit="80/10/10".')
+
+
+if __name__ == "__main__":
+    from cxr_align.builder.cli import main
+
+    raise SystemExit(main())
+
+hook.install(__file__)
