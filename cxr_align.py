@@ -116,6 +116,14 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             for entry in shard:
                 yield entry.case.id, rows.row(entry, self.config.name, self._image_size)
 
+    def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
+        try:
+            super().download_and_prepare(*args, **kwargs)
+        except datasets.exceptions.DatasetGenerationError as error:
+            if isinstance(error.__cause__, CxrAlignError):  # an image that can't be shrunk shows only now
+                raise error.__cause__ from None
+            raise
+
     def as_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
         self._check_split(split)
         return super().as_dataset(split, *args, **kwargs)

@@ -24,7 +24,9 @@ def as_path(name: str, value: object) -> Path:
         raise CxrAlignError(f"{name} must be a path, not {value!r}.")
     if "://" in str(value):
         raise CxrAlignError(f"{name} must be a path on this machine, not a URL. Download the files first.")
-    return Path(value).expanduser().resolve()
+    path = Path(value).expanduser()
+    # A link to a file keeps its own name and neighbours: its target may be a nameless blob in a cache.
+    return path.parent.resolve() / path.name if path.is_file() else path.resolve()
 
 
 def read_bytes(path: Path) -> bytes:

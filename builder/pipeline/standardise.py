@@ -28,14 +28,14 @@ _PRONOUN = pattern(f"^(?:{'|'.join(rules('wording')['pronoun'])})(?: also)? (?=(
 _RADIOLOGY = pattern("{anatomy}|{of_anatomy}|{standalone}|{observation}|{lung}|acute")
 _SAYS_NOTHING = pattern("{filler}|{anatomy}|{of_anatomy}|{aspect}")
 _MODIFIER = pattern("{look}|{degree}|{normal}|{hedge}|no|none")
-_CAPITALISED = re.compile(r"\b[A-Z][a-z]+\b")
+_CAPITALISED = re.compile(r"\b(?:[A-Z][a-z]+|(?!XXXX)[A-Z]{5,})\b")
 _FUNCTION_WORDS = pattern("the|an?|of|in|at|within|sided|{be}")
 _OTHERWISE = pattern(",? ?otherwise,?")
 _HEDGE = pattern("{hedge}|{hedge_after}|{alternative}")
 _SIDE = pattern("left|right")
 _ALL_CLEAR = pattern(
     r"(?=.*lungs)(?=.*clear)"
-    r"(?:(?:the|both|lungs|{be}|{normal}|{degree_adverb}|essentially|and|expanded|inflated|bilaterally) ?)+"
+    r"(?:(?>the|both|lungs|{be}|{normal}|{degree_adverb}|essentially|and|expanded|inflated|bilaterally) ?)+"
 )
 _NORMAL = pattern("{normal}|no")
 

@@ -44,8 +44,10 @@ _EXPLAINED = pattern("{explanation}|{hedge}")
 _SIZE = "(?:(?P<doubtful>{doubtful})|(?P<enlarged>{enlarged})|(?P<normal>{normal_size}))"
 _OTHER_PART = r"(?:{aspect}|{anatomy}|{of_anatomy}|{side}|{zone}|the|and|XXXX)"
 _SIZE_AFTER = pattern(
-    r"(?:[,:/]? ?(?:{be}|{degree_adverb}|{degree}|{changed}|{hedge}|" + _OTHER_PART + r"|not|within|at|near|in|of|to|"
-    r"again|now|still|also|be|been|has|otherwise|overall|essentially|persistently|but|as|for|technique))*?[,:]? "
+    r"(?:[,:/]? ?(?>(?:{be}|{degree_adverb}|{degree}|{changed}|{hedge}|"
+    + _OTHER_PART
+    + r"|not|within|at|near|in|of|to|"
+    r"again|now|still|also|be|been|has|otherwise|overall|essentially|persistently|but|as|for|technique)\b))*?[,:]? "
     + _SIZE
     + r"(?P<noun> (?:{zone} |{side} )*(?:{anatomy}|{of_anatomy}|{standalone}|{observation}|of))?"
 )

@@ -15,7 +15,7 @@ _NORMAL = pattern("{normal}")
 _VERB = pattern("{verb}")
 _PLURAL_VERB = pattern("are|were|appear|have|project|overlie|obscure|suggest|represent|reflect|may|could")
 _UNFINISHED = pattern(r"(?<!\bthe )(?<!than )(?:{side}|{zone}|{look}|{of_anatomy}|{degree}|\d+(?:st|nd|rd|th))$")
-_ONLY_MODIFIERS = pattern(r"(?:(?:{side}|{zone}|{look}|{of_anatomy}|{degree}|{anatomy}|{degree_adverb})[ -]?)+")
+_ONLY_MODIFIERS = pattern(r"(?:(?>{side}|{zone}|{look}|{of_anatomy}|{degree}|{anatomy}|{degree_adverb})[ -]?)+")
 _CONTINUES = pattern(
     r"(?:(?:most|more|also|all) )?(?!{hedge_adjective})(?:{hedge}|{explanation}|{alternative}|{preposition}|{verb}|"
     r"measuring|greater|greatest|worse|particularly|especially|predominantly|mostly|the largest|one|some of|as|not|"
@@ -32,7 +32,7 @@ _RELATIVE = pattern(
 _WHERE = pattern(
     r" (?:(?:in|at|of|within|on|involving) (?:the |both )?(?:{side}|{zone}|{anatomy}|{of_anatomy}).*|bilaterally)$"
 )
-_LEADING_PLACE = pattern(r"^(?:(?:an?|{degree}|{look}) )*((?:(?:{side}|{zone}|lobe|lung|base|midlung)[ -])+)")
+_LEADING_PLACE = pattern(r"^(?:(?>an?|{degree}|{look}) )*((?:(?>{side}|{zone}|lobe|lung|base|midlung)[ -])+)")
 _SIZE_FIRST = pattern(r"^(?:(?:an?|{degree}|{hedge_adjective}|small|large|trace|tiny) )*")
 _SIDED = pattern(
     r"atelecta\w+|consolidat\w+|opacit\w+|infiltrat\w+|airspace|scar\w*|effusions?|pneumothora\w+|thickening"
@@ -44,7 +44,7 @@ _TO_SUGGEST = pattern(r",? (?:to suggest|to indicate|suggestive of|suggesting|(?
 _LIST_FILLER = pattern(r"^(?:(?:no|any|an?|(?:definite )?evidence (?:of|for)|signs? of) )+")
 
 _SUBJECTS = pattern(
-    r"^(?P<subjects>(?:(?:the|{aspect}|{anatomy}|{of_anatomy}|and|visuali[sz]ed|central|XXXX),? )+?)"
+    r"^(?P<subjects>(?:(?>the|{aspect}|{anatomy}|{of_anatomy}|and|visuali[sz]ed|central|XXXX),? )+?)"
     r"(?:(?P<verb>are|appear|is|appears) )?(?P<state>(?:{degree_adverb} )?(?:within|{normal}|{enlarged}|not).*)$"
 )
 _ADJECTIVE_LAST = pattern("{of_anatomy}$")

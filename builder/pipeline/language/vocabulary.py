@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from ...errors import not_one_of
@@ -86,6 +87,7 @@ def terms_in(text: str) -> Iterator[tuple[Term, int, int]]:
                 yield term, start, end
 
 
+@lru_cache(maxsize=16384)
 def names_finding(text: str) -> bool:
     return next(terms_in(text), None) is not None
 
