@@ -1,0 +1,165 @@
+"""Finding the user's images and MIMIC's tables, and shrinking images."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from cxr_align import CxrAlignError, CxrAlignWarning
+from helpers import (
+    CASE,
+    VERSION_ROOT,
+    dicom_id,
+    flat,
+    load,
+    mirror,
+    patient,
+    published,
+    rows,
+    study,
+    tree_path,
+    write_image,
+    write_set,
+    write_tables,
+)
+
+LEVELS = [
+    "",
+    "physionet.org",
+    "physionet.org/files",
+    "physionet.org/files/mimic-cxr-jpg",
+    VERSION_ROOT,
+    f"{VERSION_ROOT}/files",
+]
+
+
+@pytest.fixture(autouse=True)
+def cases(isolated):
+    published()
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_any_level_of_a_mirror_loads_the_same_cases_as_a_flat_folder(level):
+    expected = rows(load("triplet", image_dir=flat()))
+    assert [len(split) for split in expected.values()] == [2, 2, 2]
+    assert rows(load("triplet", image_dir=mirror() / level)) == expected
+
+
+@pytest.mark.parametrize("extension", [".png", ".JPEG", ".dcm.png", ".tif"])
+def test_any_extension_and_unzipped_tables(extension):
+    assert rows(load(image_dir=flat("other", extension=extension, gzipped=False))) == rows(load(image_dir=flat()))
+
+
+def test_images_default_to_the_folder_of_the_json():
+    flat("set")
+    assert rows(load(data_dir="set/cxr-align.json")) == rows(load(image_dir=flat()))
+
+
+def test_a_linked_json_keeps_the_images_beside_the_link():
+    flat("set")
+    Path("blobs").mkdir()
+    Path("set/cxr-align.json").symlink_to(Path("set/cxr-align.json").rename("blobs/3f9a").resolve())
+    assert len(load(data_dir="set/cxr-align.json", split="all")) == 6
+
+
+def test_tables_may_lie_beside_the_json():
+    write_tables("set")
+    assert rows(load(image_dir=mirror(tables=False))) == rows(load(image_dir=flat()))
+
+
+def test_without_tables_the_tree_gives_patient_and_study():
+    with pytest.warns(CxrAlignWarning, match="all are in test"):
+        splits = load(image_dir=mirror(tables=False))
+    assert list(splits) == ["test"]
+    assert [(row["patient_id"], row["study_id"], row["view"]) for row in splits["test"]] == [
+        (patient(n), study(n), None) for n in range(6)
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::cxr_align.CxrAlignWarning")
+@pytest.mark.parametrize(("tables", "least", "most"), [(True, 6, 6), (False, 199, 199)])
+def test_tables_spare_the_walk_even_when_an_image_is_missing(monkeypatch, tables, least, most):
+    images = mirror(count=200, tables=tables)
+    shutil.rmtree((images / VERSION_ROOT / tree_path(0)).parent)
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
+    load(image_dir=images, missing_images="keep", streaming=True)
+    assert least <= sum(Path(path).name.startswith("s95") for path in listed) <= most
+
+
+def test_missing_images():
+    images = flat()
+    (images / f"{dicom_id(0)}.jpg").unlink()
+    (images / f"{dicom_id(1)}.jpg").write_bytes(b"")
+    with pytest.raises(CxrAlignError, match=rf"(?s)2 of 6 cases \('{dicom_id(0)}'.*cxr-align urls.*\"skip\""):
+        load(image_dir=images, streaming=True)
+    with pytest.warns(CxrAlignWarning, match="Skipped 2 cases"):
+        assert list(load(image_dir=images, missing_images="skip")) == ["validation", "test"]
+    for streaming in (False, True):
+        kept = load(image_dir=images, missing_images="keep", streaming=streaming)
+        assert [row["image"] for row in kept["train"]] == [None, None]
+
+
+def test_skipping_every_case_is_an_error():
+    with pytest.raises(CxrAlignError, match="6 of 6"):
+        load(missing_images="skip")
+
+
+def test_dicom_files_are_explained():
+    Path("dicom").mkdir()
+    Path("dicom", f"{dicom_id(0)}.dcm").write_bytes(b"DICM")
+    with pytest.raises(CxrAlignError, match="1 of them are there as DICOM"):
+        load(image_dir="dicom")
+
+
+def test_no_case_gets_the_image_of_another():
+    names = {"a": "one/x.png", "b": "two/x.png", "c": "y.png", "d": "y.jpg", "e": "three/y.png", "../outside": None}
+    write_set("set", {key: CASE | {"image": name} for key, name in names.items()}, "mine")
+    for grey, name in enumerate(["one/x.png", "two/x.bmp", "y.png", "../outside.png"]):
+        write_image(Path("set", name), grey)
+    greys = [row["image"] and row["image"].getpixel((0, 0)) for row in load(missing_images="keep")["test"]]
+    assert greys == [0, 1, 2, None, None, None]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: data[:-20], "cut off"),
+        (lambda data: b"<!DOCTYPE html><html>", "login page"),
+        (lambda data: b"dicom_id,split\n", "no column 'subject_id' or 'study_id'"),
+    ],
+)
+def test_a_bad_table_is_named(damage, message):
+    table = flat() / "mimic-cxr-2.0.0-split.csv.gz"
+    table.write_bytes(damage(table.read_bytes()))
+    with pytest.raises(CxrAlignError, match=rf"split\.csv\.gz.*{message}"):
+        load(image_dir="flat")
+
+
+def resized(image, name, size):
+    write_set("set", {"a": CASE}, "mine")
+    image.save(Path("set", name))
+    return load(image_size=size)["test"][0]["image"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [((1000, 1500), (100, 150)), ((803, 401), (200, 100)), ((50, 50), (100, 100))]
+)
+def test_image_size_sets_the_shorter_side(before, after):
+    assert resized(Image.new("L", before, 90), "a.jpg", 100).size == after
+
+
+def test_image_size_rescales_a_12_bit_ramp():
+    ramp = Image.new("I;16", (256, 8))
+    ramp.putdata([x * 16 for _ in range(8) for x in range(256)])
+    assert list(resized(ramp, "a.png", 8).tobytes()[:256]) == list(range(256))
+
+
+def test_an_image_that_cannot_be_shrunk_is_named_with_its_case():
+    write_set("set", {"a": CASE}, "mine")
+    Path("set/a.jpg").write_text("<html>")
+    for streaming in (True, False):
+        with pytest.raises(CxrAlignError, match=r"case 'a', .*a\.jpg, is cut off or unreadable"):
+            list(load(image_size=8, streaming=streaming)["test"])
