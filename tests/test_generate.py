@@ -76,7 +76,7 @@ def test_the_three_files():
             "r.csv",
             table([["Chest reports, 2020"], [], [" ID", "Report ", "IMAGE", "Patient ID"], ["", "", ""], *ROWS, []]),
         ),
-        ("r.csv", table([row[::-1] + ["x"] for row in [HEADER, *ROWS]])),
+        ("r.csv", table([[*row[::-1], "x"] for row in [HEADER, *ROWS]])),
         ("r.jsonl", "\r\n\r\n".join(json.dumps({k: v for k, v in row.items() if v}) for row in RECORDS)),
         ("r.parquet", parquet([{key: value or None for key, value in row.items()} for row in RECORDS])),
     ],
@@ -143,7 +143,8 @@ def test_open_i_takes_one_frontal_image_and_reads_only_findings_and_impression()
     Path("indiana_projections.csv").write_text(
         "uid,filename,projection\n1,1_b.png,Frontal\n1,1_0.png,Lateral\n1,1_a.png,Frontal\n2,2.png,Lateral\n"
     )
-    reports = "uid,MeSH,image,indication,findings,impression\n1,Edema,Xray,Pneumonia,Scoliosis,Cardiomegaly\n2,,Xray,,Edema.,\n"
+    reports = "uid,MeSH,image,indication,findings,impression\n"
+    reports += "1,Edema,Xray,Pneumonia,Scoliosis,Cardiomegaly\n2,,Xray,,Edema.,\n"
     written = generated(reports, "indiana_reports.csv")
     case = json.loads(written["cxr-align.json"])["openi"]["1"]
     assert (case["image"], case["report"]) == ("1_a.png", "Scoliosis. Cardiomegaly.")
