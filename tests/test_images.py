@@ -1,6 +1,7 @@
 """Finding the user's images and MIMIC's tables, and shrinking images."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -50,6 +51,12 @@ def test_any_level_of_a_mirror_loads_the_same_cases_as_a_flat_folder(level):
 @pytest.mark.parametrize("extension", [".png", ".JPEG", ".dcm.png", ".tif"])
 def test_any_extension_and_unzipped_tables(extension):
     assert rows(load(image_dir=flat("other", extension=extension, gzipped=False))) == rows(load(image_dir=flat()))
+
+
+def test_ids_that_pandas_saved_as_floats():
+    table = flat("floats", gzipped=False) / "mimic-cxr-2.0.0-split.csv"
+    table.write_text(re.sub(r",(\d{8})", r",\1.0", table.read_text()))
+    assert rows(load(image_dir="floats")) == rows(load(image_dir=flat()))
 
 
 def test_images_default_to_the_folder_of_the_json():

@@ -55,6 +55,8 @@ def cases_of(text, count=60):
         ("A nodule overlying the fifth rib.", "Lung Lesion+"),
         ("INDICATION: Effusion and edema.\nFINDINGS: Right rib fracture.", "Fracture+"),
         ("Evaluate for pneumonia.", ""),
+        ("No sign of\nPneumothorax\nMild edema", "Pneumothorax-, Edema+"),
+        ("Effusion: no\nEdema: mild", "Pleural Effusion-, Edema+"),
     ],
 )
 def test_labels(text, expected):
@@ -93,6 +95,11 @@ def test_labels(text, expected):
         ("Cardiomegaly. Hiatal hernia. Thymoma. Recommend CT.", "Cardiomegaly. Hiatal hernia. Thymoma"),
         ("1. Small effusion. 2. Small left effusion. 3. XXXX are intact.", "Small left pleural effusion"),
         ("XXXX basilar atelectasis. No XXXX of effusion.", "Basilar atelectasis. No pleural effusion"),
+        ("Left opacity, not well seen on the prior exam.", "Left opacity"),
+        ("Calcified hilar lymph XXXX. Edema, as detailed above.", "Calcified hilar lymph nodes. Pulmonary edema"),
+        ("A dense nodule, although not a calcified one.", "Dense nodule"),
+        ("Left nodule, unchanged appearance from the prior exam 3 years ago.", "Left nodule"),
+        ("Blunted costophrenic XXXX XXXX represent fluid.", "Blunted costophrenic region may represent fluid"),
         ("Left nodule, for which follow-up is recommended.", "Left nodule"),
     ],
 )
@@ -114,6 +121,7 @@ def test_standardising(text, expected):
         ("Consolidation is seen on CT.", "a finding can't be restated faithfully"),
         ("CT shows a nodule.", "a finding can't be restated faithfully"),
         ("Basal opacity, likely a nipple shadow.", "no finding can be omitted and negated cleanly"),
+        ("The nodule is not well-seen.", "no finding can be omitted and negated cleanly"),
         ("Calcified nodule. Granuloma.", "no finding can be omitted and negated cleanly"),
         ("Cardiomegaly. " * 2000, "report longer than 20000 characters"),
         ("Cardiomegaly and " * 100, "sentence longer than 1000 characters"),
@@ -176,6 +184,7 @@ def test_location_is_where_the_sentence_stands():
             {"Lung Opacity": "Scoliosis.", "Atelectasis": "Left opacity. Scoliosis."},
         ),
         ("Left opacity. Right atelectasis.", {"Atelectasis": "Left opacity."}),
+        ("Cardiomegaly with enlarged right atrium. Scoliosis.", {"Cardiomegaly": "Scoliosis."}),
         ("Edema. Vascular congestion. Scoliosis.", {"Edema": "Scoliosis."}),
         ("Left effusion. Blunted left sulcus. No right effusion. Scoliosis.", {"Pleural Effusion": "Scoliosis."}),
         ("Opacity, likely an effusion. Cardiomegaly.", {"Cardiomegaly": "Opacity, likely a pleural effusion."}),

@@ -25,6 +25,7 @@ def with_tables(cases: Sequence[Case], tables: Mapping[str, Path]) -> list[Case]
         rows = read_table(path, needed, remedy=remedy).rows(*needed[:3], "split", "ViewPosition")
         for place, (dicom_id, patient, study, split, view) in rows:
             if case := by_id.get(dicom_id):
+                patient, study = patient.removesuffix(".0"), study.removesuffix(".0")  # as pandas may save them
                 if not (patient.isdecimal() and study.isdecimal()):
                     raise CxrAlignError(f"{path}, {place}: subject_id and study_id must be whole numbers. {remedy}")
                 by_id[dicom_id] = replace(

@@ -19,8 +19,10 @@ _HEADER = re.compile(
 _PARAGRAPH = re.compile(r"\n\s*\n")
 # A line break ends a sentence before a list item or a capitalised word; other breaks are wrapping.
 _LINE_END = re.compile(r"\n(?=[ \t]*(?:[-*•] |\d{1,2}[.)] ?[A-Z]))|(?<![,-])\n(?=[ \t]*[A-Z][a-z])")
-# A stray full stop must not part a denial from its finding: "no cavity to suggest. tuberculosis".
-_NOT_A_BREAK = re.compile(r"(?i:<br ?/?>)|(?:(?<= suggest)|(?<= of)|(?<= or)|(?<= for)|(?<= without))\. (?=[a-z])")
+# A stray full stop or a wrapped line must not part a denial from its finding: "no cavity to suggest. tuberculosis".
+_NOT_A_BREAK = re.compile(
+    r"(?<!: )\b((?i:no|not|suggest|of|or|and|for|the|with|without))(?:\. (?=[a-z])|[ \t]*\n(?=[ \t]*[A-Z][a-z]))"
+)
 _REMOVED = re.compile(r"X{4,}|(?<![a-zA-Z])x{4,}|_{2,}|\[\*\*[^\]]{0,80}\*\*\]")
 _repair = Rewrites("repairs")
 
@@ -28,7 +30,7 @@ _repair = Rewrites("repairs")
 def sentences_of(report: str) -> list[str]:
     """Without headers, history, numbering and closing full stops; every removed word is PLACEHOLDER."""
     text = unicodedata.normalize("NFC", "\n".join(html.unescape(report).splitlines()))
-    text = _NOT_A_BREAK.sub(" ", text)
+    text = _NOT_A_BREAK.sub(r"\1 ", re.sub(r"(?i)<br ?/?>", " ", text))
     sentences = []
     for paragraph in _findings(text):
         for line in _LINE_END.split(paragraph):

@@ -179,7 +179,9 @@ def _separable(previous: str, joint: str, phrase: str) -> bool:
         return False
     if joint == ", " and _ALTERNATIVE.search(phrase) and not _SIDE.search(phrase):
         return False
-    return not (joint.endswith("and ") and _PLURAL_VERB.search(phrase) and not _VERB.search(previous))
+    return not (
+        joint.endswith("and ") and _PLURAL_VERB.search(phrase.partition(" which ")[0]) and not _VERB.search(previous)
+    )
 
 
 def _placed(phrase: str, previous: str, joint: str) -> str:
