@@ -116,13 +116,17 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             for entry in shard:
                 yield entry.case.id, rows.row(entry, self.config.name, self._image_size)
 
-    def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
+    def _prepare_split_single(self, *args: Any, **kwargs: Any) -> Iterator[object]:
+        """An image that can't be shrunk shows only now. Unwrapped here, its error survives leaving a worker."""
         try:
-            super().download_and_prepare(*args, **kwargs)
+            yield from super()._prepare_split_single(*args, **kwargs)
         except datasets.exceptions.DatasetGenerationError as error:
-            if isinstance(error.__cause__, CxrAlignError):  # an image that can't be shrunk shows only now
+            if isinstance(error.__cause__, CxrAlignError):
                 raise error.__cause__ from None
             raise
+
+    def _save_infos(self) -> None:
+        """With save_infos, datasets 3 would write one set's sizes into our package and enforce them on all."""
 
     def as_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
         self._check_split(split)

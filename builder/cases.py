@@ -18,7 +18,10 @@ from .tables import cell_text
 FILE_NAME = "cxr-align.json"
 LOCATIONS = ("beginning", "middle", "end")
 SPLITS = ("train", "validation", "test")
+# In order of preference.
+IMAGE_EXTENSIONS = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".jp2", ".pgm", ".dcm")
 
+_IMAGE_ENDING = re.compile(rf"(\.dcm)?({'|'.join(map(re.escape, IMAGE_EXTENSIONS))})$", re.IGNORECASE)
 _REQUIRED = ("report", "chosen", "location", "omitted", "negation")
 _OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "template")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"training": "train", "testing": "test"}
@@ -72,6 +75,11 @@ def relative_image(value: str, where: str) -> str | None:
             "Make it relative to that folder, and name the folder when loading (image_dir, or --images)."
         )
     return str(path) if path.parts else None
+
+
+def without_extension(image: str) -> str:
+    """What stays of an image's name when it is converted. Kaggle's Open-I files have two extensions: x.dcm.png."""
+    return _IMAGE_ENDING.sub("", image)
 
 
 def cases_json(cases: Iterable[Case]) -> bytes:

@@ -72,12 +72,9 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(command=function)
         command.add_argument("data_dir", metavar="DIR", help="cxr-align.json or its folder")
         command.add_argument("--images", dest="image_dir", metavar="DIR", help="default: CXR_ALIGN_IMAGES, then DIR")
-    command = commands.choices["check"]
-    command.add_argument(
-        "--missing-images", choices=MISSING_IMAGES, default="error", help="only error counts them as faults"
-    )
-    command.add_argument("--resplit", metavar="80/10/10", help="count these splits by patient")
-    command.add_argument(
+        command.add_argument("--missing-images", choices=MISSING_IMAGES, default="error", help="as when loading")
+        command.add_argument("--resplit", metavar="80/10/10", help="as when loading")
+    commands.choices["check"].add_argument(
         "--all", dest="every_id", action="store_true", help=f"name more than {_IDS_SHOWN} cases a fault"
     )
     return parser
@@ -119,7 +116,7 @@ def _check(data_dir: str, image_dir: str | None, missing_images: str, resplit: s
     return 1 if result.faults else 0
 
 
-def _urls(data_dir: str, image_dir: str | None) -> int:
+def _urls(data_dir: str, image_dir: str | None, **_how_to_load: object) -> int:
     result = urls(data_dir, image_dir)
     if not result.urls:
         _note("Nothing is missing: the set is ready to load.")

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from .errors import CxrAlignError
 
@@ -24,7 +24,10 @@ def as_path(name: str, value: object) -> Path:
         raise CxrAlignError(f"{name} must be a path, not {value!r}.")
     if "://" in str(value):
         raise CxrAlignError(f"{name} must be a path on this machine, not a URL. Download the files first.")
-    path = Path(value).expanduser()
+    try:
+        path = Path(value).expanduser()
+    except RuntimeError:
+        raise CxrAlignError(f"{name} starts with a home folder that is unknown: {value}. Give the full path.") from None
     # A link to a file keeps its own name and neighbours: its target may be a nameless blob in a cache.
     return path.parent.resolve() / path.name if path.is_file() else path.resolve()
 
@@ -46,11 +49,9 @@ def read_text(path: Path) -> str:
             data = gzip.decompress(data)
         except (EOFError, OSError, zlib.error):
             raise CxrAlignError(f"{path} is cut off or damaged. Delete it and download it again.") from None
-    # The threshold is out of reach so that no file is turned down for looking untidy.
-    match = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in (text := str(match)):
+    # By its byte-order mark, else the first of these that fits. A statistical guess can misread valid UTF-8.
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise CxrAlignError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
     if not text.strip():
         raise CxrAlignError(f"{path} is empty. Download or save it again.")

@@ -76,8 +76,11 @@ def generate(
     return summary
 
 
-def own_provenance(folder: Path) -> dict[str, object] | None:
-    """The provenance of the set in `folder`, or None if it is new or empty. Anyone else's folder is refused."""
+def own_provenance(folder: Path, *also_replacing: str) -> dict[str, object] | None:
+    """The provenance of the set in `folder`, or None if it is new or empty.
+
+    Anyone else's folder is refused, and so is one where the user has edited what we are about to replace.
+    """
     if not folder.exists() or (folder.is_dir() and all(path.name.startswith(".") for path in folder.iterdir())):
         return None
     try:
@@ -86,6 +89,13 @@ def own_provenance(folder: Path) -> dict[str, object] | None:
         provenance = None
     if not isinstance(provenance, dict) or provenance.get("generator") != _GENERATOR:
         raise CxrAlignError(f"{folder} exists and is not a set that cxr-align made. Name a new or empty folder.")
+    digests = {name: digest for key in ("inputs", "outputs") for name, digest in dict(provenance.get(key, {})).items()}
+    for name in (FILE_NAME, *also_replacing):
+        if name in digests and (folder / name).exists() and digests[name] != _digest(read_bytes(folder / name)):
+            raise CxrAlignError(
+                f"{folder / name} was changed after it was generated, and would be replaced. "
+                "Name another folder, or delete that file."
+            )
     return provenance
 
 

@@ -20,7 +20,7 @@ from .files import read_bytes, read_text
 
 _SEPARATORS = ",\t;|"
 _HEADER_WITHIN = 30  # rows; a title or notes may stand above the header
-_COLUMN_NAME = re.compile(r"[\w:/()%-]{0,40}( [\w/()%-]{1,20}){0,2}")
+_COLUMN_NAME = re.compile(r"(?!.*\d{3})([^\W\d][\w-]{0,39})?")
 
 Row = tuple[str, Sequence[object]]  # where the row is ("line 7"), and its cells
 
@@ -65,7 +65,7 @@ def read_table(path: Path, *layouts: Sequence[str], remedy: str) -> Table:
     if not any(table.has(*layout) for layout in layouts):
         lacking = " or ".join(repr(column) for column in layouts[0] if not table.has(column))
         # Without a header the first row is report text, which no message may hold.
-        looks_named = table.header and all(_COLUMN_NAME.fullmatch(name.strip()) for name in table.header)
+        looks_named = any(map(table.has, layouts[0])) or all(map(_COLUMN_NAME.fullmatch, table.header))
         found = f"Its columns are: {', '.join(filter(None, table.header))}." if looks_named else "Has it a header row?"
         raise CxrAlignError(f"{path} has no column {lacking}. {found} {remedy}")
     return table
@@ -160,6 +160,11 @@ def _separated_rows(path: Path, text: str, separator: str, skip: int, width: int
                     f"Put double quotes around text that holds {separator!r}."
                 )
             if "".join(cells).strip():
+                if len(cells) == 1 < width:
+                    raise CxrAlignError(
+                        f"{path}, {place} has one cell under a header of {width}. Put double quotes around text "
+                        "that holds a line break, and delete notes below the table. Or the file was cut off."
+                    )
                 short_row = place if len(cells) < width else None
                 yield place, cells
     except csv.Error:

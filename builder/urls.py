@@ -12,7 +12,7 @@ from .errors import CxrAlignError, count, some, warn
 from .files import PathLike
 from .loading import mimic
 from .loading.catalog import read_catalog
-from .loading.images import is_partial_jpeg
+from .loading.images import is_image, is_partial_jpeg
 from .loading.options import parse_options
 
 
@@ -36,6 +36,12 @@ def urls(data_dir: PathLike, image_dir: PathLike | None = None) -> Downloads:
     if tables := [mimic.BASE_URL + name for kind, name in mimic.TABLES.items() if kind not in catalog.tables]:
         return Downloads(tables, catalog.image_dir, are_tables=True)
     needed = {case.id: mimic.study_folder(case) for case, image in entries if not image or is_partial_jpeg(image)}
+    if impostors := [image for case, image in entries if image and case.id not in needed and not is_image(image)]:
+        # `wget -c` would append to such a file.
+        raise CxrAlignError(
+            f"{impostors[0]} is not an image, and may be a saved login page ({count(len(impostors), 'such file')} "
+            "in all; `cxr-align check` lists them). Delete each, then run this again."
+        )
     found = [f"{mimic.BASE_URL}files/{folder}/{quote(name, safe='')}.jpg" for name, folder in needed.items() if folder]
     unlisted = [case_id for case_id, folder in needed.items() if not folder]
     unlisted += [case.id for case in catalog.missing if not case.is_mimic]

@@ -160,6 +160,13 @@ def test_a_mistyped_argument_is_named_at_once(images, arguments, message, stream
         load(**{"image_dir": images} | arguments, streaming=streaming)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_save_infos_leaves_our_files_alone(images):
+    before = (ROOT / "README.md").read_bytes()
+    load(image_dir=images, save_infos=True)
+    assert (ROOT / "README.md").read_bytes() == before
+
+
 def test_split_expressions_still_work(images):
     assert len(load(image_dir=images, split="train[:2]+test")) == 6
     assert len(load(image_dir=images, split="all")) == 15

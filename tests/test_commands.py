@@ -48,6 +48,13 @@ def test_from_the_json_alone_to_a_loaded_dataset(cli):
     assert {name: len(split) for name, split in load(image_dir="images").items()} == {"train": 2, "validation": 2}
 
 
+def test_urls_does_not_take_a_login_page_for_an_image(cli):
+    published()
+    (flat() / f"{dicom_id(1)}.jpg").write_text("<!DOCTYPE html>")
+    status, _, err = cli("urls", "set", "--images", "flat", "--missing-images", "skip")
+    assert status == 2 and f"{dicom_id(1)}.jpg is not an image" in err
+
+
 def test_urls_names_the_cases_that_it_cannot_place(cli):
     published(count=7)
     status, out, err = cli("urls", "set", "--images", flat(count=6))
@@ -145,6 +152,8 @@ def test_the_demo_goes_the_whole_way_twice(cli):
     cases = json.loads(Path("cxr-align-demo/cxr-align.json").read_text())["demo"]
     assert len({case["chosen"] for case in cases.values()}) == 12
     assert cli("demo")[0] == cli("check", "cxr-align-demo")[0] == 0
+    Path("cxr-align-demo/reports.csv").write_text("id,report\n")
+    assert "changed after it was generated" in cli("demo")[2]
 
 
 def test_the_demo_never_replaces_a_real_set(cli):

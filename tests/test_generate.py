@@ -11,7 +11,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from cxr_align import CxrAlignError, generate
+from cxr_align import CxrAlignError, CxrAlignWarning, generate
 from helpers import ROOT, load, write_image
 
 HEADER = ["id", "report", "image", "patient_id"]
@@ -109,7 +109,18 @@ def test_named_columns_and_images_named_after_ids():
         ("r.csv", "id,report,Report\n1,a,b\n", {}, "two columns named 'report'"),
         ("r.csv", "id,report\n", {}, "no reports"),
         ("r.csv", "id,report\n1,a\n\n1,b\n", {}, "repeated id: '1' in line 2 and line 4"),
-        ("r.csv", "report\nMild cardiomegaly.\nMild cardiomegaly.\n", {"id_column": "report"}, "text not shown"),
+        ("r.csv", "report\nMild cardiomegaly.\nMild cardiomegaly.\n", {"id_column": "report"}, "holds a sentence"),
+        (
+            "r.csv",
+            "report\nA mild case of cardiomegaly\nA mild case of cardiomegaly\n",
+            {"id_column": "report"},
+            "text not shown",
+        ),
+        ("r.csv", "A1234,Mild cardiomegaly\n", {}, "header row"),
+        ("r.csv", "id,report\n1,Edema.\nMild cardiomegaly\n", {}, "line 3 has one cell"),
+        ("r.csv", "id,report\n1,Edema.\nMild cardiomegaly.,No effusion\n", {}, "line 3: 'id' holds a sentence"),
+        ("r.csv", table(), {"id_column": 1}, "id_column must be"),
+        ("r.csv", table(), {"out": "~nobody-by-this-name/x"}, "home folder"),
         ("r.csv", "id,report\n,Cardiomegaly.\n", {}, "line 2: 'id' is empty"),
         ("r.csv", "id,report\n1,Cardiomegaly, no edema.\n", {}, "line 2 has 3 cells"),
         ("r.csv", 'id,report\n1,a\n2,"Cardiomegaly', {}, "line 3: a quoted cell"),
@@ -125,7 +136,7 @@ def test_named_columns_and_images_named_after_ids():
         ("r.csv", table(), {"workers": 0}, "at least 1"),
         ("r.csv", table(), {"labeler": "rule"}, "Did you mean 'rules'"),
     ],
-    ids=range(21),
+    ids=range(27),
 )
 def test_bad_input_is_named_without_report_text_and_writes_nothing(name, content, options, message):
     with pytest.raises(CxrAlignError, match=message) as error:
@@ -159,6 +170,26 @@ def test_workers_order_and_other_reports_change_nothing():
     fewer = json.loads(generated(table([header, *rows[::-2]]), out="fewer")["cxr-align.json"])["custom"]
     assert len(fewer) > 20
     assert fewer.items() <= json.loads(whole["cxr-align.json"])["custom"].items()
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1,Edema.,1.png,p,train\n2,Edema.,2.png,p,test", "more than one split: 'p'"),
+        ("1,Edema.,x.png,,\n2,Clear.,x.jpg,,", "only in extension: 'x'"),
+    ],
+)
+def test_a_table_that_could_mix_up_patients_gets_a_warning(rows, message):
+    with pytest.warns(CxrAlignWarning, match=message):
+        generated(f"id,report,image,patient_id,split\n{rows}\n")
+
+
+def test_a_set_mended_by_its_user_is_not_replaced():
+    mended = generated(table())["cxr-align.json"].replace(b"Small", b"Tiny")
+    Path("out/cxr-align.json").write_bytes(mended)
+    with pytest.raises(CxrAlignError, match="changed after it was generated"):
+        generated(table())
+    assert files("out")["cxr-align.json"] == mended
 
 
 def test_an_earlier_set_is_replaced_and_the_files_beside_it_stay():

@@ -86,14 +86,14 @@ def test_without_tables_the_tree_gives_patient_and_study():
 
 
 @pytest.mark.filterwarnings("ignore::cxr_align.CxrAlignWarning")
-@pytest.mark.parametrize(("tables", "least", "most"), [(True, 6, 6), (False, 199, 199)])
+@pytest.mark.parametrize(("tables", "least", "most"), [(True, 6, 6), (False, 199, 200)])
 def test_tables_spare_the_walk_even_when_an_image_is_missing(monkeypatch, tables, least, most):
     images = mirror(count=200, tables=tables)
     shutil.rmtree((images / VERSION_ROOT / tree_path(0)).parent)
     listed, scandir = [], os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
     load(image_dir=images, missing_images="keep", streaming=True)
-    assert least <= sum(Path(path).name.startswith("s95") for path in listed) <= most
+    assert least <= len({path for path in listed if Path(path).name.startswith("s95")}) <= most
 
 
 def test_missing_images():
@@ -123,11 +123,12 @@ def test_dicom_files_are_explained():
 
 def test_no_case_gets_the_image_of_another():
     names = {"a": "one/x.png", "b": "two/x.png", "c": "y.png", "d": "y.jpg", "e": "three/y.png", "../outside": None}
+    names |= {"f": "z.png", "g": "z.jpg", "h": "m.png"}
     write_set("set", {key: CASE | {"image": name} for key, name in names.items()}, "mine")
-    for grey, name in enumerate(["one/x.png", "two/x.bmp", "y.png", "../outside.png"]):
+    for grey, name in enumerate(["one/x.png", "two/x.bmp", "y.png", "../outside.png", "z.bmp", "images_masks/m.png"]):
         write_image(Path("set", name), grey)
     greys = [row["image"] and row["image"].getpixel((0, 0)) for row in load(missing_images="keep")["test"]]
-    assert greys == [0, 1, 2, None, None, None]
+    assert greys == [0, 1, 2] + [None] * 6
 
 
 @pytest.mark.parametrize(
@@ -165,8 +166,9 @@ def test_image_size_rescales_a_12_bit_ramp():
 
 
 def test_an_image_that_cannot_be_shrunk_is_named_with_its_case():
-    write_set("set", {"a": CASE}, "mine")
+    write_set("set", {"a": CASE, "b": CASE}, "mine")
+    write_image("set/b.jpg")
     Path("set/a.jpg").write_text("<html>")
-    for streaming in (True, False):
+    for how in ({}, {"streaming": True}, {"num_proc": 2}):
         with pytest.raises(CxrAlignError, match=r"case 'a', .*a\.jpg, is cut off or unreadable"):
-            list(load(image_size=8, streaming=streaming)["test"])
+            list(load(image_size=8, **how)["test"])

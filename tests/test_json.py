@@ -76,6 +76,12 @@ def test_any_usual_encoding(encoding):
     assert load_bytes(text.encode(encoding))["test"][0]["original"] == "A 5 µm café nodule."
 
 
+@pytest.mark.parametrize("report", ["Nodule ≥5 mm.", "3 → 4 cm.", "± 2°", "É"])
+def test_valid_utf_8_is_never_taken_for_another_encoding(report):
+    text = json.dumps({"mine": {"a": CASE | {"report": report}}}, ensure_ascii=False)
+    assert load_bytes(text.encode())["test"][0]["original"] == report
+
+
 def test_other_top_level_keys_are_reported():
     with pytest.warns(CxrAlignWarning, match="'version'"):
         assert len(load_bytes(json.dumps({"version": "1", "mine": {"a": CASE}}).encode())["test"]) == 1

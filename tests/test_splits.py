@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cxr_align import CxrAlignError, CxrAlignWarning
-from helpers import CASE, flat, load, published, texts_only
+from helpers import CASE, flat, load, published, texts_only, write_set
 
 
 def split_of(patients, **arguments):
@@ -54,6 +54,16 @@ def test_a_patient_declared_in_two_splits_is_refused_unless_resplit():
     with pytest.raises(CxrAlignError, match="1 patient in more than one split: 'p1'"):
         texts_only(cases)
     assert len(texts_only(cases, resplit="50/50")) == 1
+
+
+@pytest.mark.parametrize(("source", "spelling"), [("mine", "12.0"), ("mimic", "p12")])
+def test_two_spellings_of_an_id_are_one_patient(source, spelling):
+    cases = {"a": CASE | {"patient_id": "12", "split": "train"}, "b": CASE | {"patient_id": spelling, "split": "test"}}
+    write_set("set", cases, source)
+    with pytest.raises(CxrAlignError, match="more than one split"):
+        load(missing_images="keep")
+    for share in range(5, 100, 10):
+        assert len(load(missing_images="keep", resplit=f"{share}/{100 - share}", streaming=True)) == 1
 
 
 def test_a_case_without_a_split_follows_its_patient():

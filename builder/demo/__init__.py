@@ -35,7 +35,7 @@ class Demo:
 def demo(out: PathLike = "cxr-align-demo") -> Demo:
     """Generate the made-up set in the folder `out`, load it, and draw a picture of a few cases there."""
     folder = as_path("out", out)
-    earlier = own_provenance(folder)
+    earlier = own_provenance(folder, _REPORTS.name)
     if earlier and earlier.get("terms") != _TERMS:
         raise CxrAlignError(f"{folder} holds a set that is not the demo. Name a new or empty folder.")
     generated = _write_set(folder)

@@ -1,17 +1,14 @@
 """Finding each case's image, whatever its extension, while listing as few folders as possible."""
 
-import re
+import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from ..cases import Case
+from ..cases import IMAGE_EXTENSIONS, Case, without_extension
 from .folders import Listings, Survey
 from .mimic import TREE_FOLDER, study_folder
-
-# In order of preference. Kaggle's Open-I files have two: x.dcm.png.
-_EXTENSIONS = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".jp2", ".pgm", ".dcm")
-_ENDING = re.compile(rf"(\.dcm)?({'|'.join(map(re.escape, _EXTENSIONS))})$", re.IGNORECASE)
 
 
 def is_dicom(path: Path) -> bool:
@@ -23,18 +20,19 @@ class ImageFinder:
         self._survey = survey
         self._listings = listings
         self._by_stem: dict[Path, dict[str, list[str]]] = {}
-        self._claimed = {case.image or case.id for case in cases}
+        names = {case.image or case.id for case in cases}
+        self._names_by_stem = Counter(without_extension(name) for name in names)
 
     def find(self, case: Case) -> Path | None:
         """The case's image; a DICOM file only where there is no other."""
         wanted = PurePosixPath(case.image or case.id)
-        stem = _ENDING.sub("", wanted.name)
+        stem = without_extension(wanted.name)
         dicom = None
         for folder in self._folders(case, wanted, stem):
             for name in sorted(self._stems(folder).get(stem, ()), key=lambda name: name != wanted.name):
                 path = folder / name
-                # Where x.png and x.jpg belong to two cases, neither stands in for the other.
-                if name != wanted.name and str(wanted.with_name(name)) in self._claimed:
+                # Where x.png and x.jpg belong to two cases, only the exact name says whose a file is.
+                if name != wanted.name and self._names_by_stem[str(wanted.parent / stem)] > 1:
                     continue
                 # A download that failed at once leaves an empty file.
                 if path.is_file() and path.stat().st_size:
@@ -62,9 +60,9 @@ class ImageFinder:
     def _stems(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._by_stem:
             stems: dict[str, list[str]] = {}
-            endings = [(match, name) for name in self._listings[folder] if (match := _ENDING.search(name))]
-            for match, name in sorted(endings, key=lambda pair: _EXTENSIONS.index(pair[0][2].lower())):
-                stems.setdefault(name[: match.start()], []).append(name)
+            images = [name for name in self._listings[folder] if name.lower().endswith(IMAGE_EXTENSIONS)]
+            for name in sorted(images, key=lambda name: IMAGE_EXTENSIONS.index(name[name.rindex(".") :].lower())):
+                stems.setdefault(without_extension(name), []).append(name)
             self._by_stem[folder] = stems
         return self._by_stem[folder]
 
@@ -72,12 +70,10 @@ class ImageFinder:
     def _walked(self) -> dict[str, list[Path]]:
         """The folders that hold each image of the tree: the slow way, for cases that no table places."""
         holders: dict[str, list[Path]] = {}
-        level = self._survey.trees
-        for _ in range(3):  # group, patient, study
-            level = [
-                folder / name for folder in level for name in self._listings[folder] if TREE_FOLDER.fullmatch(name)
-            ]
-            for folder in level:
-                for stem in self._stems(folder):
-                    holders.setdefault(stem, []).append(folder)
+        wanted = {stem.rpartition("/")[2] for stem in self._names_by_stem}
+        for tree in self._survey.trees:
+            for folder, subfolders, names in os.walk(tree, followlinks=True):
+                subfolders[:] = sorted(filter(TREE_FOLDER.fullmatch, subfolders))
+                for stem in wanted.intersection(without_extension(name) for name in names):
+                    holders.setdefault(stem, []).append(Path(folder))
         return holders

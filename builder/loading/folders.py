@@ -9,8 +9,8 @@ from pathlib import Path
 from ..errors import CxrAlignError
 from .mimic import TABLE_NAME, TREE_FOLDER
 
-# Only these are entered, so naming a home folder doesn't search all of it.
-_ON_THE_WAY = re.compile(r"physionet\.org|files|mimic.*|\d+\.\d+\.\d+|images.*", re.IGNORECASE)
+# Only these are entered: naming a home folder must not search all of it, nor images_masks stand in for images.
+_ON_THE_WAY = re.compile(r"physionet\.org|files|mimic.*|\d+\.\d+\.\d+|images(_normalized)?", re.IGNORECASE)
 _DEEPEST = 6
 
 

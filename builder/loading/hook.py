@@ -1,6 +1,6 @@
 """Makes `load_dataset("cxr_align")` find our builder, now that `datasets` runs no loading scripts.
 
-All our use of the private interface of `datasets` is here, and pyproject.toml bounds the versions tried.
+This uses a private interface of `datasets`, so pyproject.toml bounds the versions tried.
 The builder class works without it.
 """
 

@@ -41,6 +41,15 @@ def is_partial_jpeg(path: str) -> bool:
         return start == b"\xff\xd8" and b"\xff\xd9" not in file.read()
 
 
+def is_image(path: str) -> bool:
+    """Whether the file starts as an image does. A saved login page doesn't."""
+    try:
+        Image.open(path).close()
+    except UNREADABLE:
+        return False
+    return True
+
+
 def _eight_bit(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # convert("L") would clip all but the darkest values to white
         image = image.convert("F")

@@ -42,7 +42,7 @@ def _drawn(cases: Sequence[Case], shares: Shares) -> list[str]:
             f"Each counts as its own patient, so one person could be in two splits. {remedy}"
         )
     bounds = list(zip(SPLITS, accumulate(shares), strict=True))
-    draws = (fraction("split", case.patient_id or case.id) for case in cases)
+    draws = (fraction("split", _person(case) or case.id) for case in cases)
     return [next((split for split, bound in bounds if draw < bound), "test") for draw in draws]
 
 
@@ -70,4 +70,10 @@ def _declared(cases: Sequence[Case]) -> list[str]:
 
 def _patient(case: Case) -> tuple[str, str, str]:
     source = "mimic" if case.is_mimic else case.source
-    return (source, "patient", case.patient_id) if case.patient_id else (source, "case", case.id)
+    return (source, "patient", _person(case)) if case.patient_id else (source, "case", case.id)
+
+
+def _person(case: Case) -> str:
+    """The patient's id under one spelling: pandas saves 12 as 12.0, and MIMIC's folders call 10000032 p10000032."""
+    number = re.fullmatch(r"p?(\d+)(\.0)?" if case.is_mimic else r"(\d+)\.0", case.patient_id or "")
+    return number[1] if number else case.patient_id or ""

@@ -37,6 +37,11 @@ class Ids:
     def checked(self, value: str, place: str) -> str:
         if not value:
             raise CxrAlignError(f"{self._path}, {place}: {self._column!r} is empty. Give every report an id.")
+        if " " in value and value.endswith("."):
+            raise CxrAlignError(
+                f"{self._path}, {place}: {self._column!r} holds a sentence. Check --id-column, "
+                "and put double quotes around text that holds a line break."
+            )
         if value in self._places:
             raise CxrAlignError(
                 f"{self._path} has a repeated id: {quoted(value)} in {self._places[value]} and {place}. "

@@ -1,8 +1,10 @@
 """A user's own table, with one report and one image a row."""
 
+from collections import Counter
 from dataclasses import dataclass
 
-from ..cases import relative_image, split_named
+from ..cases import relative_image, split_named, without_extension
+from ..errors import CxrAlignError, some, warn
 from ..tables import Table
 from .report import Ids, Report, Source
 
@@ -17,6 +19,11 @@ class Columns:
     text: str | None = None
     image: str | None = None
     patient: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, column in vars(self).items():
+            if not isinstance(column, str | None):
+                raise CxrAlignError(f"{name}_column must be a column's name, not {column!r}.")
 
     @property
     def required(self) -> list[str]:
@@ -43,4 +50,17 @@ def from_table(table: Table, columns: Columns) -> Source:
         )
         for place, (report_id, text, image, patient, study, view, split) in rows
     ]
+    _warn_of_mix_ups(table, reports)
     return Source("custom", "unknown", [table.path], reports)
+
+
+def _warn_of_mix_ups(table: Table, reports: list[Report]) -> None:
+    placed = Counter(patient for patient, _ in {(r.patient_id, r.split) for r in reports if r.patient_id and r.split})
+    if torn := sorted(patient for patient, splits in placed.items() if splits > 1):
+        warn(f"{table.path} puts patients in more than one split: {some(torn)}. Mend that, or load with resplit.")
+    stems = Counter(without_extension(name) for name in {r.image for r in reports if r.image})
+    if twins := sorted(stem for stem, names in stems.items() if names > 1):
+        warn(
+            f"{table.path} names images that differ only in extension: {some(twins)}. "
+            "If one is missing, another could be loaded in its place, so rename them."
+        )

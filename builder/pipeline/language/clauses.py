@@ -10,7 +10,8 @@ _ALWAYS = pattern(
 )
 _TURN = pattern(r",? (?:but|however|although|though|whereas|while),? (?!{verb}|{hedge} {explanation}|{explanation})")
 _BEFORE_DENIAL = pattern(
-    r"(?:,|,? (?:and|with))(?: specifically,?)? (?=(?:no|negative for|without|(?:free|clear) of)\b)|(?<=\w) (?=without\b)"
+    r"(?:,|,? (?:and|with))(?: specifically,?)? (?=(?:no|negative for|without|(?:free|clear) of)\b)|"
+    r"(?<=\w) (?=without\b)"
 )
 _FALSE_DENIAL = pattern("{false_denial}")
 _DENIAL = pattern("{denial}")
