@@ -1,6 +1,7 @@
 """Reading a user's file, and writing our own so that a failed run leaves earlier output whole."""
 
 import gzip
+import hashlib
 import os
 import re
 import shutil
@@ -39,6 +40,15 @@ def read_bytes(path: Path) -> bytes:
         raise CxrAlignError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise CxrAlignError(f"{path} can't be read: {error.strerror}. Name a file that you may read.") from None
+
+
+def digest(data: bytes) -> str:
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+def file_digests(*paths: Path) -> dict[str, str]:
+    """By file name, as provenance.json records its inputs."""
+    return {path.name: digest(read_bytes(path)) for path in paths}
 
 
 def read_text(path: Path) -> str:

@@ -1,6 +1,7 @@
 """CheXpert's 14 labels, and the two families in which one finding can imply another."""
 
 import re
+from enum import IntEnum
 
 FINDINGS = (
     "Atelectasis",
@@ -22,6 +23,17 @@ CHOOSABLE = tuple(name for name in FINDINGS if name not in ("No Finding", "Suppo
 
 HEART = frozenset({"Cardiomegaly", "Enlarged Cardiomediastinum"})
 LUNG = frozenset({"Lung Opacity", "Atelectasis", "Consolidation", "Edema", "Lung Lesion", "Pneumonia"})
+
+
+class Status(IntEnum):
+    """Where mentions of one finding disagree, the highest wins."""
+
+    NEGATIVE = 1
+    UNCERTAIN = 2
+    POSITIVE = 3
+
+
+Labels = dict[str, Status]  # by finding; one that is not mentioned is absent
 
 _SYNONYMS = {
     "Atelectasis": "atelectases, lung collapse",

@@ -10,9 +10,10 @@ from PIL import Image
 
 from ..errors import CxrAlignError, warn
 from ..files import PathLike, as_path, write_files
-from ..generate import PROVENANCE_FILE, Generated, build_set, own_provenance
+from ..generate import Generated, build_set
 from ..loading.cache_key import code_digest
 from ..loading.hook import NAME
+from ..sets import PROVENANCE_FILE, own_provenance
 from ..sources import Columns, read_source
 from ..tables import read_table
 from .drawing import draw_chest

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ..cases import Case, location_at
-from ..findings import CHOOSABLE, FINDINGS, family
+from ..findings import CHOOSABLE, FINDINGS, Status, family
 from ..sentences import split_sentences
 from .filter import LONGEST_REPORT, LONGEST_SENTENCE
 from .language.clauses import is_abnormal
-from .language.mentions import Status, labels_of
+from .language.mentions import labels_of
 from .language.sections import repair
 from .language.vocabulary import VOCABULARY
 from .omit import is_about

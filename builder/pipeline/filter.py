@@ -1,8 +1,7 @@
 """Step 1: which reports can become a case."""
 
-from ..findings import CHOOSABLE
+from ..findings import CHOOSABLE, Labels, Status
 from ..sources.report import Report
-from .language.mentions import Labels, Status
 
 LONGEST_REPORT = 20_000  # characters
 LONGEST_SENTENCE = 1_000

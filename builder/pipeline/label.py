@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ..chance import shuffled
-from ..findings import CHOOSABLE
-from .language.mentions import Labels, Status, labels_of
+from ..findings import CHOOSABLE, Labels, Status
+from .language.mentions import labels_of
 
 
 def label(sentences: Sequence[str]) -> Labels:

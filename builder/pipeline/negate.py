@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from ..cases import LOCATIONS, location_at
 from ..chance import shuffled
+from ..findings import Status
 from .language.clauses import is_abnormal
-from .language.mentions import Status, mentions
+from .language.mentions import mentions
 from .language.rulebook import pattern, rules
 from .language.vocabulary import DOUBTS, VOCABULARY
 

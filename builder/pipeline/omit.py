@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..findings import LUNG
+from ..findings import LUNG, Status
 from .language.clauses import is_abnormal
-from .language.mentions import Status, mentions
+from .language.mentions import mentions
 from .language.rulebook import pattern
 from .language.vocabulary import VOCABULARY
 

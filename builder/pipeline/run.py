@@ -1,9 +1,9 @@
 """The steps in order: one report in, one case or one reason out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from ..cases import Case
+from ..sets import Exclusion
 from ..sources.report import Report
 from .audit import audit
 from .filter import Excluded, require_positive, require_readable, require_usable
@@ -12,12 +12,6 @@ from .language.sections import sentences_of
 from .negate import negate
 from .omit import omit
 from .standardise import standardise
-
-
-@dataclass(frozen=True, slots=True)
-class Exclusion:
-    id: str
-    reason: str
 
 
 def run(report: Report, source: str, seed: int) -> Case | Exclusion:

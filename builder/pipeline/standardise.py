@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..findings import CHOOSABLE, LUNG
+from ..findings import CHOOSABLE, LUNG, Status
 from .filter import Excluded
 from .language.clauses import clauses, denies
-from .language.mentions import Status, labels_of, mentions
+from .language.mentions import labels_of, mentions
 from .language.rulebook import Rewrites, pattern, rules
 from .language.sections import PLACEHOLDER
 from .language.splitting import split_clause

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ..cases import relative_image
 from ..errors import CxrAlignError
+from ..files import file_digests
 from ..tables import Table, read_table
 from .report import Ids, Report, Source
 
@@ -28,7 +29,7 @@ def from_kaggle(table: Table) -> Source:
         )
         for place, (uid, *sections) in table.rows(*COLUMNS)
     ]
-    return Source("openi", TERMS, [table.path, projections], reports)
+    return Source("openi", TERMS, table.path, file_digests(table.path, projections), reports)
 
 
 def _frontal_images(path: Path) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """What every source gives the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,7 +23,8 @@ class Report:
 class Source:
     name: str
     terms: str
-    files: Sequence[Path]
+    path: Path
+    inputs: Mapping[str, str]  # a digest of each file read, by its name
     reports: Sequence[Report]
 
 

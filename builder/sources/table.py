@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..cases import relative_image, split_named, without_extension
 from ..errors import CxrAlignError, some, warn
+from ..files import file_digests
 from ..tables import Table
 from .report import Ids, Report, Source
 
@@ -51,7 +52,7 @@ def from_table(table: Table, columns: Columns) -> Source:
         for place, (report_id, text, image, patient, study, view, split) in rows
     ]
     _warn_of_mix_ups(table, reports)
-    return Source("custom", "unknown", [table.path], reports)
+    return Source("custom", "unknown", table.path, file_digests(table.path), reports)
 
 
 def _warn_of_mix_ups(table: Table, reports: list[Report]) -> None:

@@ -3,20 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import lru_cache
 
+from ...findings import Labels, Status
 from .clauses import clauses
 from .rulebook import pattern
 from .vocabulary import CONNECTOR, VOCABULARY, masked, names_finding, terms_in
-
-
-class Status(IntEnum):
-    """Where mentions of one finding disagree, the highest wins."""
-
-    NEGATIVE = 1
-    UNCERTAIN = 2
-    POSITIVE = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +18,6 @@ class Mention:
     words: str
     say: str | None  # the phrase with which to negate it
 
-
-Labels = dict[str, Status]
 
 _CUE = pattern(
     "(?P<false>{false_denial})|(?P<hedge_after>{hedge_after})|(?P<hypothetical_after>{hypothetical_after})|"
