@@ -1,14 +1,17 @@
 """Checks a finished case from its three texts alone, so it serves any set. Messages hold no report text."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..cases import Case, location_at
-from ..findings import CHOOSABLE, FINDINGS, Status, family
+from ..findings import CHOOSABLE, Status, family
 from ..sentences import split_sentences
 from .filter import LONGEST_REPORT, LONGEST_SENTENCE
 from .language.clauses import is_abnormal
+from .language.denial import contradicts, denied_by, overstates
 from .language.mentions import labels_of
-from .language.sections import repair
+from .language.reading import repair
+from .language.rulebook import CACHED
 from .language.vocabulary import VOCABULARY
 from .omit import is_about
 
@@ -31,7 +34,7 @@ def audit(case: Case) -> list[Problem]:
         sum(map(len, text)) > 2 * LONGEST_REPORT or max(map(len, text), default=0) > LONGEST_SENTENCE for text in texts
     ):
         return [Problem(case.id, "a text or a sentence is too long to be audited")]
-    report, omitted, negation = ([part for sentence in text if (part := repair(sentence))] for text in texts)
+    report, omitted, negation = (list(filter(None, map(repair, text))) for text in texts)
     faults = [Problem(case.id, message) for message in _omission_faults(report, omitted, finding)]
     return faults + _insertion_problems(case, omitted, negation, finding)
 
@@ -43,15 +46,17 @@ def _omission_faults(report: list[str], omitted: list[str], finding: str) -> lis
         faults.append(f"`report` does not affirm {finding}")
     if finding in after:
         faults.append(f"`omitted` still mentions {finding}")
-    elif any(is_about(text, finding) or _blocks(text, finding) for text in omitted):
+    elif any(_implies(text, finding) for text in omitted):
         faults.append(f"`omitted` keeps a statement that implies {finding}")
-    if changed := [name for name in FINDINGS if name not in family(finding) and before.get(name) != after.get(name)]:
+    if changed := sorted({name for name, _ in before.items() ^ after.items()} - family(finding)):
         faults.append(f"omitting {finding} also changed {', '.join(changed)}")
     return faults
 
 
-def _blocks(statement: str, finding: str) -> bool:
-    return VOCABULARY[finding].blocked_by.search(statement) is not None and is_abnormal(statement)
+@lru_cache(CACHED)
+def _implies(statement: str, finding: str) -> bool:
+    is_blocking = VOCABULARY[finding].blocked_by.search(statement) is not None and is_abnormal(statement)
+    return is_blocking or is_about(statement, finding)
 
 
 def _insertion_problems(case: Case, omitted: list[str], negation: list[str], finding: str) -> list[Problem]:
@@ -61,11 +66,17 @@ def _insertion_problems(case: Case, omitted: list[str], negation: list[str], fin
     problems = []
     if case.location not in {location_at(index, len(omitted)) for index in places}:
         problems.append(Problem(case.id, "the added sentence is not at `location`"))
-    added = labels_of([negation[places[0]]])
-    if added.get(finding) is not Status.NEGATIVE:
-        if finding == "Enlarged Cardiomediastinum" and added.get("Cardiomegaly") is Status.NEGATIVE:
+    added = negation[places[0]]
+    if any(status > Status.NEGATIVE for status in labels_of([added]).values()):
+        problems.append(Problem(case.id, "the added sentence affirms or suspects a finding"))
+    elif finding not in denied_by(added):
+        if finding == "Enlarged Cardiomediastinum" and "Cardiomegaly" in denied_by(added):
             message = "the added sentence is about the heart alone, so it may be true of the image"
             problems.append(Problem(case.id, message, is_fault=False))
         else:
             problems.append(Problem(case.id, f"the added sentence does not deny {finding}"))
+    elif finding not in labels_of(omitted) and contradicts(added, omitted):
+        problems.append(Problem(case.id, "the added sentence also denies a finding that `omitted` reports"))
+    elif overstates(added, omitted):
+        problems.append(Problem(case.id, "the added sentence calls a part normal that `omitted` does not", is_fault=False))
     return problems

@@ -2,6 +2,8 @@
 
 from ..findings import CHOOSABLE, Labels, Status
 from ..sources.report import Report
+from .language.facts import facts
+from .language.mentions import mentions
 
 LONGEST_REPORT = 20_000  # characters
 LONGEST_SENTENCE = 1_000
@@ -21,10 +23,21 @@ def require_usable(report: Report) -> None:
 
 
 def require_readable(sentences: list[str]) -> None:
-    if not any(len(sentence) >= len("mass") for sentence in sentences):
+    if max(map(len, sentences), default=0) < len("mass"):
         raise Excluded("too short to label")
-    if any(len(sentence) > LONGEST_SENTENCE for sentence in sentences):
+    require_short(sentences)
+
+
+def require_short(sentences: list[str]) -> None:
+    if max(map(len, sentences), default=0) > LONGEST_SENTENCE:
         raise Excluded(f"sentence longer than {LONGEST_SENTENCE} characters")
+
+
+def require_no_correction(addenda: list[str]) -> None:
+    """Rules can't tell what "left should read right" does to the report. A note of who was told changes nothing."""
+    require_short(addenda)
+    if any(mentions(sentence) or facts(sentence) for sentence in addenda):
+        raise Excluded("an addendum speaks of findings")
 
 
 def require_positive(labels: Labels) -> None:

@@ -2,38 +2,40 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from ...findings import Labels, Status
 from .clauses import clauses
-from .rulebook import pattern
-from .vocabulary import CONNECTOR, VOCABULARY, masked, names_finding, terms_in
+from .rulebook import CACHED, Pattern
+from .vocabulary import ANY_TERM, CONNECTOR, VOCABULARY, masked, names_finding, terms_in
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(NamedTuple):
     finding: str
     status: Status
     words: str
+    start: int  # in the sentence
     say: str | None  # the phrase with which to negate it
 
 
-_CUE = pattern(
+_CUE = Pattern(
     "(?P<false>{false_denial})|(?P<hedge_after>{hedge_after})|(?P<hypothetical_after>{hypothetical_after})|"
     "(?P<denial_after>{denial_after})|(?P<hedge>{hedge})|(?P<hypothetical>{hypothetical})|(?P<denial>{denial})|"
     "(?P<turn>{turn})"
 )
-_VERB = pattern("{verb}")
-_SHADOW = pattern("{standalone}|{observation}")
-_OR_NEXT = pattern(r" ?(?:/|\?|,? {alternative} )")
-_OR_LATER = pattern(r" {preposition} (?:(?!{hedge}|{explanation}|with\b|and\b)[\w-]+ ){1,6}?{alternative} ")
-_OR_BEFORE = pattern(r"(?:/| {alternative} )(?:(?!{preposition}|and\b)[\w-]+ ){0,4}$")
-_EXPLAINED = pattern("{explanation}|{hedge}")
+_STRUCTURES = [(finding, entry.structure, entry.say) for finding, entry in VOCABULARY.items() if entry.structure]
+_ANYTHING = Pattern([*ANY_TERM.entries, *(entry for _, organ, _ in _STRUCTURES for entry in organ.entries)])
+_VERB = Pattern("{verb}")
+_SHADOW = Pattern("{standalone}|{observation}")
+_OR_NEXT = Pattern(r" ?(?:/|\?|,? {alternative} )")
+_OR_LATER = Pattern(r" (?!with){preposition} (?:(?!{hedge}|{explanation}|with\b|and\b)[\w-]+ ){1,6}?{alternative} ")
+_OR_BEFORE = Pattern(r"(?:/| {alternative} )(?:(?!{preposition}|and\b)[\w-]+ ){0,4}$")
+_EXPLAINED = Pattern("{explanation}|{hedge}")
 
 _SIZE = "(?:(?P<doubtful>{doubtful})|(?P<enlarged>{enlarged})|(?P<normal>{normal_size}))"
 _OTHER_PART = r"(?:{aspect}|{anatomy}|{of_anatomy}|{side}|{zone}|the|and|XXXX)"
-_SIZE_AFTER = pattern(
+_SIZE_AFTER = Pattern(
     r"(?:[,:/]? ?(?>(?:{be}|{degree_adverb}|{degree}|{changed}|{hedge}|"
     + _OTHER_PART
     + r"|not|within|at|near|in|of|to|"
@@ -41,28 +43,31 @@ _SIZE_AFTER = pattern(
     + _SIZE
     + r"(?P<noun> (?:{zone} |{side} )*(?:{anatomy}|{of_anatomy}|{standalone}|{observation}|of))?"
 )
-_SIZE_BEFORE = pattern(
+_SIZE_BEFORE = Pattern(
     _SIZE + r"(?:[- ](?:sized?|appearing|appearance|of|the|in|limits|stable|unchanged|contour|{zone}|{side}))* "
     r"(?P<others>(?:(?:heart|cardiac|hilar|size|silhouette),? )+(?:and )?)?$"
 )
 # "Mediastinal clips" and "cardiac pacemaker" are not about the organ's size.
-_SOMETHING_ELSE = pattern(
+_SOMETHING_ELSE = Pattern(
     r"(?: {aspect})? (?!{enlarged}|{doubtful})(?:{observation}|{standalone}|lymph|nodes?|fat|pace\w+)"
 )
-_ASPECT_OR_END = pattern(r" {aspect}|,| and\b|/| (?:enlargement|widening|prominence)| {be}")
+_ASPECT_OR_END = Pattern(r" {aspect}|,| and\b|/| (?:enlargement|widening|prominence)| {be}")
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(CACHED)
 def mentions(sentence: str) -> tuple[Mention, ...]:
     found: list[Mention] = []
-    for clause in clauses(sentence):
+    offset = 0
+    for clause in clauses(sentence) if _ANYTHING.may_match(sentence) else ():
+        offset = sentence.index(clause, offset)
         named = [(term.finding, term.say, start, end, Status.POSITIVE) for term, start, end in terms_in(clause)]
         named += _structures(clause)
         cues = list(_CUE.finditer(clause)) if named else []
         for finding, say, start, end, stated in named:
             status = _status(clause, cues, finding, start, end)
             if status is not None:
-                found.append(Mention(finding, min(status, stated), clause[start:end].lower(), say))
+                found.append(Mention(finding, min(status, stated), clause[start:end], offset + start, say))
+        offset += len(clause)
     return tuple(found)
 
 
@@ -70,16 +75,17 @@ def labels_of(sentences: Iterable[str]) -> Labels:
     labels: Labels = {}
     for sentence in sentences:
         for mention in mentions(sentence):
-            labels[mention.finding] = max(mention.status, labels.get(mention.finding, mention.status))
+            if mention.status > labels.get(mention.finding, 0):
+                labels[mention.finding] = mention.status
     return labels
 
 
 def _structures(clause: str) -> Iterator[tuple[str, str | None, int, int, Status]]:
     """Mentions such as "the heart is large". They end at the word for the size, so that "not" comes before."""
     plain = masked(clause)
-    for finding, entry in VOCABULARY.items():
-        for organ in entry.structure.finditer(plain) if entry.structure else ():
-            is_adjective = organ[0].lower().endswith(("al", "ac"))
+    for finding, structure, say in _STRUCTURES:
+        for organ in structure.finditer(plain):
+            is_adjective = organ[0].endswith(("al", "ac"))
             if _SOMETHING_ELSE.match(plain, organ.end()):
                 continue
             if is_adjective and not _ASPECT_OR_END.match(plain, organ.end()):
@@ -90,8 +96,8 @@ def _structures(clause: str) -> Iterator[tuple[str, str | None, int, int, Status
             stated = Status.POSITIVE if size["enlarged"] else Status.UNCERTAIN if size["doubtful"] else Status.NEGATIVE
             start = max(organ.start(), size.start("enlarged"))
             end = max(organ.end(), size.end())
-            yield finding, finding.lower(), start, end, stated
-            if stated is Status.NEGATIVE and organ[0].lower().startswith("cardio") and finding != "Cardiomegaly":
+            yield finding, say, start, end, stated
+            if stated is Status.NEGATIVE and organ[0].startswith("cardio") and finding != "Cardiomegaly":
                 yield "Cardiomegaly", None, start, end, stated
 
 

@@ -3,62 +3,76 @@
 import re
 
 from .clauses import denies
+from .grammar import kinds_of
 from .mentions import mentions
-from .rulebook import pattern
+from .rulebook import Pattern
 from .vocabulary import CONNECTOR, names_finding
 
-_HEAD = pattern("{standalone}|{observation}")
-_STANDALONE = pattern("{standalone}")
-_PLACE = pattern("{anatomy}|{of_anatomy}|{lung}|[CTL]\\d+")
-_SIDE = pattern("{side}")
-_NORMAL = pattern("{normal}")
-_VERB = pattern("{verb}")
-_PLURAL_VERB = pattern("are|were|appear|have|project|overlie|obscure|suggest|represent|reflect|may|could")
-_UNFINISHED = pattern(r"(?<!\bthe )(?<!than )(?:{side}|{zone}|{look}|{of_anatomy}|{degree}|\d+(?:st|nd|rd|th))$")
-_ONLY_MODIFIERS = pattern(r"(?:(?>{side}|{zone}|{look}|{of_anatomy}|{degree}|{anatomy}|{degree_adverb})[ -]?)+")
-_CONTINUES = pattern(
+_HEAD = Pattern("{standalone}|{observation}")
+_STANDALONE = Pattern("{standalone}|catheters?|tubes?|PICC|pace ?makers?|shunt|stents?")
+_PLACE = Pattern("{anatomy}|{of_anatomy}|{lung}|[CTL]\\d+")
+_SIDE = Pattern("{side}")
+_NORMAL = Pattern("{normal}")
+_VERB = Pattern("{verb}")
+_PLURAL_VERB = Pattern("are|were|appear|have|project|overlie|obscure|suggest|represent|reflect|may|could")
+_UNFINISHED = Pattern(r"(?<!\bthe )(?<!than )(?:{side}|{zone}|{look}|{of_anatomy}|{degree}|\d+(?:st|nd|rd|th))$")
+_ONLY_MODIFIERS = Pattern(r"(?:(?>{side}|{zone}|{look}|{of_anatomy}|{degree}|{anatomy}|{degree_adverb})[ -]?)+")
+_CONTINUES = Pattern(
     r"(?:(?:most|more|also|all) )?(?!{hedge_adjective})(?:{hedge}|{explanation}|{alternative}|{preposition}|{verb}|"
     r"measuring|greater|greatest|worse|particularly|especially|predominantly|mostly|the largest|one|some of|as|not|"
     r"tips?|leads?|its|resulting|otherwise)"
 )
-_OPEN_ENDED = pattern("(?!{hedge_adjective}){hedge}|{explanation}|{alternative}")
-_HEDGED = pattern("{hedge}|{hedge_after}")
-_SAID_OF_ALL = pattern("{hedge_after}|{denial_after}")
-_ALTERNATIVE = pattern("{alternative}|/")
-_RELATIVE = pattern(
+_OPEN_ENDED = Pattern("(?!{hedge_adjective}){hedge}|{explanation}|{alternative}")
+_HEDGED = Pattern("{hedge}|{hedge_after}")
+_SAID_OF_ALL = Pattern("{hedge_after}|{denial_after}")
+_ALTERNATIVE = Pattern("{alternative}|/(?!tortu|ecta)")
+_OWN_FINDING = Pattern("(?:an? )?(?:{hedge_adjective}|{degree}|{side}|small|large|tiny|trace|cardiomegaly)")
+_INDISTINCT = Pattern("ill-defined|indistinct")
+_QUERIED = Pattern("question")
+_LACKS_NOUN = re.compile("^[^BbE]*A$|C[DR]*Q$|PDQ$")  # of a phrase's kinds of word
+_LACKS_SUBJECT = re.compile("R*Q+(?:P|$)")
+# "In the central lungs and bases which..." is one place.
+_PLACE_FIRST = Pattern("(?:the )?(?:{side} |{zone} )*(?:lungs?|lobes?|bases?) (?:which|{explanation}|{hedge})")
+_PLACE_LAST = Pattern("(?:{anatomy}|{side})$")
+_RELATIVE = Pattern(
     r"^(?:(?:an?|some) )?((?:{degree} |{look} )*)"
     r"(?:associated|adjacent|accompanying|resultant|overlying|underlying|superimposed|additional) "
 )
-_WHERE = pattern(
+_WHERE = Pattern(
     r" (?:(?:in|at|of|within|on|involving) (?:the |both )?(?:{side}|{zone}|{anatomy}|{of_anatomy}).*|bilaterally)$"
 )
-_LEADING_PLACE = pattern(r"^(?:(?>an?|{degree}|{look}) )*((?:(?>{side}|{zone}|lobe|lung|base|midlung)[ -])+)")
-_SIZE_FIRST = pattern(r"^(?:(?:an?|{degree}|{hedge_adjective}|small|large|trace|tiny) )*")
-_SIDED = pattern(
-    r"atelecta\w+|consolidat\w+|opacit\w+|infiltrat\w+|airspace|scar\w*|effusions?|pneumothora\w+|thickening"
+_LEADING_PLACE = Pattern(r"^(?:(?>an?|partial|complete|{degree}|{look}) )*((?:(?>{side}|{zone}|lobe|lung|base|midlung)[ -])+)")
+_SIZE_FIRST = Pattern(r"^(?:(?:an?|{degree}|{hedge_adjective}|small|large|trace|tiny) )*")
+_SIDED = Pattern(
+    r"atelecta\w+|consolidat\w+|opacit\w+|infiltrat\w+|airspace|scar\w*|effusions?|pneumothora\w+|thickening|"
+    r"volume loss|fibro\w+|inflammatory changes?"
 )
-_PLEURAL = pattern(r"effusions?|pneumothora\w+")
+_PLEURAL = Pattern(r"effusions?|pneumothora\w+")
 
-_DENIED_ITEM = re.compile(r"(,? (?:and/or|or|nor|and) |, |(?<=[a-z]{4})/(?=[a-z]{4}))", re.IGNORECASE)
-_TO_SUGGEST = pattern(r",? (?:to suggest|to indicate|suggestive of|suggesting|(?:that|which) would suggest) (?:an? )?")
-_LIST_FILLER = pattern(r"^(?:(?:no|any|an?|(?:definite )?evidence (?:of|for)|signs? of) )+")
+_DENIED_ITEM = re.compile(r"(,? (?:and/or|or|nor|and) |, |(?<=[a-z]{4})/(?=[a-z]{4}))")
+_TO_SUGGEST = Pattern(r",? (?:to suggest|to indicate|suggestive of|suggesting|(?:that|which) would suggest) (?:an? )?")
+_LIST_FILLER = Pattern(r"^(?:(?:no|any|an?|(?:definite )?evidence (?:of|for)|signs? of) )+")
 
-_SUBJECTS = pattern(
+_SUBJECTS = Pattern(
     r"^(?P<subjects>(?:(?>the|{aspect}|{anatomy}|{of_anatomy}|and|visuali[sz]ed|central|XXXX),? )+?)"
     r"(?:(?P<verb>are|appear|is|appears) )?(?P<state>(?:{degree_adverb} )?(?:within|{normal}|{enlarged}|not).*)$"
 )
-_ADJECTIVE_LAST = pattern("{of_anatomy}$")
-_ASPECTS_ONLY = pattern("(?:the )?{aspect}")
+_ADJECTIVE_LAST = Pattern("{of_anatomy}$")
+_ASPECTS_ONLY = Pattern("(?:the )?{aspect}")
 
 
 def split_clause(clause: str) -> list[str]:
-    if clause.lower().startswith("no ") and denies(clause):
+    if clause.startswith("no ") and denies(clause):
         return _denied(clause[3:])
     return _shared_state(clause) or _affirmed(clause)
 
 
 def _has_head(text: str) -> bool:
     return names_finding(text) or _HEAD.search(text) is not None or bool(mentions(text))
+
+
+def _is_unfinished(item: str) -> bool:
+    return kinds_of(item).endswith("A") or _UNFINISHED.search(item) is not None
 
 
 def _findings(text: str) -> set[str]:
@@ -68,7 +82,7 @@ def _findings(text: str) -> set[str]:
 def _stands_alone(text: str) -> bool:
     if mentions(text) or _STANDALONE.search(text):
         return True
-    return bool(_PLACE.search(text) and (_HEAD.search(text) or _NORMAL.search(text)))
+    return bool(_PLACE.search(text) and (_HEAD.search(text) or _NORMAL.search(text) or _INDISTINCT.search(text)))
 
 
 def _denied(text: str) -> list[str]:
@@ -78,10 +92,10 @@ def _denied(text: str) -> list[str]:
         first, *rest = _DENIED_ITEM.split(part)
         listed = [first]
         for joint, item in zip(rest[::2], rest[1::2], strict=True):
-            if _has_head(listed[-1]) and _has_head(item) and not _UNFINISHED.search(listed[-1]):
+            if _has_head(listed[-1]) and _has_head(item) and not _is_unfinished(listed[-1]):
                 shared = _shared_adjective(listed[-1], item)
                 listed.append(shared + _LIST_FILLER.sub("", item))
-            elif _UNFINISHED.search(listed[-1]) or not _ONLY_MODIFIERS.fullmatch(item) or _WHERE.search(listed[-1]):
+            elif _is_unfinished(listed[-1]) or not _ONLY_MODIFIERS.fullmatch(item) or _WHERE.search(listed[-1]):
                 listed[-1] += joint + item
             else:
                 listed.append(item)
@@ -123,7 +137,7 @@ def _shared_state(clause: str) -> list[str]:
             subjects[index] += f" {noun if _ASPECTS_ONLY.fullmatch(noun) else 'contour'}"
     state, *others = _affirmed(f"{subjects[-1]} is {match['state']}")
     state = state[len(subjects[-1]) + 4 :]
-    is_plural = re.compile(r"(?<![siu])s$|hila$| and ", re.IGNORECASE).search
+    is_plural = re.compile(r"(?<![siu])s$|hila$| and ").search
     return [f"{subject} {'are' if is_plural(subject) else 'is'} {state}" for subject in subjects] + others
 
 
@@ -171,9 +185,19 @@ def _shares_place(previous: str, phrase: str) -> bool:
 def _separable(previous: str, joint: str, phrase: str) -> bool:
     if not (_stands_alone(previous) and _stands_alone(phrase)) or _CONTINUES.match(phrase):
         return False
-    if denies(previous) or _OPEN_ENDED.search(previous) or previous.count("(") > previous.count(")"):
+    if _LACKS_NOUN.search(kinds_of(previous)) or _LACKS_SUBJECT.match(kinds_of(phrase)):
         return False
-    if "with" not in joint and (_HEDGED.search(previous) and not _HEDGED.match(phrase)):
+    if (_PLACE_FIRST.match(phrase) and _PLACE_LAST.search(previous)):
+        return False
+    if denies(previous) or previous.count("(") > previous.count(")"):
+        return False
+    # "Opacity, likely atelectasis, and a small effusion": the comma closes the reading.
+    is_afresh = joint in (", and ", ", with ", ", ") and _OWN_FINDING.match(phrase) and not _ALTERNATIVE.search(phrase)
+    if _OPEN_ENDED.search(previous) and not (is_afresh and (joint != ", " or _QUERIED.match(phrase))):
+        return False
+    if "with" not in joint and _HEDGED.search(previous) and not (_HEDGED.match(phrase) or _OPEN_ENDED.search(previous)):
+        return False
+    if "with" in joint and _VERB.search(phrase.partition(" which ")[0]) and not _has_head(_VERB.split(phrase)[0]):
         return False
     if _SAID_OF_ALL.search(phrase) or (" " not in phrase and _findings(phrase) & _findings(previous)):
         return False
@@ -187,7 +211,7 @@ def _separable(previous: str, joint: str, phrase: str) -> bool:
 def _placed(phrase: str, previous: str, joint: str) -> str:
     """The phrase with the side that it took from its neighbour: "left effusion with adjacent atelectasis"."""
     own = _RELATIVE.sub(r"\1", phrase)
-    sides = {side.lower() for side in _SIDE.findall(previous)}
+    sides = {side for side in _SIDE.findall(previous)}
     if _SIDE.search(own) or len(sides) != 1 or not (_SIDED.search(own) and _SIDED.search(previous)):
         return own
     size = _SIZE_FIRST.match(own)
@@ -196,6 +220,6 @@ def _placed(phrase: str, previous: str, joint: str) -> str:
         return own
     place = _LEADING_PLACE.match(previous)
     if place and joint == " and " and not (_PLEURAL.search(own + " " + previous) or _PLACE.search(own)):
-        return own[:cut] + place[1].lower() + own[cut:]
+        return own[:cut] + place[1] + own[cut:]
     side = sides.pop()
     return f"{own[:cut]}{side if side in ('left', 'right') else 'bilateral'} {own[cut:]}"

@@ -3,36 +3,36 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from ...errors import not_one_of
 from ...findings import FINDINGS
-from .rulebook import pattern, rules
+from .rulebook import CACHED, Pattern, rules
 
 # What joins two phrases. "Consistent with" does not.
 CONNECTOR = re.compile(
     r"(,? (?:and|as well as|along with|plus) |(?<!consistent)(?<!compatible)(?<!keeping)(?<!associated),? with |, )",
-    re.IGNORECASE,
 )
 
 
 @dataclass(frozen=True)
 class Term:
     finding: str
-    match: re.Pattern[str]
+    match: Pattern
     say: str | None
-    unless: re.Pattern[str]
-    needs: re.Pattern[str] | None
+    unless: Pattern
+    needs: Pattern | None
 
 
 @dataclass(frozen=True)
 class Entry:
     terms: tuple[Term, ...]
-    structure: re.Pattern[str] | None
-    signs: re.Pattern[str]
+    structure: Pattern | None
+    say: str | None  # with which to negate a structure that is enlarged
+    signs: Pattern
     implied_by: frozenset[str]
-    blocked_by: re.Pattern[str]
+    blocked_by: Pattern
 
 
 def _entry(finding: str, table: dict[str, Any]) -> Entry:
@@ -42,32 +42,40 @@ def _entry(finding: str, table: dict[str, Any]) -> Entry:
     terms = tuple(
         Term(
             finding,
-            pattern(term["match"]),
+            Pattern(term["match"]),
             term.get("say"),
-            pattern(term.get("unless", ())),
-            pattern(term["needs"]) if "needs" in term else None,
+            Pattern(term.get("unless", ())),
+            Pattern(term["needs"]) if "needs" in term else None,
         )
         for term in table.get("terms", ())
     )
     return Entry(
         terms,
-        pattern(table["structure"]) if "structure" in table else None,
-        pattern(table.get("signs", ())),
+        Pattern(table["structure"]) if "structure" in table else None,
+        table.get("say"),
+        Pattern(table.get("signs", ())),
         frozenset(table.get("implied_by", ())),
-        pattern(table.get("blocked_by", ())),
+        Pattern(table.get("blocked_by", ())),
     )
 
 
 VOCABULARY = {name: _entry(name, table) for name, table in rules("findings").items() if name[0].isupper()}
-DOUBTS = pattern(rules("findings")["doubts"])
+DOUBTS = Pattern(rules("findings")["doubts"])
 
 _TERMS = [term for entry in VOCABULARY.values() for term in entry.terms]
-_ANY_TERM = re.compile("|".join(term.match.pattern for term in _TERMS), re.IGNORECASE)
-_NOT_MENTIONS = pattern(rules("findings")["not_mentions"])
+ANY_TERM = Pattern(term.match.entries[0] for term in _TERMS)
+_NOT_MENTIONS = Pattern(rules("findings")["not_mentions"])
 # What a shadow is seen against or lies beside is not where it is: "a nodule overlying the fifth rib".
-_PHRASE_END = pattern(
+_PHRASE_END = Pattern(
     [CONNECTOR.pattern, "{alternative}|{explanation}|{hedge}|overl\\w+|project\\w+|over|near|adjacent|abut\\w+|behind"]
 )
+
+
+@cache
+def phrases_of(finding: str) -> list[str]:
+    """All that a negation may call the finding, in order of preference."""
+    entry = VOCABULARY[finding]
+    return list(dict.fromkeys(filter(None, [*(term.say for term in entry.terms), entry.say])))
 
 
 def masked(text: str) -> str:
@@ -78,7 +86,7 @@ def masked(text: str) -> str:
 def terms_in(text: str) -> Iterator[tuple[Term, int, int]]:
     """Each term with its start and end."""
     plain = masked(text)
-    for found in _ANY_TERM.finditer(plain):
+    for found in ANY_TERM.finditer(plain):
         start, end = found.span()
         seen = set()
         for term in _TERMS:
@@ -87,7 +95,7 @@ def terms_in(text: str) -> Iterator[tuple[Term, int, int]]:
                 yield term, start, end
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(CACHED)
 def names_finding(text: str) -> bool:
     return next(terms_in(text), None) is not None
 
