@@ -7,7 +7,8 @@ import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -16,7 +17,7 @@ from .errors import CxrAlignError
 
 PathLike = str | os.PathLike[str]
 
-_WEB_PAGE = re.compile(r"\s*(<!--|<\?xml[^>]*>\s*<!doctype html|<!doctype html|<html|<head|<body)", re.IGNORECASE)
+_WEB_PAGE = re.compile(r"\s*+(<!--|<\?xml[^>]*>\s*<!doctype html|<!doctype html|<html|<head|<body)", re.IGNORECASE)
 
 
 def as_path(name: str, value: object) -> Path:
@@ -33,13 +34,20 @@ def as_path(name: str, value: object) -> Path:
     return path.parent.resolve() / path.name if path.is_file() else path.resolve()
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def reading(path: PathLike) -> Iterator[None]:
+    """Says why `path` can't be read, where the system refuses."""
     try:
-        return path.read_bytes()
+        yield
     except FileNotFoundError:
         raise CxrAlignError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise CxrAlignError(f"{path} can't be read: {error.strerror}. Name a file that you may read.") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    with reading(path):
+        return path.read_bytes()
 
 
 def digest(data: bytes) -> str:
@@ -48,7 +56,11 @@ def digest(data: bytes) -> str:
 
 def file_digests(*paths: Path) -> dict[str, str]:
     """By file name, as provenance.json records its inputs."""
-    return {path.name: digest(read_bytes(path)) for path in paths}
+    digests = {}
+    for path in paths:
+        with reading(path), path.open("rb") as file:
+            digests[path.name] = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+    return digests
 
 
 def read_text(path: Path) -> str:
@@ -59,18 +71,29 @@ def read_text(path: Path) -> str:
             data = gzip.decompress(data)
         except (EOFError, OSError, zlib.error):
             raise CxrAlignError(f"{path} is cut off or damaged. Delete it and download it again.") from None
-    # By its byte-order mark, else the first of these that fits. A statistical guess can misread valid UTF-8.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise CxrAlignError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
-    if not text.strip():
+    text = decoded(data, path)
+    if not text or text.isspace():
         raise CxrAlignError(f"{path} is empty. Download or save it again.")
+    return text
+
+
+def decoded(data: bytes, where: PathLike) -> str:
+    """The text in a file's bytes."""
+    # By its byte-order mark, else the first of these that fits. A statistical guess can misread valid UTF-8.
+    encodings = ["utf-8", "windows-1252"]
+    text = data.decode() if data.isascii() else UnicodeDammit(data, user_encodings=encodings).unicode_markup
+    if text is None or "\0" in text:
+        raise CxrAlignError(f"{where} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
+    refuse_web_page(text, where)
+    return text
+
+
+def refuse_web_page(text: str, where: PathLike) -> None:
     if _WEB_PAGE.match(text):
         raise CxrAlignError(
-            f"{path} is an HTML page, probably PhysioNet's login page saved in place of the file. "
+            f"{where} is an HTML page, probably PhysioNet's login page saved in place of the file. "
             "Delete it and download it again with `wget --user NAME --ask-password URL`, or from a logged-in browser."
         )
-    return text
 
 
 def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:

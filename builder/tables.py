@@ -144,22 +144,22 @@ def _separated(path: Path, text: str, layouts: Sequence[Sequence[str]]) -> Table
         return whole, sum(_holds(cells, [column]) for column in layouts[0]), -number, len(cells)
 
     header, separator, number = max(candidates, key=fit)
-    return Table(path, header, _separated_rows(path, text, separator, skip=number + 1, width=len(header)))
+    return Table(path, header, _separated_rows(path, text.encode(), separator, skip=number + 1, width=len(header)))
 
 
-def _separated_rows(path: Path, text: str, separator: str, skip: int, width: int) -> Iterator[Row]:
-    lines = islice(io.StringIO(text, newline=None), skip, None)
+def _separated_rows(path: Path, data: bytes, separator: str, skip: int, width: int) -> Iterator[Row]:
+    lines = islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), skip, None)  # StringIO takes four bytes a character
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start, short_row = skip + 1, None
     try:
         for cells in reader:
             place, start = f"line {start}", skip + reader.line_num + 1
-            if "".join(cells[width:]).strip():
+            if len(cells) > width and "".join(cells[width:]).strip():
                 raise CxrAlignError(
                     f"{path}, {place} has {len(cells)} cells under a header of {width}. "
                     f"Put double quotes around text that holds {separator!r}."
                 )
-            if "".join(cells).strip():
+            if any(map(str.strip, cells)):
                 if len(cells) == 1 < width:
                     raise CxrAlignError(
                         f"{path}, {place} has one cell under a header of {width}. Put double quotes around text "
@@ -172,5 +172,5 @@ def _separated_rows(path: Path, text: str, separator: str, skip: int, width: int
             f"{path}, line {start}: a quoted cell does not end properly. Double each quote inside it, "
             "or copy the file again if it was cut off."
         ) from None
-    if short_row and not text.endswith(("\n", "\r")):
+    if short_row and not data.endswith((b"\n", b"\r")):
         raise CxrAlignError(f"{path} is cut off in {short_row}. Copy or download it again.")
