@@ -1,6 +1,7 @@
 """Finding each case's image, whatever its extension, while listing as few folders as possible."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -10,9 +11,17 @@ from ..cases import IMAGE_EXTENSIONS, Case, without_extension
 from .folders import Listings, Survey
 from .mimic import TREE_FOLDER, study_folder
 
+# NLM's CXR7_IM-2263-1001 and CXR1_1_IM-0001-3001 are Kaggle's 7_IM-2263-1001 and 1_IM-0001-3001.
+_NLM_PREFIX = re.compile(r"(?<![^/])CXR(\d+_)?(?=\d+_IM-[\d-]+$)")
+
 
 def is_dicom(path: Path) -> bool:
     return path.suffix.lower() == ".dcm"
+
+
+def _stem(image: str) -> str:
+    """What all copies of an image have in common."""
+    return _NLM_PREFIX.sub("", without_extension(image))
 
 
 class ImageFinder:
@@ -21,12 +30,12 @@ class ImageFinder:
         self._listings = listings
         self._by_stem: dict[Path, dict[str, list[str]]] = {}
         names = {case.image or case.id for case in cases}
-        self._names_by_stem = Counter(without_extension(name) for name in names)
+        self._names_by_stem = Counter(_stem(name) for name in names)
 
     def find(self, case: Case) -> Path | None:
         """The case's image; a DICOM file only where there is no other."""
         wanted = PurePosixPath(case.image or case.id)
-        stem = without_extension(wanted.name)
+        stem = _stem(wanted.name)
         dicom = None
         for folder in self._folders(case, wanted, stem):
             for name in sorted(self._stems(folder).get(stem, ()), key=lambda name: name != wanted.name):
@@ -62,7 +71,7 @@ class ImageFinder:
             stems: dict[str, list[str]] = {}
             images = [name for name in self._listings[folder] if name.lower().endswith(IMAGE_EXTENSIONS)]
             for name in sorted(images, key=lambda name: IMAGE_EXTENSIONS.index(name[name.rindex(".") :].lower())):
-                stems.setdefault(without_extension(name), []).append(name)
+                stems.setdefault(_stem(name), []).append(name)
             self._by_stem[folder] = stems
         return self._by_stem[folder]
 
@@ -74,6 +83,6 @@ class ImageFinder:
         for tree in self._survey.trees:
             for folder, subfolders, names in os.walk(tree, followlinks=True):
                 subfolders[:] = sorted(filter(TREE_FOLDER.fullmatch, subfolders))
-                for stem in wanted.intersection(without_extension(name) for name in names):
+                for stem in wanted.intersection(_stem(name) for name in names):
                     holders.setdefault(stem, []).append(Path(folder))
         return holders

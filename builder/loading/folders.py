@@ -1,4 +1,4 @@
-"""Where, under a folder that the user names, images and MIMIC's tables lie."""
+"""Where, under a folder that the user names, images, reports and MIMIC's tables lie."""
 
 import os
 import re
@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import CxrAlignError
-from .mimic import TABLE_NAME, TREE_FOLDER
+from .mimic import TABLE_NAME, TABLES, TREE_FOLDER
 
 # Only these are entered: naming a home folder must not search all of it, nor images_masks stand in for images.
-_ON_THE_WAY = re.compile(r"physionet\.org|files|mimic.*|\d+\.\d+\.\d+|images(_normalized)?", re.IGNORECASE)
+_MIRROR = r"physionet\.org|files|mimic.*|\d+\.\d+\.\d+"
+_TO_IMAGES = re.compile(rf"{_MIRROR}|images(_normalized)?|NLMCXR_png", re.IGNORECASE)
+TO_REPORTS = re.compile(rf"{_MIRROR}|reports|NLMCXR_reports|ecgen-radiology", re.IGNORECASE)
 _DEEPEST = 6
 
 
@@ -36,7 +38,14 @@ class Listings(dict[Path, list[str]]):
         return names
 
 
-def survey(root: Path, listings: Listings) -> Survey:
+class _Neighbours(Listings):
+    """Folders that the user didn't name may be closed to them."""
+
+    def __missing__(self, folder: Path) -> list[str]:
+        return super().__missing__(folder) if os.access(folder, os.R_OK) else []
+
+
+def survey(root: Path, listings: Listings, on_the_way: re.Pattern[str] = _TO_IMAGES) -> Survey:
     """Follow a wget mirror down from any of its levels, stopping at the patient folders."""
     found = Survey()
     queue = deque([(root, 0)])
@@ -49,12 +58,25 @@ def survey(root: Path, listings: Listings) -> Survey:
             found.trees.append(folder)
         _note_tables(folder, names, found)
         if depth < _DEEPEST:
-            queue.extend((folder / name, depth + 1) for name in names if _ON_THE_WAY.fullmatch(name))
+            queue.extend((folder / name, depth + 1) for name in names if on_the_way.fullmatch(name))
     # From inside the tree, or from a folder of images, the tables are further up.
     while root.name in ("files", "images") or TREE_FOLDER.fullmatch(root.name):
         root = root.parent
         _note_tables(root, listings[root] if os.access(root, os.R_OK) else [], found)
     return found
+
+
+def tables_near(reports: Path) -> dict[str, Path]:
+    """MIMIC's tables, by kind: the nearest that lie with the reports, above them or in a mirror beside theirs."""
+    listings = _Neighbours()
+    tables = survey(reports, listings, TO_REPORTS).tables
+    for folder in reports.parents:
+        if len(tables) == len(TABLES):
+            break
+        tables = survey(folder, listings, TO_REPORTS).tables | tables
+        if not (TO_REPORTS.fullmatch(folder.name) or TREE_FOLDER.fullmatch(folder.name)):
+            break
+    return tables
 
 
 def _note_tables(folder: Path, names: list[str], found: Survey) -> None:

@@ -14,20 +14,18 @@ BASE_URL = "https://physionet.org/files/mimic-cxr-jpg/2.1.0/"
 TABLES = {"split": "mimic-cxr-2.0.0-split.csv.gz", "metadata": "mimic-cxr-2.0.0-metadata.csv.gz"}
 TABLE_NAME = re.compile(r"mimic-cxr-[\d.]+-(split|metadata)\.csv(\.gz)?", re.IGNORECASE)
 TREE_FOLDER = re.compile(r"[ps]\d+")
+TABLE_REMEDY = "It should be MIMIC-CXR-JPG's table: delete it and download it again."
 
 
 def with_tables(cases: Sequence[Case], tables: Mapping[str, Path]) -> list[Case]:
     """Fill in the patient, study, split and view that the cases don't give themselves."""
     by_id = {case.id: case for case in cases}
-    remedy = "It should be MIMIC-CXR-JPG's table: delete it and download it again."
     for kind, path in tables.items():
         needed = ["dicom_id", "subject_id", "study_id"] + (["split"] if kind == "split" else [])
-        rows = read_table(path, needed, remedy=remedy).rows(*needed[:3], "split", "ViewPosition")
+        rows = read_table(path, needed, remedy=TABLE_REMEDY).rows(*needed[:3], "split", "ViewPosition")
         for place, (dicom_id, patient, study, split, view) in rows:
             if case := by_id.get(dicom_id):
-                patient, study = patient.removesuffix(".0"), study.removesuffix(".0")  # as pandas may save them
-                if not (patient.isdecimal() and study.isdecimal()):
-                    raise CxrAlignError(f"{path}, {place}: subject_id and study_id must be whole numbers. {remedy}")
+                patient, study = id_number(patient, path, place), id_number(study, path, place)
                 by_id[dicom_id] = replace(
                     case,
                     patient_id=case.patient_id or patient,
@@ -36,6 +34,14 @@ def with_tables(cases: Sequence[Case], tables: Mapping[str, Path]) -> list[Case]
                     view=case.view or view or None,
                 )
     return list(by_id.values())
+
+
+def id_number(cell: str, path: Path, place: str) -> str:
+    """A subject_id or study_id of a table."""
+    number = cell.removesuffix(".0")  # as pandas may save it
+    if not number.isdecimal():
+        raise CxrAlignError(f"{path}, {place}: subject_id and study_id must be whole numbers. {TABLE_REMEDY}")
+    return number
 
 
 def with_tree(case: Case, image: Path | None) -> Case:
