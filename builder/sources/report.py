@@ -16,7 +16,7 @@ class Report:
     study_id: str | None = None
     view: str | None = None
     split: str | None = None
-    unusable: str | None = None  # why the source has no image for it
+    unusable: str | None = None  # why it can't become a case: it has no image, or is in another split
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,13 @@ class Source:
     path: Path
     inputs: Mapping[str, str]  # a digest of each file read, by its name
     reports: Sequence[Report]
+
+
+def outside_split(own: str | None, wanted: str | None) -> str | None:
+    """Why a report is left out when only the split `wanted` is kept."""
+    if wanted in (None, own):
+        return None
+    return f"not in the {wanted} split" if own else "split unknown"
 
 
 class Ids:

@@ -1,13 +1,13 @@
 """A user's own table, with one report and one image a row."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..cases import relative_image, split_named, without_extension
 from ..errors import CxrAlignError, some, warn
 from ..files import file_digests
 from ..tables import Table
-from .report import Ids, Report, Source
+from .report import Ids, Report, Source, outside_split
 
 REMEDY = "Name your columns with --id-column, --text-column, --image-column and --patient-column."
 
@@ -31,10 +31,11 @@ class Columns:
         return list(dict.fromkeys(filter(None, [self.id or "id", self.text or "report", self.image, self.patient])))
 
 
-def from_table(table: Table, columns: Columns) -> Source:
+def from_table(table: Table, columns: Columns, only: str | None, need_images: bool) -> Source:
+    """`only` is the one split to keep."""
     id_column, image_column = columns.id or "id", columns.image or "image"
     ids = Ids(table.path, id_column)
-    has_images = table.has(image_column)
+    has_images = need_images and table.has(image_column)
     rows = table.rows(
         id_column, columns.text or "report", image_column, columns.patient or "patient_id", "study_id", "view", "split"
     )
@@ -42,7 +43,7 @@ def from_table(table: Table, columns: Columns) -> Source:
         Report(
             id=ids.checked(report_id, place),
             text=text,
-            image=relative_image(image, f"{table.path}, {place}"),
+            image=relative_image(image, f"{table.path}, {place}") if need_images else None,
             patient_id=patient or None,
             study_id=study or None,
             view=view or None,
@@ -51,6 +52,10 @@ def from_table(table: Table, columns: Columns) -> Source:
         )
         for place, (report_id, text, image, patient, study, view, split) in rows
     ]
+    if only:
+        if reports and not any(report.split for report in reports):
+            raise CxrAlignError(f"{table.path} has no `split` column, or an empty one. Add it, or leave out --split.")
+        reports = [replace(r, unusable=outside_split(r.split, only) or r.unusable) for r in reports]
     _warn_of_mix_ups(table, reports)
     return Source("custom", "unknown", table.path, file_digests(table.path), reports)
 

@@ -1,0 +1,152 @@
+"""The wanted files of a zip or tar archive, read in memory and within limits. Nothing is written to disk."""
+
+import gzip
+import io
+import struct
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, cast
+
+from ..errors import CxrAlignError
+from ..files import reading, refuse_web_page
+
+LARGEST_FILE = 1_000_000  # bytes; a report has a few thousand
+LARGEST_TOTAL = 1_000_000_000
+
+File = tuple[str, bytes]  # its path, with forward slashes, and its content
+Wanted = Callable[[str], bool]  # asked of such a path
+
+_INDEX_ENTRY = b"PK\1\2"
+_ENCRYPTED = 1
+_LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the two fields that precede a zip member's data
+# RuntimeError: an unknown version of zip, or tar headers that nest without end.
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, struct.error, EOFError, OSError, RuntimeError, ValueError)
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith((".zip", ".tar", ".tgz", ".tar.gz"))
+
+
+class Budget:
+    """Refuses a report file, or a sum of them, past our limits."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._total = path, 0
+
+    def spend(self, name: str, size: int) -> None:
+        self._total += size
+        if size > LARGEST_FILE:
+            raise CxrAlignError(
+                f"{self._path}: {name!r} is larger than {LARGEST_FILE:,} bytes, our limit for one report. Remove it."
+            )
+        if self._total > LARGEST_TOTAL:
+            raise _too_large(self._path)
+
+
+def archive_files(path: Path, wanted: Wanted) -> Iterator[File]:
+    with reading(path), path.open("rb") as file:
+        start = file.peek()
+        refuse_web_page(start.decode("latin-1"), path)
+        try:
+            if start.startswith(b"PK"):
+                yield from _zip_files(path, file, wanted)
+            else:
+                stream = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
+                yield from _tar_files(path, stream, wanted)
+        except CxrAlignError:
+            raise
+        except _DAMAGE:
+            raise CxrAlignError(
+                f"{path} is cut off or damaged, or is no zip or tar.gz archive. Download or copy it again."
+            ) from None
+
+
+def _zip_files(path: Path, file: IO[bytes], wanted: Wanted) -> Iterator[File]:
+    budget, members = Budget(path), []
+    with zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            if _INDEX_ENTRY in member.extra + member.comment:  # a damaged length, by which zipfile skips entries
+                raise zipfile.BadZipFile
+            if not wanted(member.filename.replace("\\", "/")):
+                _seek_data(file, member)  # it may be a report whose name is damaged
+                continue
+            budget.spend(member.filename, member.file_size)
+            if member.flag_bits & _ENCRYPTED or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise CxrAlignError(f"{path} has a password or a rare compression. Unpack it and name the folder.")
+            members.append(member)
+        for member in members:
+            yield member.filename.replace("\\", "/"), _unzipped(file, member)
+
+
+def _seek_data(file: IO[bytes], member: zipfile.ZipInfo) -> None:
+    """Past the member's own header, whose name must be the one in the index."""
+    file.seek(member.header_offset)
+    name_size, extra_size = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
+    name = file.read(name_size + extra_size)[:name_size]
+    if name.isascii() and name.decode() != member.orig_filename:
+        raise zipfile.BadZipFile
+
+
+def _unzipped(file: IO[bytes], member: zipfile.ZipInfo) -> bytes:
+    """Never more than the size that the index claims. On small files `ZipFile.read` takes three times as long."""
+    _seek_data(file, member)
+    data = file.read(min(member.compress_size, 2 * member.file_size + 1024))
+    if member.compress_type == zipfile.ZIP_DEFLATED:
+        data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.file_size + 1)
+    if len(data) != member.file_size or zlib.crc32(data) != member.CRC:
+        raise zipfile.BadZipFile
+    return data
+
+
+def _tar_files(path: Path, stream: io.BufferedIOBase, wanted: Wanted) -> Iterator[File]:
+    budget, capped = Budget(path), _Capped(path, stream)
+    with tarfile.open(fileobj=cast(IO[bytes], capped), mode="r:") as archive:
+        while member := archive.next():
+            vars(archive)["members"].clear()  # tarfile would keep every header
+            if wanted(member.name) and not member.isdir():
+                budget.spend(member.name, member.size)
+                if not member.isfile() or not (content := archive.extractfile(member)):
+                    raise CxrAlignError(f"{path}: {member.name!r} is a link. Pack the files themselves (tar -h).")
+                yield member.name, content.read()
+    # tarfile takes any bad header for the end. A true end is all zeros, and only there does gzip check its sum.
+    if capped.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+        raise EOFError
+    while capped.read(LARGEST_FILE):
+        pass
+
+
+class _Capped:
+    """A tar stream that refuses to unpack past the limits, whatever sizes its headers claim."""
+
+    def __init__(self, path: Path, stream: io.BufferedIOBase) -> None:
+        self._path, self._stream, self._position = path, stream, 0
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int) -> None:
+        if position < self._position:  # a negative size, which would go round for ever
+            raise EOFError
+        if position > LARGEST_TOTAL:
+            raise _too_large(self._path)
+        if position > self._position:
+            self._position = self._stream.seek(position)
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= LARGEST_FILE:
+            raise EOFError
+        if self._position > LARGEST_TOTAL:
+            raise _too_large(self._path)
+        data = self._stream.read(size)
+        self._position += len(data)
+        return data
+
+
+def _too_large(path: Path) -> CxrAlignError:
+    return CxrAlignError(
+        f"{path} holds more than {LARGEST_TOTAL:,} bytes unpacked, our limit. "
+        "Name the reports alone, without images, or divide them."
+    )
