@@ -1,0 +1,97 @@
+"""CheXbert as a labeler: where its files are, and which text it reads. `network.py` holds the model."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import (
+    EntryNotFoundError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
+from tqdm import tqdm
+
+from ..errors import CxrAlignError, count, some, warn
+from ..files import as_path, file_digests
+from ..findings import Labels
+from ..pipeline.language.sections import sentences_of
+from ..sources.report import Report
+
+RELEASED = "StanfordAIMI/RRG_scorers@6646433b3ad83a10f6e141db76d0ece44312b236"
+SUFFIXES = (".pth", ".pt", ".bin")
+
+_BERT = "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594"
+_CHECKPOINT = "chexbert.pth"
+_VOCABULARIES = ("vocab.txt", "tokenizer.json")
+_REPOSITORY = re.compile(r"\w[\w.-]*/[\w.-]+(@.+)?")
+_WINDOW = 8192  # reports whose tokens are held at once
+# In order: the library's errors inherit from each other.
+_HUB_FAULTS = (
+    (LocalEntryNotFoundError, "it is not in the cache, and the Hub can't be reached or HF_HUB_OFFLINE is set"),
+    (RepositoryNotFoundError, "there is no such repository, or you are not logged in with access to it"),
+    (RevisionNotFoundError, "the repository has no such revision"),
+    (EntryNotFoundError, "the repository has no such file"),
+    (HFValidationError, "that is not a repository's name"),
+)
+
+
+class ChexbertLabeler:
+    name = "chexbert"
+
+    def __init__(self, place: str) -> None:
+        """`place` is a checkpoint's path, its folder, or `org/name[@revision]` on the Hub."""
+        try:  # before any download, and only here: nothing else may import torch
+            from .network import Network
+        except ImportError as error:
+            raise CxrAlignError(
+                f"The chexbert labeler needs torch and transformers ({error}). "
+                "Install the extra `models`: pip install 'cxr-align[models]'."
+            ) from None
+        checkpoint, vocabulary = _files(place)
+        self.inputs: Mapping[str, str] = file_digests(checkpoint, vocabulary)
+        self._network = Network(checkpoint, vocabulary)
+
+    def __call__(self, reports: Sequence[Report]) -> list[Labels]:
+        labels: list[Labels] = []
+        cut: list[str] = []
+        with tqdm(total=len(reports), unit=" reports", delay=1, leave=False, disable=None) as progress:
+            for start in range(0, len(reports), _WINDOW):
+                window = reports[start : start + _WINDOW]
+                texts = (" ".join(f"{sentence}." for sentence in sentences_of(report.text)) for report in window)
+                tokens, were_cut = zip(*map(self._network.tokens, texts), strict=True)
+                cut += [report.id for report, was_cut in zip(window, were_cut, strict=True) if was_cut]
+                labels += self._network.labels(tokens, progress.update)
+        if cut:
+            warn(
+                f"CheXbert reads {self._network.longest} tokens, so it missed the end of "
+                f"{count(len(cut), 'report')}: {some(cut)}."
+            )
+        return labels
+
+
+def _files(place: str) -> tuple[Path, Path]:
+    """The checkpoint and its vocabulary."""
+    path = as_path("What follows 'chexbert:'", place)
+    if _REPOSITORY.fullmatch(place) and not path.exists() and path.suffix.lower() not in SUFFIXES:
+        remedy = "Try again, or name a copy on this machine with chexbert:PATH."
+        checkpoint, beside = _download(place, _CHECKPOINT, remedy), []
+    else:
+        checkpoint = path / _CHECKPOINT if path.is_dir() else path
+        if not checkpoint.is_file():
+            raise CxrAlignError(f"{checkpoint} does not exist. Check the path of the CheXbert checkpoint.")
+        beside = [file for file in map(checkpoint.with_name, _VOCABULARIES) if file.is_file()]
+    remedy = f"Try again, or put that file beside {checkpoint} and name the checkpoint by its path."
+    return checkpoint, beside[0] if beside else _download(_BERT, _VOCABULARIES[0], remedy)
+
+
+def _download(place: str, name: str, remedy: str) -> Path:
+    repository, _, revision = place.partition("@")
+    try:
+        return Path(hf_hub_download(repository, name, revision=revision or None))
+    except Exception as error:  # a broken transfer raises the HTTP library's errors, which differ by Hub version
+        other = f"the download failed ({getattr(error, 'strerror', None) or type(error).__name__})"
+        cause = next((text for kind, text in _HUB_FAULTS if isinstance(error, kind)), other)
+        raise CxrAlignError(f"Can't get {name} from {place} on the Hugging Face Hub: {cause}. {remedy}") from error
