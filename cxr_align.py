@@ -26,9 +26,22 @@ from cxr_align.builder.loading import hook, rows
 from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.catalog import load_splits
 from cxr_align.builder.loading.options import parse_options
+from cxr_align.builder.review.apply import apply_review
+from cxr_align.builder.review.page import review
 from cxr_align.builder.urls import urls
 
-__all__ = ["CxrAlign", "CxrAlignError", "CxrAlignWarning", "__version__", "check", "demo", "generate", "urls"]
+__all__ = [
+    "CxrAlign",
+    "CxrAlignError",
+    "CxrAlignWarning",
+    "__version__",
+    "apply_review",
+    "check",
+    "demo",
+    "generate",
+    "review",
+    "urls",
+]
 
 _VERSION = datasets.Version("1.0.0")  # of the rows' layout, which follows CXR-Align 1.0.0
 _DESCRIPTION = (

@@ -171,7 +171,7 @@ def _case(path: Path, source: str, case_id: str, entry: object) -> Case:
         source=_field("source", source, where),
         report=fields["report"],
         chosen=fields["chosen"],
-        location=location if location in LOCATIONS else _locate(fields["omitted"], fields["negation"]),
+        location=location if location in LOCATIONS else locate(fields["omitted"], fields["negation"]),
         omitted=fields["omitted"],
         negation=fields["negation"],
         image=relative_image(fields.get("image", ""), where),
@@ -202,7 +202,7 @@ def _field(name: str, value: object, where: str) -> str:
     raise CxrAlignError(f"{where}: the field {name!r} is not plain text. Write it as a JSON string.")
 
 
-def _locate(omitted: str, negation: str) -> str | None:
+def locate(omitted: str, negation: str) -> str | None:
     """Where `negation` has a sentence that `omitted` lacks. A sentence added outweighs one reworded."""
     before, after = ([part.lower().rstrip(".") for part in split_sentences(text)] for text in (omitted, negation))
     for _, start, stop, new_start, new_stop in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():

@@ -9,10 +9,10 @@ from PIL import Image, ImageOps
 UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
-def resized(path: str, size: int) -> bytes:
+def resized(path: str, size: int, *, enlarge: bool = True) -> bytes:
     """The image with its shorter side at `size` pixels, as 8-bit BMP, which costs nothing to decode."""
     with Image.open(path) as file:
-        scale = size / min(file.size)
+        scale = size / min(file.size) if enlarge else min(1, size / min(file.size))
         target = (round(file.width * scale), round(file.height * scale))
         reduced = file.draft(None, target)  # a JPEG then decodes at a fraction of its size
         image = _eight_bit(file).resize(target, Image.Resampling.BICUBIC, box=reduced[1] if reduced else None)

@@ -1,0 +1,39 @@
+// The reviewer's work, in the browser's storage.
+//
+// Local files may all share one storage, so each key starts with the review's own. Each verdict and each draft has a
+// key to itself, and none is cached, so that one tab never writes over what another has done to other cases.
+
+class Store {
+  #prefix;
+  #unstored = new Map(); // what the browser refused
+  #onFailure;
+
+  constructor(review, { onFailure, onChangeElsewhere }) {
+    this.#prefix = `cxr-align-review/${review}/`;
+    this.#onFailure = onFailure;
+    addEventListener("storage", ({ key }) => {
+      if (key === null || key.startsWith(this.#prefix)) onChangeElsewhere(key?.slice(this.#prefix.length));
+    });
+  }
+
+  get(name) {
+    if (this.#unstored.has(name)) return this.#unstored.get(name);
+    try {
+      return JSON.parse(localStorage.getItem(this.#prefix + name));
+    } catch {
+      return null;
+    }
+  }
+
+  /** Null removes the entry. */
+  set(name, value) {
+    try {
+      if (value === null) localStorage.removeItem(this.#prefix + name);
+      else localStorage.setItem(this.#prefix + name, JSON.stringify(value));
+      this.#unstored.delete(name);
+    } catch {
+      this.#unstored.set(name, value);
+      this.#onFailure(name);
+    }
+  }
+}

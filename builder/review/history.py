@@ -1,0 +1,65 @@
+"""What a reviewed set inherits: its source's terms and options, earlier reviews and earlier exclusions."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cases import FILE_NAME, Case
+from ..errors import CxrAlignError, warn
+from ..files import file_digests, read_text
+from ..sets import EXCLUDED_FILE, FORMAT_VERSION, PROVENANCE_FILE, Exclusion
+from ..tables import read_table
+
+_WRITTEN_AFRESH = ("format_version", "generator", "package_version", "outputs", "counts", "reviews")
+_MIMIC_TERMS = "PhysioNet's credentialed licence, which forbids giving anyone else access"
+
+
+@dataclass(frozen=True)
+class History:
+    origin: dict[str, object]
+    reviews: list[object]
+    exclusions: list[Exclusion]
+
+
+def read_history(file: Path, cases: Sequence[Case]) -> History:
+    origin: dict[str, object] = {
+        "source": ", ".join(dict.fromkeys(case.source for case in cases)),
+        "terms": _MIMIC_TERMS if any(case.is_mimic for case in cases) else "unknown",
+        "options": {},
+        "inputs": file_digests(file),
+    }
+    path = file.with_name(PROVENANCE_FILE)
+    if not path.exists():  # as with the published file
+        return History(origin, [], [])
+    provenance = _provenance(path)
+    match provenance:
+        case {"outputs": dict(outputs)} if file.name == FILE_NAME or file_digests(file)[file.name] in outputs.values():
+            reviews = provenance.get("reviews")
+            origin |= {key: value for key, value in provenance.items() if key not in _WRITTEN_AFRESH}
+            return History(origin, reviews if isinstance(reviews, list) else [], _exclusions(file.parent))
+    warn(f"{path} is not about {file.name}, so its terms, options and exclusions are not carried over.")
+    return History(origin, [], [])
+
+
+def _provenance(path: Path) -> dict[str, object]:
+    text = read_text(path)
+    try:
+        provenance = json.loads(text)
+    except (ValueError, RecursionError):
+        provenance = None
+    if not isinstance(provenance, dict) or provenance.get("format_version") != FORMAT_VERSION:
+        raise CxrAlignError(
+            f"{path} is damaged or not in version {FORMAT_VERSION} of our format. Restore it or upgrade cxr-align; "
+            "or move it away, and the new set records nothing of its source."
+        )
+    return provenance
+
+
+def _exclusions(folder: Path) -> list[Exclusion]:
+    path = folder / EXCLUDED_FILE
+    if not path.exists():
+        warn(f"{path} is missing, so the new set lists only the review's exclusions.")
+        return []
+    table = read_table(path, ("id", "reason"), remedy="Restore the file that came with the set.")
+    return [Exclusion(*cells) for _, cells in table.rows("id", "reason")]

@@ -1,0 +1,45 @@
+"""A sample stratified by finding, and the error rate that it gives for the whole set."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import NormalDist
+
+from ..cases import Case
+from ..chance import shuffled
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+def stratum(case: Case) -> str:
+    return case.finding or "unknown"
+
+
+def draw(cases: Iterable[Case], size: int, seed: int) -> list[str]:
+    """The ids to review, in order: one of each finding, then the findings in proportion.
+
+    Every start of the order is itself such a sample, so a reviewer may stop early, and a larger size only adds cases.
+    """
+    strata: dict[str, list[str]] = {}
+    for case in cases:
+        strata.setdefault(stratum(case), []).append(case.id)
+    turns = [
+        (rank > 0, (rank + 0.5) / len(ids), name, case_id)
+        for name, ids in strata.items()
+        for rank, case_id in enumerate(shuffled(ids, seed, "review"))
+    ]
+    return [case_id for *_, case_id in sorted(turns)[:size]]
+
+
+def error_rate(
+    errors: Mapping[str, Sequence[bool]], population: Mapping[str, int]
+) -> tuple[float, tuple[float, float]]:
+    """The rate over the findings in `errors`, each weighted by its share of `population`, and its 95% interval.
+
+    The interval is Wilson's at Kish's effective sample size, so it keeps a width when no error was seen.
+    """
+    total = sum(population[name] for name in errors)
+    rate = sum(population[name] * sum(seen) / len(seen) for name, seen in errors.items()) / total
+    size = total**2 / sum(population[name] ** 2 / len(seen) for name, seen in errors.items())
+    centre = (rate * size + _Z**2 / 2) / (size + _Z**2)
+    half = _Z * math.sqrt(size * rate * (1 - rate) + _Z**2 / 4) / (size + _Z**2)
+    return rate, (centre - half if rate > 0 else 0.0, centre + half if rate < 1 else 1.0)
