@@ -22,6 +22,7 @@ from cxr_align.builder.check import check
 from cxr_align.builder.demo import cached_demo, demo
 from cxr_align.builder.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.generate import generate
+from cxr_align.builder.label import label
 from cxr_align.builder.loading import hook, rows
 from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.catalog import load_splits
@@ -39,6 +40,7 @@ __all__ = [
     "check",
     "demo",
     "generate",
+    "label",
     "review",
     "urls",
 ]

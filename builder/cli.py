@@ -13,7 +13,8 @@ from . import __version__
 from .check import check
 from .demo import PICTURE_FILE, demo
 from .errors import CxrAlignError, CxrAlignWarning, count, quoted
-from .generate import LABELERS, TEMPLATE_SETS, Generated, generate
+from .generate import Generated, generate
+from .label import label
 from .loading.options import MISSING_IMAGES
 from .pipeline.audit import Problem
 from .review.apply import FAILED_MENDS, apply_review
@@ -56,15 +57,19 @@ def _parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("generate", help="make a set from reports")
     command.set_defaults(command=_generate)
-    command.add_argument("reports", metavar="REPORTS", help="Open-I's CSV, or a CSV, TSV, JSON Lines or Parquet table")
     command.add_argument("--out", required=True, metavar="DIR", help="a new folder, or an earlier set to replace")
     command.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
-    command.add_argument("--labeler", choices=LABELERS, default=LABELERS[0])
-    command.add_argument("--templates", choices=TEMPLATE_SETS, default=TEMPLATE_SETS[0])
+    command.add_argument("--templates", default="standard", metavar="SET", help="standard (default), diverse or a file")
     command.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the output is the same")
-    command.add_argument("--source", metavar="NAME", help="the set's name in its JSON; default: openi or custom")
-    for name, default in (("id", "id"), ("text", "report"), ("image", "image"), ("patient", "patient_id")):
-        command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}")
+    command.add_argument("--source", metavar="NAME", help="the set's name in its JSON; default: mimic, openi or custom")
+    _add_report_options(command)
+    command.add_argument("--metadata", metavar="FILE", help="MIMIC's metadata table; default: the one near REPORTS")
+
+    command = commands.add_parser("label", help="write CheXpert's 14 labels for each report")
+    command.set_defaults(command=_label)
+    command.add_argument("--out", required=True, metavar="FILE", help="a CSV of id and 1, 0, -1 (uncertain) or empty")
+    command.add_argument("--mentions", metavar="FILE", help="a second CSV, with the span of each mention")
+    _add_report_options(command)
 
     for name, function, text in (
         ("check", _check, "count a set, audit its cases and open its images; exit status 1 on a fault"),
@@ -89,6 +94,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _add_report_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "reports", metavar="REPORTS", help="MIMIC-CXR's zip or folder, Open-I's XML or CSV, or a table"
+    )
+    command.add_argument("--labeler", default="rules", help="rules (default), chexbert[:PATH] or a label table")
+    for name, default in (("id", "id"), ("text", "report"), ("image", "image"), ("patient", "patient_id")):
+        command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}")
+    command.add_argument("--split", metavar="NAME", help="keep only train, validation or test")
+    command.add_argument("--split-table", metavar="FILE", help="MIMIC's split table; default: the one near REPORTS")
+
+
 def _demo(out: str) -> int:
     print("Everything here is made up: invented reports and drawn images, no patient's data.\n")
     result = demo(out)
@@ -102,8 +118,15 @@ def _demo(out: str) -> int:
     return 0
 
 
-def _generate(reports: str, out: str, **options: object) -> int:
-    _print_generated(generate(reports, out, **options))  # type: ignore[arg-type]
+def _generate(reports: str, out: str, **options: Any) -> int:
+    _print_generated(generate(reports, out, **options))
+    return 0
+
+
+def _label(reports: str, out: str, **options: Any) -> int:
+    result = label(reports, out, **options)
+    print(f"Read {count(result.read, 'report')} and wrote {count(result.rows, 'row')} to {result.file}")
+    _print_counts("Positive", result.positive)
     return 0
 
 

@@ -34,6 +34,10 @@ def as_path(name: str, value: object) -> Path:
     return path.parent.resolve() / path.name if path.is_file() else path.resolve()
 
 
+def optional_path(name: str, value: object) -> Path | None:
+    return None if value is None else as_path(name, value)
+
+
 @contextmanager
 def reading(path: PathLike) -> Iterator[None]:
     """Says why `path` can't be read, where the system refuses."""

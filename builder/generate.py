@@ -1,24 +1,22 @@
 """`generate`: from a file of reports to a folder that `load_dataset` reads."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from tqdm import tqdm
-
-from .cases import Case
-from .errors import CxrAlignError, count, not_one_of, whole_number
-from .files import PathLike, as_path, write_files
-from .pipeline.run import run
+from .cases import Case, split_named
+from .errors import CxrAlignError, count, whole_number
+from .files import PathLike, as_path, optional_path, write_files
+from .findings import Labels
+from .labelers import Labeler, RuleLabeler, labeler_named
+from .pipeline.run import Recipe, run
+from .pipeline.templates import Templates, templates_named
 from .sets import Exclusion, own_provenance, set_files
 from .sources import Columns, Source, read_source
-
-LABELERS = ("rules",)
-TEMPLATE_SETS = ("standard",)
+from .sources.report import Report
+from .workers import Workers
 
 
 @dataclass(frozen=True)
@@ -37,43 +35,55 @@ def generate(
     out: PathLike,
     *,
     seed: int = 0,
-    labeler: str = "rules",
-    templates: str = "standard",
+    labeler: PathLike = "rules",
+    templates: PathLike = "standard",
     workers: int = 1,
     source: str | None = None,
     id_column: str | None = None,
     text_column: str | None = None,
     image_column: str | None = None,
     patient_column: str | None = None,
+    metadata: PathLike | None = None,
+    split_table: PathLike | None = None,
+    split: str | None = None,
 ) -> Generated:
-    """Make a set from Open-I's CSV or a table of reports, and write its three files to the folder `out`.
+    """Make a set from MIMIC-CXR's reports, Open-I's or a table, and write its three files to the folder `out`.
 
     The same input and seed give the same bytes, whatever `workers` is. `source` names the set in its JSON.
-    A table's columns default to `id`, `report`, `image` and `patient_id`.
+    `labeler` is `rules`, `chexbert` or a file, and `templates` is `standard`, `diverse` or a file.
+    A table's columns default to `id`, `report`, `image` and `patient_id`. `metadata` and `split_table` are MIMIC's
+    tables, where they don't lie beside the reports. `split` keeps one split.
     """
-    if labeler not in LABELERS:
-        raise not_one_of("labeler", labeler, LABELERS)
-    if templates not in TEMPLATE_SETS:
-        raise not_one_of("set of templates", templates, TEMPLATE_SETS)
     if source is not None and not (isinstance(source, str) and source.strip()):
         raise CxrAlignError(f"source must be a name, such as 'my-hospital', not {source!r}.")
     seed, workers = whole_number("seed", seed), whole_number("workers", workers, least=1)
-    folder = as_path("out", out)
+    path, folder = as_path("reports", reports), as_path("out", out)
     own_provenance(folder)
     columns = Columns(id_column, text_column, image_column, patient_column)
-    found = read_source(as_path("reports", reports), columns)
-    options = {"labeler": labeler, "templates": templates}
-    options |= {f"{name}_column": column for name, column in vars(columns).items() if column}
-    files, summary = build_set(replace(found, name=source or found.name), folder, seed, workers, options)
+    tables = {"metadata": optional_path("metadata", metadata), "split_table": optional_path("split_table", split_table)}
+    negations = templates_named(templates)
+    with Workers(workers) as pool:
+        labelling = labeler_named(labeler)
+        found = read_source(path, columns, split=split, need_images=True, **tables)
+        options = {f"{name}_column": column for name, column in vars(columns).items() if column}
+        options |= {"split": name} if (name := split_named(split or "", "--split")) else {}
+        found = replace(found, name=source or found.name)
+        files, summary = build_set(found, folder, seed, labelling, negations, pool, options)
     write_files(folder, files)
     return summary
 
 
 def build_set(
-    source: Source, folder: Path, seed: int, workers: int, options: Mapping[str, str]
+    source: Source,
+    folder: Path,
+    seed: int,
+    labeler: Labeler,
+    templates: Templates,
+    workers: Workers,
+    options: Mapping[str, str],
 ) -> tuple[dict[str, bytes], Generated]:
     """The three files by name, not yet written."""
-    outcomes = _run_all(source, seed, workers)
+    outcomes = list(_outcomes(Recipe(source.name, seed, templates), source.reports, labeler, workers))
     cases = [outcome for outcome in outcomes if isinstance(outcome, Case)]
     exclusions = [outcome for outcome in outcomes if isinstance(outcome, Exclusion)]
     reasons = dict(Counter(exclusion.reason for exclusion in exclusions).most_common())
@@ -81,20 +91,39 @@ def build_set(
         listed = "; ".join(f"{reason}: {number:,}" for reason, number in reasons.items())
         raise CxrAlignError(
             f"No case came of the {count(len(outcomes), 'report')} in {source.path} ({listed}). "
-            "Check that --text-column names English chest X-ray reports, some of them abnormal."
+            "A case needs an image and an English chest X-ray report with a finding. For a table, check --text-column."
         )
-    origin = {"source": source.name, "terms": source.terms, "options": {"seed": seed, **options}}
-    files = set_files(cases, exclusions, origin | {"inputs": source.inputs})
+    origin = {
+        "source": source.name,
+        "terms": source.terms,
+        "options": {"seed": seed, "labeler": labeler.name, "templates": templates.name, **options},
+        "inputs": _joined(source.inputs, labeler=labeler.inputs, templates=templates.inputs),
+    }
     findings = dict(Counter(case.chosen for case in cases).most_common())
-    return files, Generated(folder, len(outcomes), len(cases), findings, reasons)
+    return set_files(cases, exclusions, origin), Generated(folder, len(outcomes), len(cases), findings, reasons)
 
 
-def _run_all(source: Source, seed: int, workers: int) -> Sequence[Case | Exclusion]:
-    step = partial(run, source=source.name, seed=seed)
-    outcomes: Iterator[Case | Exclusion]
-    with ExitStack() as stack:
-        if workers == 1:
-            outcomes = map(step, source.reports)
-        else:
-            outcomes = stack.enter_context(ProcessPoolExecutor(workers)).map(step, source.reports, chunksize=64)
-        return list(tqdm(outcomes, total=len(source.reports), unit=" reports", delay=1, leave=False, disable=None))
+def _joined(inputs: Mapping[str, str], **others: Mapping[str, str]) -> dict[str, str]:
+    """Files of one name in two folders keep a digest each."""
+    joined = dict(inputs)
+    for role, digests in others.items():
+        joined |= {f"{role}/{name}" if name in joined else name: digest for name, digest in digests.items()}
+    return joined
+
+
+def _outcomes(
+    recipe: Recipe, reports: Sequence[Report], labeler: Labeler, workers: Workers
+) -> Iterator[Case | Exclusion]:
+    usable = [report for report in reports if not report.unusable]
+    done: Iterator[Case | Exclusion]
+    if isinstance(labeler, RuleLabeler):  # the pipeline reads these labels anyway
+        done = workers.map(partial(run, recipe), usable, len(usable))
+    else:
+        labelled: Iterable[tuple[Report, Labels | None]] = zip(usable, labeler(usable), strict=True)
+        done = workers.map(partial(_run_labelled, recipe), labelled, len(usable))
+    return (Exclusion(report.id, report.unusable) if report.unusable else next(done) for report in reports)
+
+
+def _run_labelled(recipe: Recipe, labelled: tuple[Report, Labels | None]) -> Case | Exclusion:
+    report, labels = labelled
+    return Exclusion(report.id, "not in the label table") if labels is None else run(recipe, report, labels)

@@ -11,7 +11,8 @@ import datasets
 from PIL import Image
 
 import cxr_align  # noqa: F401  (registers the name with datasets)
-from cxr_align.builder.pipeline.run import run
+from cxr_align.builder.pipeline.run import Recipe, run
+from cxr_align.builder.pipeline.templates import templates_named
 from cxr_align.builder.sources.report import Report
 
 ROOT = Path(__file__).parents[1]
@@ -111,8 +112,8 @@ def rows(splits):
     }
 
 
-def outcome(text, case_id="1", seed=0):
-    return run(Report(case_id, text), "mine", seed)
+def outcome(text, case_id="1", seed=0, templates="standard", labels=None):
+    return run(Recipe("mine", seed, templates_named(templates)), Report(case_id, text), labels)
 
 
 def python(*arguments, path=ROOT, **environment):

@@ -8,8 +8,9 @@ import pytest
 
 from cxr_align.builder.cases import Case
 from cxr_align.builder.pipeline.audit import audit
-from cxr_align.builder.pipeline.label import label
-from cxr_align.builder.pipeline.language.sections import sentences_of
+from cxr_align.builder.pipeline.language.capitals import as_text
+from cxr_align.builder.pipeline.language.mentions import labels_of
+from cxr_align.builder.pipeline.language.reading import sentences_of
 from cxr_align.builder.pipeline.standardise import standardise
 from cxr_align.builder.sentences import split_sentences
 from cxr_align.builder.sources import Columns, read_source
@@ -23,6 +24,10 @@ HEART = {
     "No cardiomegaly.",
 }
 OTHERS = {"No {finding} is seen.", "No {finding} is observed.", "There is no {finding}.", "No evidence of {finding}."}
+
+
+def standardised(text):
+    return as_text(standardise(sentences_of(text)), frozenset())
 
 
 def cases_of(text, count=60):
@@ -60,7 +65,7 @@ def cases_of(text, count=60):
     ],
 )
 def test_labels(text, expected):
-    labels = label(sentences_of(text))
+    labels = labels_of(sentences_of(text))
     assert ", ".join(name + " -?+"[status] for name, status in labels.items()) == expected
 
 
@@ -104,8 +109,8 @@ def test_labels(text, expected):
     ],
 )
 def test_standardising(text, expected):
-    assert ". ".join(standardise(sentences_of(text))) == expected
-    assert ". ".join(standardise(sentences_of(expected))) == expected
+    assert standardised(text) == f"{expected}."
+    assert standardised(expected) == f"{expected}."
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from helpers import ROOT, flat, published
 
 
 def test_requirements_hold_the_packages_dependencies():
-    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    dependencies = project["dependencies"] + project["optional-dependencies"]["models"]
     assert set(dependencies) <= set((ROOT / "requirements.txt").read_text().splitlines())
 
 

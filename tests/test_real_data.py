@@ -9,7 +9,6 @@ import pytest
 
 from cxr_align import check, generate
 from cxr_align.builder.pipeline.label import label
-from cxr_align.builder.pipeline.language.sections import sentences_of
 from helpers import load, python
 
 
@@ -61,7 +60,7 @@ def test_wordings_that_labelers_get_wrong(shared):
     wrong = []
     for line in (shared / "cases/wording.jsonl").read_text().splitlines():
         case = json.loads(line)
-        labels = {name: status.name.lower() for name, status in label(sentences_of(case["report"])).items()}
+        labels = {name: status.name.lower() for name, status in label(case["report"]).items()}
         for name, expected in case["expect"].items():
             if labels.get(name) == "positive" if expected == "not positive" else labels.get(name) != expected:
                 wrong.append((case["id"], name))

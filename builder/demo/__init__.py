@@ -11,11 +11,14 @@ from PIL import Image
 from ..errors import CxrAlignError, warn
 from ..files import PathLike, as_path, write_files
 from ..generate import Generated, build_set
+from ..labelers import RuleLabeler
 from ..loading.cache_key import code_digest
 from ..loading.hook import NAME
+from ..pipeline.templates import templates_named
 from ..sets import PROVENANCE_FILE, own_provenance
 from ..sources import Columns, read_source
 from ..tables import read_table
+from ..workers import Workers
 from .drawing import draw_chest
 from .picture import draw_cases
 
@@ -63,7 +66,7 @@ def cached_demo(cache_dir: PathLike) -> Path:
 
 def _write_set(folder: Path) -> Generated:
     source = replace(read_source(_REPORTS, Columns()), name=_SOURCE, terms=_TERMS)
-    files, generated = build_set(source, folder, 0, 1, {"labeler": "rules", "templates": "standard"})
+    files, generated = build_set(source, folder, 0, RuleLabeler(), templates_named("standard"), Workers(1), {})
     columns = ("image", "patient_id", "drawing")
     rows = read_table(_REPORTS, columns, remedy="Install cxr-align again.").rows(*columns)
     images = {image: _png(draw_chest(drawing, patient)) for _, (image, patient, drawing) in rows}

@@ -12,7 +12,7 @@ from .chexbert import RELEASED, SUFFIXES, ChexbertLabeler
 from .rules import RuleLabeler
 from .table import TableLabeler
 
-__all__ = ["Labeler", "labeler_named"]
+__all__ = ["Labeler", "RuleLabeler", "labeler_named"]
 
 _NAMES = (RuleLabeler.name, ChexbertLabeler.name)
 _FORMS = "Or give chexbert:PATH, chexbert:org/name[@revision], or the path of a checkpoint or a label table."

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from ..errors import CxrAlignError, count, some, warn
 from ..files import as_path, file_digests
 from ..findings import Labels
-from ..pipeline.language.sections import sentences_of
+from ..pipeline.language.sections import sections_of
 from ..sources.report import Report
 
 RELEASED = "StanfordAIMI/RRG_scorers@6646433b3ad83a10f6e141db76d0ece44312b236"
@@ -60,7 +60,7 @@ class ChexbertLabeler:
         with tqdm(total=len(reports), unit=" reports", delay=1, leave=False, disable=None) as progress:
             for start in range(0, len(reports), _WINDOW):
                 window = reports[start : start + _WINDOW]
-                texts = (" ".join(f"{sentence}." for sentence in sentences_of(report.text)) for report in window)
+                texts = (_description(report.text) for report in window)
                 tokens, were_cut = zip(*map(self._network.tokens, texts), strict=True)
                 cut += [report.id for report, was_cut in zip(window, were_cut, strict=True) if was_cut]
                 labels += self._network.labels(tokens, progress.update)
@@ -70,6 +70,12 @@ class ChexbertLabeler:
                 f"{count(len(cut), 'report')}: {some(cut)}."
             )
         return labels
+
+
+def _description(report: str) -> str:
+    """The paragraphs that describe the image, as typed, each with a closing full stop."""
+    paragraphs = (" ".join(report[start:end].split()) for start, end in sections_of(report).findings)
+    return " ".join(f"{paragraph.removesuffix('.')}." for paragraph in paragraphs)
 
 
 def _files(place: str) -> tuple[Path, Path]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tqdm import tqdm
+
 from ..findings import Labels
 from ..pipeline.label import label
-from ..pipeline.language.sections import sentences_of
 from ..sources.report import Report
 
 
@@ -15,4 +16,4 @@ class RuleLabeler:
         self.inputs: Mapping[str, str] = {}
 
     def __call__(self, reports: Sequence[Report]) -> Iterator[Labels]:
-        return (label(sentences_of(report.text)) for report in reports)
+        return (label(report.text) for report in tqdm(reports, unit=" reports", delay=1, leave=False, disable=None))

@@ -78,5 +78,7 @@ def _insertion_problems(case: Case, omitted: list[str], negation: list[str], fin
     elif finding not in labels_of(omitted) and contradicts(added, omitted):
         problems.append(Problem(case.id, "the added sentence also denies a finding that `omitted` reports"))
     elif overstates(added, omitted):
-        problems.append(Problem(case.id, "the added sentence calls a part normal that `omitted` does not", is_fault=False))
+        problems.append(
+            Problem(case.id, "the added sentence calls a part normal that `omitted` does not", is_fault=False)
+        )
     return problems

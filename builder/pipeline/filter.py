@@ -4,6 +4,7 @@ from ..findings import CHOOSABLE, Labels, Status
 from ..sources.report import Report
 from .language.facts import facts
 from .language.mentions import mentions
+from .language.reading import sentences_of
 
 LONGEST_REPORT = 20_000  # characters
 LONGEST_SENTENCE = 1_000
@@ -18,8 +19,12 @@ def require_usable(report: Report) -> None:
         raise Excluded("empty report")
     if len(report.text) > LONGEST_REPORT:
         raise Excluded(f"report longer than {LONGEST_REPORT} characters")
-    if report.unusable:
-        raise Excluded(report.unusable)
+
+
+def is_too_long(report: str) -> bool:
+    if len(report) <= LONGEST_SENTENCE:
+        return False
+    return len(report) > LONGEST_REPORT or max(map(len, sentences_of(report)), default=0) > LONGEST_SENTENCE
 
 
 def require_readable(sentences: list[str]) -> None:

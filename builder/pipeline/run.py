@@ -59,7 +59,9 @@ def _sound_cases(recipe: Recipe, report: Report, statements: list[str], findings
         draws = Draws(recipe.seed, report.id, finding)
         if omitted is None or (negation := negate(statements, omitted, finding, recipe.templates, draws)) is None:
             continue
-        before, after = (as_text(part, abbreviations) for part in (omitted[: negation.place], omitted[negation.place :]))
+        before, after = (
+            as_text(part, abbreviations) for part in (omitted[: negation.place], omitted[negation.place :])
+        )
         case = Case(
             id=report.id,
             source=recipe.source,

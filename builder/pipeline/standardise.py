@@ -22,7 +22,8 @@ _NORMAL = Pattern("{normal}|no")
 _HEDGE = Pattern("{hedge}|{hedge_after}|{alternative}")
 _ALL_CLEAR = Pattern(
     r"^(?=.*lungs)(?=.*clear)"
-    r"(?:(?>the|both|lungs|{be}|{normal}|{degree_adverb}|essentially|overall|well|and|expanded|inflated|bilaterally)[ ,-]*)+$"
+    r"(?:(?>the|both|lungs|{be}|{normal}|{degree_adverb}|"
+    r"essentially|overall|well|and|expanded|inflated|bilaterally)[ ,-]*)+$"
 )
 _FUNCTION_WORDS = frozenset(["the", "a", "an", "of", "in", "at", "within", "sided", "i", "are", "appear", "limit"])
 _WORD = re.compile(r"[\w.]+")

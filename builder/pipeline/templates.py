@@ -48,7 +48,9 @@ def _built_in(finding: str, is_published: bool) -> list[list[str]]:
         named = entry.get("published", ()) if is_published else entry.get("findings", CHOOSABLE)
         return finding in (rules("templates")["groups"][named] if isinstance(named, str) else named)
 
-    families = [[entry["text"] for entry in family if applies(entry)] for family in rules("templates")["templates"].values()]
+    families = [
+        [entry["text"] for entry in family if applies(entry)] for family in rules("templates")["templates"].values()
+    ]
     # The published method draws from all its sentences alike.
     return [[text for texts in families for text in texts]] if is_published else list(filter(None, families))
 
@@ -90,9 +92,13 @@ def _rows(path: Path) -> Iterator[tuple[str, str, str]]:
 def _checked(typed: str, where: str) -> str:
     text = re.sub(r"(?i)\{ *finding *\}", SLOT, " ".join(typed.split())).removesuffix(".") + "."
     if len(text) > _LONGEST or len(split_sentences(text)) != 1 or text.count(SLOT) > 1:
-        raise CxrAlignError(f"{where}: a template is one sentence of up to {_LONGEST} characters, with one {SLOT} at most.")
+        raise CxrAlignError(
+            f"{where}: a template is one sentence of up to {_LONGEST} characters, with one {SLOT} at most."
+        )
     if re.search("[{}]", text.replace(SLOT, "")):
-        raise CxrAlignError(f"{where}: only {SLOT} may stand in braces. A file that isn't a table has one template a line.")
+        raise CxrAlignError(
+            f"{where}: only {SLOT} may stand in braces. A file that isn't a table has one template a line."
+        )
     return text
 
 

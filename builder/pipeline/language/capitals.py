@@ -10,7 +10,9 @@ _NAMES = {name.lower(): name for name in entries_of(rules("wording")["capitalise
 _WORD = re.compile(r"[a-z][\w-]*")
 _VERTEBRA = re.compile(r"[ctls]\d{1,2}(?:-[ctls]?\d{1,2})?")
 # Among words in lower case, one in capitals is an abbreviation.
-_ABBREVIATION = re.compile(r" ([A-Z]{2,5})(?<!XXXX)(?:(?<=[a-z] ..)|(?<=[a-z] ...)|(?<=[a-z] ....)|(?<=[a-z] .....)|(?= [a-z]))\b(?!:)")
+_ABBREVIATION = re.compile(
+    r" ([A-Z]{2,5})(?<!XXXX)(?:(?<=[a-z] ..)|(?<=[a-z] ...)|(?<=[a-z] ....)|(?<=[a-z] .....)|(?= [a-z]))\b(?!:)"
+)
 _EMPHASIS = frozenset([*entries_of(rules("wording")["never_capitalised"]), *_NAMES])
 
 
@@ -32,4 +34,6 @@ def _sentence(statement: str, abbreviations: frozenset[str]) -> str:
 
 @lru_cache(CACHED)
 def _capitalised(chunk: str) -> str:
-    return _WORD.sub(lambda word: word[0].upper() if _VERTEBRA.fullmatch(word[0]) else _NAMES.get(word[0], word[0]), chunk)
+    return _WORD.sub(
+        lambda word: word[0].upper() if _VERTEBRA.fullmatch(word[0]) else _NAMES.get(word[0], word[0]), chunk
+    )

@@ -34,8 +34,8 @@ _ONLY_A_SUBJECT = Pattern(r"{be}(?: \w+ly| otherwise)?$|^(?:visuali[sz]ed )?{pla
 _NOT_A_SUBJECT = Pattern("{verb}|{turn}|{explanation}|{hedge}|{preposition}|{normal}|measuring|that")
 # How an affirmed finding opens, and an item of a denied list does not.
 _AFFIRMING = Pattern(
-    "the|an?|large(?= {side})|{degree}|{degree_adverb}|{hedge_adjective}|{side}|small|tiny|trace|patchy|streaky|scattered|low|stable|"
-    "new|increas\\w+|unchanged|persistent|residual|normal|old|healed|chronic|calcified|improv\\w+|worsen\\w+"
+    "the|an?|large(?= {side})|{degree}|{degree_adverb}|{hedge_adjective}|{side}|"
+    "small|tiny|trace|patchy|streaky|scattered|low|stable|new|increas\\w+|unchanged|persistent|residual|normal|old|healed|chronic|calcified|improv\\w+|worsen\\w+"
 )
 _NORMAL = Pattern("{be} (?:{degree_adverb} )?(?:within )?{normal}(?: limits)?$|^{normal}")
 _ADJECTIVES = Pattern(r"(?:(?>\w+ly|\w+ed|{look}|{degree}|stable|persistent|an?|there|is|are) ?)+")

@@ -4,10 +4,10 @@ import re
 from functools import lru_cache, reduce
 from operator import or_
 
+from ...findings import Status
 from .clauses import clauses, is_abnormal
 from .mentions import mentions
 from .rulebook import CACHED, Pattern, rules
-from ...findings import Status
 
 Facts = frozenset[str]
 
@@ -16,7 +16,7 @@ _FINDING = Pattern(rules("wording")["must_survive"])
 _TOO_GENERAL = Pattern(rules("wording")["need_not_survive"])
 _NOT_OF_THIS_IMAGE = Pattern(rules("wording")["not_of_this_image"])
 _PLACE = Pattern("{preposition}")
-_SIDES = {"left": ("left",), "right": ("right",)}
+_SIDES: dict[str, tuple[str, ...]] = {"left": ("left",), "right": ("right",)}
 _SIDES |= dict.fromkeys(("bilateral", "bilaterally", "both", "bibasilar", "bibasal", "biapical"), ("left", "right"))
 _STEM = 5
 
@@ -49,5 +49,9 @@ def findings(text: str) -> Facts:
 @lru_cache(CACHED)
 def _facts_in_chunk(chunk: str) -> tuple[str, ...]:
     words = re.findall(r"[a-z]+", chunk)
-    stems = [word.removesuffix("s")[:_STEM] for word in words if _FINDING.fullmatch(word) and not _TOO_GENERAL.fullmatch(word)]
+    stems = [
+        word.removesuffix("s")[:_STEM]
+        for word in words
+        if _FINDING.fullmatch(word) and not _TOO_GENERAL.fullmatch(word)
+    ]
     return (*stems, *(side for word in words for side in _SIDES.get(word, ())))

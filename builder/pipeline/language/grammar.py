@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from .rulebook import CACHED, Pattern, entries_of, rules
 
-_TOKEN = re.compile(r"and/or|\w+(?:(?:[-']|(?<=\d)[./](?=\d))\w+)*%?|\S")
+_TOKEN = re.compile(r"and/or|\w+(?:(?:[-']|(?<=\d)[./](?=\d))\w+)*%?|[^\s\"“”]")
 _KINDS = [(letter, Pattern(entries_of(words))) for letter, words in rules("grammar")["kinds"].items()]
 _FAULT = re.compile("|".join(rules("grammar")["faults"]))
 _PLURAL = re.compile(r"(?:[^isu']s|ae|hila|mata|foci|bronchi|sulci)$")
@@ -13,7 +13,8 @@ _PLURAL = re.compile(r"(?:[^isu']s|ae|hila|mata|foci|bronchi|sulci)$")
 
 @lru_cache(CACHED)
 def is_whole(statement: str) -> bool:
-    return not _FAULT.search(kinds_of(statement)) and statement.count("(") == statement.count(")")
+    is_closed = statement.count("(") == statement.count(")") and len(re.findall('["“”]', statement)) % 2 == 0
+    return is_closed and not _FAULT.search(kinds_of(statement))
 
 
 def kinds_of(text: str) -> str:

@@ -15,7 +15,8 @@ PLACEHOLDER = "xxxx"
 
 # A line break ends a sentence before a list item or a capitalised word; other breaks are wrapping.
 _LINE_END = re.compile(
-    r"\n(?:(?=[ \t]*+(?:[-*•] |\(?\d{1,2}(?:[.)] ?[A-Z]|\) | ?- [A-Za-z])|[-*•][A-Za-z]|[A-Z][A-Z /]{3,30}:))|(?<![,-]\n)(?=[ \t]*+[A-Z][a-z]))"
+    r"\n(?:(?=[ \t]*+(?:[-*•] |\(?\d{1,2}(?:[.)] ?[A-Z]|\) | ?- [A-Za-z])|[-*•][A-Za-z]|[A-Z][A-Z /]{3,30}:))"
+    r"|(?<![,-]\n)(?=[ \t]*+[A-Z][a-z]))"
 )
 _NOT_LAST = frozenset({"no", "not", "suggest", "of", "or", "and", "for", "the", "with", "without", "a", "in", "is"})
 _BROKEN_WORD = re.compile(r"-(?<=[a-z]{2}-)\n[ \t]*(?=[a-z])")

@@ -25,7 +25,9 @@ _OTHER_MODALITY = Pattern("{other_modality}")
 _FINDING = Pattern("{standalone}|{observation}|{device}")
 _RADIOLOGY = Pattern("{anatomy}|{of_anatomy}|{standalone}|{observation}|{device}|{lung}|acute")
 _SAYS_NOTHING = Pattern("{filler}|{anatomy}|{of_anatomy}|{aspect}")
-_OTHERWISE = Pattern([",? ?otherwise,?", "(?:the )?(?:remaining|remainder of|rest of)(?= (?:the |visuali[sz]ed )*lungs?)", "elsewhere"])
+_OTHERWISE = Pattern(
+    [",? ?otherwise,?", "(?:the )?(?:remaining|remainder of|rest of)(?= (?:the |visuali[sz]ed )*lungs?)", "elsewhere"]
+)
 _NORMAL = Pattern("{normal}|no")
 _HEDGE = Pattern("{hedge}|{hedge_after}|{alternative}")
 _ROUNDS = 4  # one rewrite can open the way to another

@@ -61,7 +61,7 @@ def _expanded_list(name: str) -> str:
 
 def _choice(entries: Iterable[str]) -> str:
     """Any of the entries. Those that start with the same letter share it, so that few are tried at each word."""
-    choices = []
+    choices: list[str] = []
     for are_plain, run in groupby(map(expand, entries), lambda entry: bool(re.match(r"[a-z][a-z ]", entry))):
         if not are_plain:
             choices += run

@@ -41,7 +41,9 @@ _RELATIVE = Pattern(
 _WHERE = Pattern(
     r" (?:(?:in|at|of|within|on|involving) (?:the |both )?(?:{side}|{zone}|{anatomy}|{of_anatomy}).*|bilaterally)$"
 )
-_LEADING_PLACE = Pattern(r"^(?:(?>an?|partial|complete|{degree}|{look}) )*((?:(?>{side}|{zone}|lobe|lung|base|midlung)[ -])+)")
+_LEADING_PLACE = Pattern(
+    r"^(?:(?>an?|partial|complete|{degree}|{look}) )*((?:(?>{side}|{zone}|lobe|lung|base|midlung)[ -])+)"
+)
 _SIZE_FIRST = Pattern(r"^(?:(?:an?|{degree}|{hedge_adjective}|small|large|trace|tiny) )*")
 _SIDED = Pattern(
     r"atelecta\w+|consolidat\w+|opacit\w+|infiltrat\w+|airspace|scar\w*|effusions?|pneumothora\w+|thickening|"
@@ -187,7 +189,7 @@ def _separable(previous: str, joint: str, phrase: str) -> bool:
         return False
     if _LACKS_NOUN.search(kinds_of(previous)) or _LACKS_SUBJECT.match(kinds_of(phrase)):
         return False
-    if (_PLACE_FIRST.match(phrase) and _PLACE_LAST.search(previous)):
+    if _PLACE_FIRST.match(phrase) and _PLACE_LAST.search(previous):
         return False
     if denies(previous) or previous.count("(") > previous.count(")"):
         return False
@@ -211,7 +213,7 @@ def _separable(previous: str, joint: str, phrase: str) -> bool:
 def _placed(phrase: str, previous: str, joint: str) -> str:
     """The phrase with the side that it took from its neighbour: "left effusion with adjacent atelectasis"."""
     own = _RELATIVE.sub(r"\1", phrase)
-    sides = {side for side in _SIDE.findall(previous)}
+    sides = set(_SIDE.findall(previous))
     if _SIDE.search(own) or len(sides) != 1 or not (_SIDED.search(own) and _SIDED.search(previous)):
         return own
     size = _SIZE_FIRST.match(own)

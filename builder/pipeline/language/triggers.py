@@ -97,7 +97,9 @@ def _inner(operation: Any, value: Any, before: set[str], after: str, lists: Call
 def _spellings(operation: Any, value: Any, lists: Callable[[str], Needs | None]) -> set[str] | None:
     """Every way in which an item can read, or None where it is not plain text."""
     if operation is _parser.LITERAL:
-        return None if lists(chr(value)) is not None else {re.sub(r"[^\w\s]", r" \g<0> ", re.sub(r"\s", " ", chr(value)))}
+        return (
+            None if lists(chr(value)) is not None else {re.sub(r"[^\w\s]", r" \g<0> ", re.sub(r"\s", " ", chr(value)))}
+        )
     if operation is _parser.AT:
         return {"" if value is _parser.AT_NON_BOUNDARY else " "}
     if operation is _parser.ASSERT_NOT:
@@ -116,7 +118,7 @@ def _spellings(operation: Any, value: Any, lists: Callable[[str], Needs | None])
     for choice in choices:
         spellings = {""}
         for item in choice:
-            own = _spellings(*item, lists)
+            own = _spellings(item[0], item[1], lists)
             if own is None or len(own) * len(spellings) > _MOST_SPELLINGS:
                 return None
             spellings = {before + after for before in spellings for after in own}

@@ -1,0 +1,30 @@
+"""Run the checkout's whole pipeline on a CSV of `id` and `report` in this process, and print the times.
+
+python benchmarks/our_cases.py TABLE OUT
+"""
+
+import json
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+
+def main(table: Path, out: Path) -> None:
+    start = perf_counter()
+    sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+    import cxr_align
+
+    with TemporaryDirectory() as folder:  # one report, so that rules compiled on first use count as set-up
+        warm_up = Path(folder, "reports.csv")
+        warm_up.write_text("id,report\n9,There is mild cardiomegaly. A small left effusion is seen. No pneumothorax.\n")
+        cxr_align.generate(warm_up, Path(folder, "set"))
+
+    ready = perf_counter()
+    result = cxr_align.generate(table, out, workers=1)
+    times = {"set_up": ready - start, "seconds": perf_counter() - ready}
+    print(json.dumps({"name": f"cxr_align, {result.kept:,} cases", "reports": result.read, **times}))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
