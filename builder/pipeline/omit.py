@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from ..findings import LUNG, Status
+from ..findings import LUNG, Status, family
 from .language.clauses import is_abnormal
 from .language.mentions import mentions
 from .language.rulebook import CACHED, Pattern
@@ -11,6 +11,12 @@ from .language.vocabulary import VOCABULARY
 
 _OTHER_FINDING = Pattern("{standalone}|{device}|tortu\\w+|degenerative|elevat\\w+")
 _READING_OF_A_SHADOW = Pattern("{hedge}|{alternative}|{explanation}|/")
+_ACCOMPANIED = Pattern(r"(?<!consistent )(?<!compatible )(?<!keeping )with (?:[\w-]+ ){0,5}$")
+# After a shadow's reading, these are findings of their own.
+_BESIDE = Pattern(
+    r"(?:,| with| and) (?:(?!{hedge}|{alternative})[\w-]+ ){0,7}"
+    r"(?:deformit\w+|eventration|elevation|degenerative|tortu\w+|hernia|\w*scoliosis)|{device}"
+)
 
 
 def omit(statements: Sequence[str], finding: str) -> list[str] | None:
@@ -37,9 +43,15 @@ def is_about(statement: str, finding: str) -> bool:
 @lru_cache(CACHED)
 def _holds_more(statement: str, finding: str) -> bool:
     """Findings outside CheXpert's 14 must stay. In "nodule, likely a granuloma", the two are one."""
+    others = (mention for mention in mentions(statement) if mention.finding not in family(finding))
+    if any(_ACCOMPANIED.search(statement, 0, mention.start) for mention in others):
+        return True
+    reading = _READING_OF_A_SHADOW.search(statement) if finding in LUNG else None
+    if reading and _BESIDE.search(statement, reading.end()):
+        return True
     if not _OTHER_FINDING.search(statement):
         return False
-    rest = _READING_OF_A_SHADOW.split(statement)[0] if finding in LUNG else statement
+    rest = statement[: reading.start()] if reading else statement
     for name in (finding, *sorted(VOCABULARY[finding].implied_by)):
         for own in (VOCABULARY[name].signs, *(term.match for term in VOCABULARY[name].terms)):
             rest = own.sub("", rest)

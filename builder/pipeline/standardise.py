@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..findings import CHOOSABLE, LUNG, Labels, Status
 from .filter import Excluded
 from .language.clauses import denies
-from .language.facts import Facts, facts, findings, owed
+from .language.facts import Facts, facts, findings, owed, stems, unsaid
 from .language.mentions import labels_of, mentions
 from .language.restating import restate
 from .language.rulebook import CACHED, Pattern, rules
@@ -18,6 +18,7 @@ _PRONOUN = Pattern(
     f"^(?:(?:however|although|though|overall),? )?(?:{'|'.join(rules('wording')['pronoun'])})(?: also)? "
     "(?=(?:\\w+ly |most likely )?{verb})"
 )
+_PART = Pattern("^(?:the )?largest (?:measuring|{preposition})")
 _NORMAL = Pattern("{normal}|no")
 _HEDGE = Pattern("{hedge}|{hedge_after}|{alternative}")
 _ALL_CLEAR = Pattern(
@@ -25,6 +26,9 @@ _ALL_CLEAR = Pattern(
     r"(?:(?>the|both|lungs|{be}|{normal}|{degree_adverb}|"
     r"essentially|overall|well|and|expanded|inflated|bilaterally)[ ,-]*)+$"
 )
+# Dictation drops "no": a finding with no side or size, in a report that finds nothing acute, is likely its opposite.
+_BARE = frozenset(["pneumothorax", "pleural effusion", "pulmonary edema", "focal consolidation", "pneumonia"])
+_NOTHING_ACUTE = Pattern("^no (?:acute|active) (?:cardiopulmonary|pulmonary|disease|findings|process|abnormalit\\w+)")
 _FUNCTION_WORDS = frozenset(["the", "a", "an", "of", "in", "at", "within", "sided", "i", "are", "appear", "limit"])
 _WORD = re.compile(r"[\w.]+")
 _CHOOSABLE = frozenset(CHOOSABLE)
@@ -33,6 +37,7 @@ _CHOOSABLE = frozenset(CHOOSABLE)
 class _Sentence(NamedTuple):
     statements: tuple[str, ...]
     debts: list[tuple[Facts, Facts]]
+    unsaid: Facts
     can_be_continued: bool
     continuation: str | None  # how it reads as a clause of the statement before it
 
@@ -47,21 +52,25 @@ def standardise(sentences: Sequence[str]) -> list[str]:
     """The statements, in lower case and without full stops. A report that would lose a finding is excluded."""
     statements: list[str] = []
     debts: list[tuple[Facts, Facts]] = []
+    missed: set[str] = set()
     can_be_continued = False
     for text in sentences:
         sentence = _read(text)
         if can_be_continued and sentence.continuation:
             # Joined to its finding, "This may be a scar" is omitted with it and can't be left dangling.
             joined = f"{statements[-1]}, {sentence.continuation}"
-            if restate(joined).is_complete and restate(joined).statements:
+            if restate(joined).statements and not restate(joined).dropped:
                 statements.pop()
                 sentence = _read(joined)
         statements += sentence.statements
         debts += sentence.debts
+        missed |= sentence.unsaid
         can_be_continued = sentence.can_be_continued
     labels = labels_of(statements)
     _require_same_findings(labels_of(sentences), labels)
     _require_paid(debts, statements)
+    if missed and missed - stems(" ".join(statements)):
+        raise Excluded("a statement can't be restated")
     _require_consistent(statements, labels)
     if any(labels.get(name) is Status.POSITIVE for name in LUNG):
         # Beside a lung finding, "the lungs are clear" means the rest of them.
@@ -71,13 +80,14 @@ def standardise(sentences: Sequence[str]) -> list[str]:
 
 @lru_cache(CACHED)
 def _read(sentence: str) -> _Sentence:
-    statements, is_complete = restate(sentence)
+    statements, dropped = restate(sentence)
     pronoun = _PRONOUN.match(sentence)
     return _Sentence(
         statements,
         owed(sentence, statements),
-        can_be_continued=bool(statements and is_complete and not _NORMAL.search(statements[-1])),
-        continuation=f"which {sentence[pronoun.end() :]}" if pronoun else None,
+        Facts().union(*map(unsaid, dropped)),
+        can_be_continued=bool(statements and not dropped and not _NORMAL.search(statements[-1])),
+        continuation=f"which {sentence[pronoun.end() :]}" if pronoun else sentence if _PART.match(sentence) else None,
     )
 
 
@@ -121,6 +131,8 @@ def _require_paid(debts: list[tuple[Facts, Facts]], statements: list[str]) -> No
 
 def _require_consistent(statements: list[str], labels: Labels) -> None:
     """ "No pleural effusion" contradicts an effusion; "no large pleural effusion" does not."""
+    if not _BARE.isdisjoint(statements) and any(map(_NOTHING_ACUTE.search, statements)):
+        raise Excluded("the report contradicts itself")
     for statement in statements:
         for mention in mentions(statement):
             if mention.status is not Status.NEGATIVE or labels[mention.finding] is not Status.POSITIVE:

@@ -37,7 +37,7 @@ _AFFIRMING = Pattern(
     "the|an?|large(?= {side})|{degree}|{degree_adverb}|{hedge_adjective}|{side}|"
     "small|tiny|trace|patchy|streaky|scattered|low|stable|new|increas\\w+|unchanged|persistent|residual|normal|old|healed|chronic|calcified|improv\\w+|worsen\\w+"
 )
-_NORMAL = Pattern("{be} (?:{degree_adverb} )?(?:within )?{normal}(?: limits)?$|^{normal}")
+_NORMAL = Pattern("{be} (?:{degree_adverb} )?(?:within )?{normal}(?: limits)?(?: and \\w+ic)?$|^{normal}")
 _ADJECTIVES = Pattern(r"(?:(?>\w+ly|\w+ed|{look}|{degree}|stable|persistent|an?|there|is|are) ?)+")
 _REMOVAL = Pattern("removal of")
 _OR = Pattern("or|nor")

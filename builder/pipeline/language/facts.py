@@ -7,7 +7,9 @@ from operator import or_
 from ...findings import Status
 from .clauses import clauses, is_abnormal
 from .mentions import mentions
+from .reading import PLACEHOLDER
 from .rulebook import CACHED, Pattern, rules
+from .vocabulary import DOUBTS
 
 Facts = frozenset[str]
 
@@ -19,6 +21,11 @@ _PLACE = Pattern("{preposition}")
 _SIDES: dict[str, tuple[str, ...]] = {"left": ("left",), "right": ("right",)}
 _SIDES |= dict.fromkeys(("bilateral", "bilaterally", "both", "bibasilar", "bibasal", "biapical"), ("left", "right"))
 _STEM = 5
+_IRRELEVANT = Pattern(rules("wording")["irrelevant"])
+_SAYS_NOTHING = Pattern(rules("wording")["says_nothing"])
+_OF_THE_IMAGE = Pattern(
+    "{anatomy}|{of_anatomy}|{side}|{zone}|{look}|{standalone}|{observation}|{explanation}|{hedge}|^(?:this|these)"
+)
 
 
 def owed(sentence: str, statements: tuple[str, ...]) -> list[tuple[Facts, Facts]]:
@@ -33,6 +40,25 @@ def owed(sentence: str, statements: tuple[str, ...]) -> list[tuple[Facts, Facts]
             debts.append((named, lacking))
         opening = facts(clause) if not named and _PLACE.match(clause) else Facts()
     return debts
+
+
+def unsaid(dropped: str) -> Facts:
+    """The stems of the words that other statements must have, if this one is not to be missed.
+
+    Where a word was removed, all that can be told is whether it doubts or measures a finding.
+    """
+    text = _NOT_OF_THIS_IMAGE.sub("", dropped)
+    if DOUBTS.search(text) and is_abnormal(text) and not _IRRELEVANT.search(text):
+        return stems(" ".join(DOUBTS.findall(text)))
+    if _IRRELEVANT.search(text) or not is_abnormal(text):
+        return Facts()
+    if PLACEHOLDER in text or not _OF_THE_IMAGE.search(text):
+        return stems(" ".join(_MEASUREMENT.findall(text)))
+    return stems(_SAYS_NOTHING.sub("", text))
+
+
+def stems(text: str) -> Facts:
+    return Facts(word[:_STEM] for word in re.findall(r"\d[\d.]*|[a-z]{3,}", text))
 
 
 @lru_cache(CACHED)

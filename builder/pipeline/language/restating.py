@@ -35,7 +35,7 @@ _ROUNDS = 4  # one rewrite can open the way to another
 
 class Restated(NamedTuple):
     statements: tuple[str, ...]
-    is_complete: bool  # no part had to be dropped
+    dropped: tuple[str, ...]  # the parts that can't be written
 
 
 @lru_cache(CACHED)
@@ -48,8 +48,9 @@ def restate(sentence: str) -> Restated:
         settled, parts = list(parts), tuple(statement for part in parts for statement in _rewritten(part))
     said = _said(sentence)
     usable = [_usable(statement) for statement in parts]
-    kept = tuple(statement for statement in usable if statement and _said(statement) <= said)
-    return Restated(kept, len(kept) == len(parts))
+    kept = [statement if statement and _said(statement) <= said else None for statement in usable]
+    dropped = (part for part, statement in zip(parts, kept, strict=True) if not statement)
+    return Restated(tuple(filter(None, kept)), tuple(dropped))
 
 
 @lru_cache(CACHED)

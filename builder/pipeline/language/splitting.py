@@ -20,7 +20,7 @@ _ONLY_MODIFIERS = Pattern(r"(?:(?>{side}|{zone}|{look}|{of_anatomy}|{degree}|{an
 _CONTINUES = Pattern(
     r"(?:(?:most|more|also|all) )?(?!{hedge_adjective})(?:{hedge}|{explanation}|{alternative}|{preposition}|{verb}|"
     r"measuring|greater|greatest|worse|particularly|especially|predominantly|mostly|the largest|one|some of|as|not|"
-    r"tips?|leads?|its|resulting|otherwise)"
+    r"tips?|leads?|its|resulting|otherwise|\w+ing the|air bronchograms?)"
 )
 _OPEN_ENDED = Pattern("(?!{hedge_adjective}){hedge}|{explanation}|{alternative}")
 _HEDGED = Pattern("{hedge}|{hedge_after}")
@@ -39,7 +39,8 @@ _RELATIVE = Pattern(
     r"(?:associated|adjacent|accompanying|resultant|overlying|underlying|superimposed|additional) "
 )
 _WHERE = Pattern(
-    r" (?:(?:in|at|of|within|on|involving) (?:the |both )?(?:{side}|{zone}|{anatomy}|{of_anatomy}).*|bilaterally)$"
+    r" (?!on the lateral)(?:(?:in|at|of|within|on|involving) (?:the |both )?(?:{side}|{zone}|{anatomy}|{of_anatomy}).*"
+    r"|bilaterally)$"
 )
 _LEADING_PLACE = Pattern(
     r"^(?:(?>an?|partial|complete|{degree}|{look}) )*((?:(?>{side}|{zone}|lobe|lung|base|midlung)[ -])+)"
@@ -47,7 +48,7 @@ _LEADING_PLACE = Pattern(
 _SIZE_FIRST = Pattern(r"^(?:(?:an?|{degree}|{hedge_adjective}|small|large|trace|tiny) )*")
 _SIDED = Pattern(
     r"atelecta\w+|consolidat\w+|opacit\w+|infiltrat\w+|airspace|scar\w*|effusions?|pneumothora\w+|thickening|"
-    r"volume loss|fibro\w+|inflammatory changes?"
+    r"collapse|volume loss|fibro\w+|inflammatory changes?"
 )
 _PLEURAL = Pattern(r"effusions?|pneumothora\w+")
 
@@ -214,7 +215,7 @@ def _placed(phrase: str, previous: str, joint: str) -> str:
     """The phrase with the side that it took from its neighbour: "left effusion with adjacent atelectasis"."""
     own = _RELATIVE.sub(r"\1", phrase)
     sides = set(_SIDE.findall(previous))
-    if _SIDE.search(own) or len(sides) != 1 or not (_SIDED.search(own) and _SIDED.search(previous)):
+    if _SIDE.search(own) or len(sides) > 1 or not (_SIDED.search(own) and _SIDED.search(previous)):
         return own
     size = _SIZE_FIRST.match(own)
     cut = size.end() if size else 0
@@ -223,5 +224,7 @@ def _placed(phrase: str, previous: str, joint: str) -> str:
     place = _LEADING_PLACE.match(previous)
     if place and joint == " and " and not (_PLEURAL.search(own + " " + previous) or _PLACE.search(own)):
         return own[:cut] + place[1] + own[cut:]
+    if not sides:
+        return own
     side = sides.pop()
     return f"{own[:cut]}{side if side in ('left', 'right') else 'bilateral'} {own[cut:]}"
