@@ -23,6 +23,7 @@ _SIDES |= dict.fromkeys(("bilateral", "bilaterally", "both", "bibasilar", "bibas
 _STEM = 5
 _IRRELEVANT = Pattern(rules("wording")["irrelevant"])
 _SAYS_NOTHING = Pattern(rules("wording")["says_nothing"])
+_SOMEWHERE = Pattern("{anatomy}|{of_anatomy}|{side}|{zone}|{standalone}|{device}")
 _OF_THE_IMAGE = Pattern(
     "{anatomy}|{of_anatomy}|{side}|{zone}|{look}|{standalone}|{observation}|{explanation}|{hedge}|^(?:this|these)"
 )
@@ -36,10 +37,16 @@ def owed(sentence: str, statements: tuple[str, ...]) -> list[tuple[Facts, Facts]
     opening = Facts()  # "At the left base, ..., there is": a place that stands apart from its finding
     for clause in clauses(_NOT_OF_THIS_IMAGE.sub("", sentence)):
         named = findings(clause)
-        if named and is_abnormal(clause) and (lacking := (facts(clause) | opening) - covered):
+        lacking = (facts(clause) | opening) - covered
+        if named and lacking and is_abnormal(clause) and not _is_history(clause):
             debts.append((named, lacking))
         opening = facts(clause) if not named and _PLACE.match(clause) else Facts()
     return debts
+
+
+def _is_history(clause: str) -> bool:
+    """ "Fever and elevated C-reactive protein" reports no elevation in the image."""
+    return bool(_IRRELEVANT.search(clause) and not (mentions(clause) or _SOMEWHERE.search(clause)))
 
 
 def unsaid(dropped: str) -> Facts:

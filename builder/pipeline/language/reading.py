@@ -56,7 +56,9 @@ def _typed_sentences(text: str) -> list[str]:
 def _runs_on(sentence: str, at_line_end: bool) -> bool:
     """A stray full stop or a wrapped line must not part a denial from its finding: "no cavity to suggest. TB"."""
     head, _, last = sentence.rpartition(" ")
-    return (last if at_line_end else last.removesuffix(".")).lower() in _NOT_LAST and not head.endswith(":")
+    if head.endswith((":", " -", " =")):  # an answer in a checklist
+        return False
+    return (last if at_line_end else last.removesuffix(".")).lower() in _NOT_LAST
 
 
 @lru_cache(CACHED)
