@@ -20,6 +20,7 @@ _LINE_END = re.compile(
 )
 _NOT_LAST = frozenset({"no", "not", "suggest", "of", "or", "and", "for", "the", "with", "without", "a", "in", "is"})
 _BROKEN_WORD = re.compile(r"-(?<=[a-z]{2}-)\n[ \t]*(?=[a-z])")
+_QUESTION = re.compile(r"\? (?=(?:yes|no)(?:[.,;]|$))", re.IGNORECASE | re.MULTILINE)  # "Pneumothorax? No."
 _REMOVED = re.compile(r"X{4,}|(?<![a-zA-Z])x{4,}|_{2,}|\[\*\*[^\]]{0,80}\*\*\]")
 _TIGHT_COMMA = re.compile(r",(?<=[a-z],)(?=[a-z])| ,")
 _repair = Rewrites("repairs")
@@ -42,6 +43,8 @@ def _typed_sentences(text: str) -> list[str]:
         text = re.sub(r"(?i)<br ?/?>", " ", html.unescape(text))
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
+    if "?" in text:
+        text = _QUESTION.sub(": ", text)
     lines = _LINE_END.split(_BROKEN_WORD.sub("-", "\n".join(text.splitlines())))
     sentences: list[str] = []
     for line in lines:
