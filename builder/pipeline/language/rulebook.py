@@ -7,16 +7,18 @@ import re
 import sys
 import tomllib
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache, reduce
 from itertools import groupby
+from operator import or_
 from pathlib import Path
 from typing import Any
 
 from ...errors import CxrAlignError
-from .triggers import Needs, bits, either, needs_of, register
+from .triggers import Needs, bits, either, needs_of, rarest, register
 
 CACHED = 1 << 16  # results that each cache keeps: reports repeat their sentences, and memory stays bounded
 
+_KEY_SETS = 1 << 12
 _FOLDER = Path(__file__).parents[1] / "rules"
 _NAME = re.compile(r"\{([a-z_]+)\}")
 _CAPITALS = re.compile(r"(\\.|\(\?P)|[A-Z]")
@@ -168,21 +170,44 @@ class Pattern:
         return self.compiled.sub(new, text) if bits(text) & need == need else text
 
 
+class Sieve:
+    """Which of many patterns may match a text, by their place in the list."""
+
+    def __init__(self, patterns: list[Pattern]) -> None:
+        self._patterns = patterns
+        self._with_keys = lru_cache(_KEY_SETS)(self._having)
+
+    @cached_property
+    def _keys(self) -> int:
+        return reduce(or_, (rarest(pattern.need) for pattern in self._patterns), 0)
+
+    def _having(self, keys: int) -> list[tuple[int, int]]:
+        return [(index, need) for index, need, key in self._needs if keys & key == key]
+
+    @cached_property
+    def _needs(self) -> list[tuple[int, int, int]]:
+        return [(index, pattern.need, rarest(pattern.need)) for index, pattern in enumerate(self._patterns)]
+
+    def __call__(self, text: str) -> list[int]:
+        keys = self._keys
+        present = bits(text)
+        return [index for index, need in self._with_keys(present & keys) if present & need == need]
+
+
 class Rewrites:
     """One list of rewrites in wording.toml."""
 
     def __init__(self, name: str) -> None:
         self._entries = [(Pattern(old), new.lower()) for old, new in rules("wording")[name]]
-
-    @cached_property
-    def _rules(self) -> list[tuple[int, Pattern, str]]:
-        return [(old.need, old, new) for old, new in self._entries]
+        self._sieve = Sieve([old for old, _ in self._entries])
 
     def __call__(self, text: str) -> str:
-        rules = self._rules
-        present = bits(text)
-        for need, old, new in rules:
-            if present & need == need and old.compiled.search(text):
-                text = old.compiled.sub(new, text)
-                present = bits(text)
-        return " ".join(text.split()).strip(" ,")
+        done = -1
+        while True:
+            for index in self._sieve(text):
+                old, new = self._entries[index]
+                if index > done and (rewritten := old.compiled.sub(new, text)) != text:
+                    text, done = rewritten, index
+                    break
+            else:
+                return " ".join(text.split()).strip(" ,")

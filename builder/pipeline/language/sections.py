@@ -54,7 +54,7 @@ def sections_of(report: str) -> Sections:
             closing = paragraphs[1:][-1:]
         else:
             found.findings.extend(paragraphs[1:] if header.kind == "technique" else paragraphs)
-    if not any(start > closing[0][0] for start, _ in found.findings if closing):
+    if closing and not any(start > closing[0][0] for start, _ in found.findings):
         found.findings.extend(closing if all(_is_title(report[start:end]) for start, end in found.findings) else ())
     return found
 

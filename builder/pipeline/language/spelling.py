@@ -14,13 +14,15 @@ class Speller:
     """Finds the known word that a slip was meant to be."""
 
     def __init__(self, words: Iterable[str]) -> None:
-        self._words = sorted(words)
+        self._letters = {word: frozenset(word) for word in sorted(words)}
 
     def meant(self, word: str) -> str:
-        if word in self._words or not _SHORTEST <= len(word) <= _LONGEST:
+        if word in self._letters or not _SHORTEST <= len(word) <= _LONGEST:
             return word
+        letters = frozenset(word)
+        near = [known for known, theirs in self._letters.items() if len(letters ^ theirs) <= 4]  # two a slip at most
         for slips in (1, 2):
-            for known in self._words:
+            for known in near:
                 if (slips == 1 or len(known) >= _LONG) and _is_within(word, known, slips):
                     return known
         return word

@@ -46,6 +46,12 @@ def register(needs: Needs) -> int:
     return reduce(or_, map(_bit_of.__getitem__, needs), 0)
 
 
+def rarest(need: int) -> int:
+    """Of a need's bits, the one that the fewest texts are likely to have."""
+    own = [fragments for fragments, bit in _bit_of.items() if need & bit]
+    return _bit_of[max(own, key=_rarity)] if own else 0
+
+
 @lru_cache(_KEPT)
 def bits(text: str) -> int:
     return reduce(or_, map(_bits_of_word, text.split()), 0)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any
 
 from ...errors import not_one_of
 from ...findings import FINDINGS
-from .rulebook import CACHED, Pattern, rules
+from .rulebook import CACHED, Pattern, Sieve, rules
 
 # What joins two phrases. "Consistent with" does not.
 CONNECTOR = re.compile(
@@ -64,6 +65,7 @@ DOUBTS = Pattern(rules("findings")["doubts"])
 
 _TERMS = [term for entry in VOCABULARY.values() for term in entry.terms]
 ANY_TERM = Pattern(term.match.entries[0] for term in _TERMS)
+_TERM_SIEVE = Sieve([term.match for term in _TERMS])
 _NOT_MENTIONS = Pattern(rules("findings")["not_mentions"])
 # What a shadow is seen against or lies beside is not where it is: "a nodule overlying the fifth rib".
 _PHRASE_END = Pattern(
@@ -86,13 +88,16 @@ def masked(text: str) -> str:
 def terms_in(text: str) -> Iterator[tuple[Term, int, int]]:
     """Each term with its start and end."""
     plain = masked(text)
-    for found in ANY_TERM.finditer(plain):
-        start, end = found.span()
-        seen = set()
-        for term in _TERMS:
-            if term.finding not in seen and term.match.match(plain, start) and _fits(term, text, start, end):
-                seen.add(term.finding)
-                yield term, start, end
+    terms = [_TERMS[index] for index in _TERM_SIEVE(plain)]
+    found = [(term, *match.span()) for term in terms for match in term.match.compiled.finditer(plain)]
+    start = end = 0
+    seen = set()
+    for term, own_start, own_end in sorted(found, key=itemgetter(1)):
+        if own_start >= end:  # of terms that overlap, the first decides the span
+            start, end = own_start, own_end
+        if own_start == start and (term.finding, start) not in seen and _fits(term, text, start, end):
+            seen.add((term.finding, start))
+            yield term, start, end
 
 
 @lru_cache(CACHED)
@@ -101,8 +106,9 @@ def names_finding(text: str) -> bool:
 
 
 def _fits(term: Term, text: str, start: int, end: int) -> bool:
-    opening = max((edge.end() for edge in _PHRASE_END.finditer(text, 0, start)), default=0)
-    closing = _PHRASE_END.search(text, end)
-    if term.unless.search(text, opening, closing.start() if closing else len(text)):
-        return False
+    if term.unless.entries and term.unless.may_match(text):
+        opening = max((edge.end() for edge in _PHRASE_END.finditer(text, 0, start)), default=0)
+        closing = _PHRASE_END.search(text, end)
+        if term.unless.search(text, opening, closing.start() if closing else len(text)):
+            return False
     return term.needs is None or term.needs.search(text) is not None
