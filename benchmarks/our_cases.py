@@ -14,8 +14,13 @@ def main(table: Path, out: Path) -> None:
     start = perf_counter()
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     import cxr_align
+    from cxr_align.builder.pipeline.language.rulebook import Pattern
 
-    with TemporaryDirectory() as folder:  # one report, so that rules compiled on first use count as set-up
+    # Rules are compiled on first use. Like the loading of medspaCy's, that counts as set-up.
+    for pattern in Pattern.every:
+        pattern.search("")
+        pattern.match("")
+    with TemporaryDirectory() as folder:
         warm_up = Path(folder, "reports.csv")
         warm_up.write_text("id,report\n9,There is mild cardiomegaly. A small left effusion is seen. No pneumothorax.\n")
         cxr_align.generate(warm_up, Path(folder, "set"))

@@ -23,6 +23,7 @@ _VERB = Pattern(" {verb}")
 _TAIL = Pattern(_WORDING["tail"])
 _OTHER_MODALITY = Pattern("{other_modality}")
 _FINDING = Pattern("{standalone}|{observation}|{device}")
+_STANDALONE = Pattern("{standalone}")
 _RADIOLOGY = Pattern("{anatomy}|{of_anatomy}|{standalone}|{observation}|{device}|{lung}|acute")
 _SAYS_NOTHING = Pattern("{filler}|{anatomy}|{of_anatomy}|{aspect}")
 _OTHERWISE = Pattern(
@@ -94,4 +95,6 @@ def _without_tail(statement: str) -> str | None:
 
 
 def _says_something(statement: str) -> bool:
+    if _STANDALONE.search(statement):  # "cervical rib" is made of anatomy alone
+        return True
     return bool(_RADIOLOGY.search(statement) and re.search(r"\w", _SAYS_NOTHING.sub("", statement)))

@@ -206,8 +206,8 @@ class Rewrites:
         while True:
             for index in self._sieve(text):
                 old, new = self._entries[index]
-                if index > done and (rewritten := old.compiled.sub(new, text)) != text:
-                    text, done = rewritten, index
+                if index > done and old.compiled.search(text):
+                    text, done = old.compiled.sub(new, text), index
                     break
             else:
                 return " ".join(text.split()).strip(" ,")

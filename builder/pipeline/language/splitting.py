@@ -12,6 +12,7 @@ _HEAD = Pattern("{standalone}|{observation}")
 _STANDALONE = Pattern("{standalone}|catheters?|tubes?|PICC|pace ?makers?|shunt|stents?")
 _PLACE = Pattern("{anatomy}|{of_anatomy}|{lung}|[CTL]\\d+")
 _SIDE = Pattern("{side}")
+_ZONE = Pattern("(?<!the ){zone}")
 _NORMAL = Pattern("{normal}")
 _VERB = Pattern("{verb}")
 _PLURAL_VERB = Pattern("are|were|appear|have|project|overlie|obscure|suggest|represent|reflect|may|could")
@@ -219,7 +220,7 @@ def _placed(phrase: str, previous: str, joint: str) -> str:
         return own
     size = _SIZE_FIRST.match(own)
     cut = size.end() if size else 0
-    if own == phrase and (joint == ", " or _WHERE.search(own)):
+    if own == phrase and (joint == ", " or _WHERE.search(own) or ("with" not in joint and _ZONE.search(own))):
         return own
     place = _LEADING_PLACE.match(previous)
     if place and joint == " and " and not (_PLEURAL.search(own + " " + previous) or _PLACE.search(own)):
