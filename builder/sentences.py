@@ -2,7 +2,23 @@
 
 import re
 
-_ABBREVIATIONS = ("approx", "cf", "dr", "e.g", "fig", "i.e", "mr", "mrs", "poss", "prob", "st", "vs", "a.m", "p.m", "m.d")
+_ABBREVIATIONS = (
+    "approx",
+    "cf",
+    "dr",
+    "e.g",
+    "fig",
+    "i.e",
+    "mr",
+    "mrs",
+    "poss",
+    "prob",
+    "st",
+    "vs",
+    "a.m",
+    "p.m",
+    "m.d",
+)
 _NOT_AFTER_ABBREVIATION = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
 # The second branch is a full stop typed without its space: "no edema.Cardiomegaly".
 _END = re.compile(

@@ -179,14 +179,23 @@ class Sieve:
 
     @cached_property
     def _keys(self) -> int:
-        return reduce(or_, (rarest(pattern.need) for pattern in self._patterns), 0)
+        return reduce(or_, self._by_key, 0)
 
     def _having(self, keys: int) -> list[tuple[int, int]]:
-        return [(index, need) for index, need, key in self._needs if keys & key == key]
+        found = list(self._by_key[0])
+        while keys:
+            key = 1 << keys.bit_length() - 1
+            found += self._by_key[key]
+            keys ^= key
+        return sorted(found)
 
     @cached_property
-    def _needs(self) -> list[tuple[int, int, int]]:
-        return [(index, pattern.need, rarest(pattern.need)) for index, pattern in enumerate(self._patterns)]
+    def _by_key(self) -> dict[int, list[tuple[int, int]]]:
+        """Each pattern's place and need, under the rarest bit of that need."""
+        by_key: dict[int, list[tuple[int, int]]] = {0: []}
+        for index, pattern in enumerate(self._patterns):
+            by_key.setdefault(rarest(pattern.need), []).append((index, pattern.need))
+        return by_key
 
     def __call__(self, text: str) -> list[int]:
         keys = self._keys

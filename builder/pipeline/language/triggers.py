@@ -138,4 +138,4 @@ def _fragments(spellings: set[str]) -> Needs:
 
 
 def _rarity(fragments: frozenset[str]) -> tuple[int, int]:
-    return min(map(len, fragments)), -len(fragments)
+    return min(map(len, fragments), default=0), -len(fragments)
