@@ -11,6 +11,7 @@ import datasets
 from PIL import Image
 
 import cxr_align  # noqa: F401  (registers the name with datasets)
+from cxr_align.builder.pipeline.label import label
 from cxr_align.builder.pipeline.run import Recipe, run
 from cxr_align.builder.pipeline.templates import templates_named
 from cxr_align.builder.sources.report import Report
@@ -114,6 +115,17 @@ def rows(splits):
 
 def outcome(text, case_id="1", seed=0, templates="standard", labels=None):
     return run(Recipe("mine", seed, templates_named(templates)), Report(case_id, text), labels)
+
+
+def wrong_labels(cases):
+    """Of cases with `id`, `report` and `expect`."""
+    wrong = []
+    for case in cases:
+        labels = {name: status.name.lower() for name, status in label(case["report"]).items()}
+        for name, expected in case["expect"].items():
+            if labels.get(name) == "positive" if expected == "not positive" else labels.get(name) != expected:
+                wrong.append((case["id"], name))
+    return wrong
 
 
 def python(*arguments, path=ROOT, **environment):

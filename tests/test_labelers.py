@@ -19,7 +19,7 @@ import torch
 import transformers
 from tokenizers import BertWordPieceTokenizer
 
-from cxr_align import CxrAlignError, CxrAlignWarning
+from cxr_align import CxrAlignError, CxrAlignWarning, generate
 from cxr_align.builder.findings import FINDINGS, Status
 from cxr_align.builder.labelers import chexbert, labeler_named, network
 from cxr_align.builder.sources.report import Report
@@ -165,6 +165,16 @@ def forward(bert, heads, tokens):
     first = bert(torch.tensor([tokens if len(tokens) <= 512 else tokens[:511] + tokens[-1:]])).last_hidden_state[0, 0]
     classes = {name: int(head(first).argmax()) for name, head in zip(HEADS, heads, strict=True)}
     return {name: {1: YES, 2: NO, 3: MAYBE}[number] for name, number in classes.items() if number}
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_generate_chooses_among_chexberts_positives(workers):
+    checkpoint = save(fixed({HEADS.index("Fracture"): 1, HEADS.index("Edema"): 1}))
+    Path("reports.csv").write_text("id,report\n1,Mild cardiomegaly. Left rib fracture.\n2,Mild cardiomegaly.\n")
+    result = generate("reports.csv", "set", labeler=f"chexbert:{checkpoint}", workers=workers)
+    assert (result.findings, result.excluded) == ({"Fracture": 1}, {"no statement affirms a labelled finding": 1})
+    provenance = json.loads(Path("set/provenance.json").read_text())
+    assert provenance["options"]["labeler"] == "chexbert" and sha(checkpoint) in provenance["inputs"].values()
 
 
 def tiny_tokens(text):

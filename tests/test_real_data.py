@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cxr_align import check, generate
-from cxr_align.builder.pipeline.label import label
-from helpers import load, python
+from cxr_align import check, generate, label
+from helpers import load, python, wrong_labels
 
 
 @pytest.fixture(scope="module")
@@ -57,11 +56,13 @@ def test_the_covid_table_loads_with_its_images(shared):
 
 
 def test_wordings_that_labelers_get_wrong(shared):
-    wrong = []
-    for line in (shared / "cases/wording.jsonl").read_text().splitlines():
-        case = json.loads(line)
-        labels = {name: status.name.lower() for name, status in label(case["report"]).items()}
-        for name, expected in case["expect"].items():
-            if labels.get(name) == "positive" if expected == "not positive" else labels.get(name) != expected:
-                wrong.append((case["id"], name))
-    assert wrong == []
+    cases = list(map(json.loads, (shared / "cases/wording.jsonl").read_text().splitlines()))
+    assert len(cases) == 24 and wrong_labels(cases) == []
+
+
+def test_labels_agree_with_the_terms_of_open_is_coders(shared):
+    reports = shared / "data/openi/indiana_reports.csv"
+    label(reports, "labels.csv")
+    scores = python(shared / "tools/score_labels.py", "labels.csv", reports).stdout.splitlines()[-1]
+    precision, recall, definite = map(float, scores.split()[-3:])
+    assert precision >= 0.97 and recall >= 0.97 and definite >= 0.75
