@@ -1,5 +1,6 @@
 """The `Case` record, and `cxr-align.json`, the file that holds a set of them."""
 
+import io
 import json
 import re
 from collections import Counter
@@ -87,7 +88,10 @@ def cases_json(cases: Iterable[Case]) -> bytes:
     for case in cases:
         fields = {name: value for name in _REQUIRED + _OPTIONAL if (value := getattr(case, name)) is not None}
         sources.setdefault(case.source, {})[case.id] = fields
-    return (json.dumps(sources, indent=1) + "\n").encode()
+    out = io.BytesIO()  # json.dumps would hold every token at once, at five times the size of the file
+    out.writelines(map(str.encode, json.JSONEncoder(indent=1).iterencode(sources)))
+    out.write(b"\n")
+    return out.getvalue()
 
 
 def cases_file(data: Path) -> Path:

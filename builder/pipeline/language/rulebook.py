@@ -16,7 +16,7 @@ from typing import Any
 from ...errors import CxrAlignError
 from .triggers import Needs, bits, either, needs_of, rarest, register
 
-CACHED = 1 << 16  # results that each cache keeps: reports repeat their sentences, and memory stays bounded
+CACHED = 1 << 14  # results that each cache keeps: reports repeat their sentences, and memory stays bounded
 
 _KEY_SETS = 1 << 12
 _FOLDER = Path(__file__).parents[1] / "rules"

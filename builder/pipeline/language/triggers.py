@@ -15,7 +15,7 @@ Needs = list[frozenset[str]]
 
 _PIECE = re.compile(r"(?=((?: |^)\w+ ?| [^\w ] ))")
 _MOST_SPELLINGS = 32
-_KEPT = 1 << 15
+_KEPT = 1 << 13
 
 _bit_of: dict[frozenset[str], int] = {}
 _bits_of_fragment: dict[str, int] = {}
