@@ -10,6 +10,8 @@ import inspect
 import pathlib
 import re
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import datasets
@@ -19,6 +21,7 @@ __path__ = [str(pathlib.Path(__file__).parent)]
 
 from cxr_align.builder import __version__
 from cxr_align.builder.check import check
+from cxr_align.builder.citation import CITATION
 from cxr_align.builder.demo import cached_demo, demo
 from cxr_align.builder.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.generate import generate
@@ -27,11 +30,14 @@ from cxr_align.builder.loading import hook, rows
 from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.catalog import load_splits
 from cxr_align.builder.loading.options import parse_options
+from cxr_align.builder.loading.shards import Stream, shards
 from cxr_align.builder.review.apply import apply_review
 from cxr_align.builder.review.page import review
+from cxr_align.builder.training import Collator
 from cxr_align.builder.urls import urls
 
 __all__ = [
+    "Collator",
     "CxrAlign",
     "CxrAlignError",
     "CxrAlignWarning",
@@ -51,32 +57,6 @@ _DESCRIPTION = (
     "report, the report with one positive finding omitted, and that text with a negation of the finding inserted."
 )
 _LICENSE = "The data keeps its source's terms: CXR-Align and MIMIC-CXR need PhysioNet's credentialed licence."
-_CITATION = """\
-@misc{ko2025cxralign,
-  author    = {Ko, Hanbin},
-  title     = {{CXR-Align}: A Benchmark for {CXR}-Report Alignment with Negations},
-  year      = {2025},
-  publisher = {PhysioNet},
-  note      = {Version 1.0.0},
-  doi       = {10.13026/7ebc-s018}
-}
-@article{johnson2019mimiccxr,
-  author  = {Johnson, Alistair E. W. and Pollard, Tom J. and Berkowitz, Seth J. and Greenbaum, Nathaniel R. and
-             Lungren, Matthew P. and Deng, Chih-ying and Mark, Roger G. and Horng, Steven},
-  title   = {{MIMIC-CXR}, a de-identified publicly available database of chest radiographs with free-text reports},
-  journal = {Scientific Data},
-  volume  = {6},
-  pages   = {317},
-  year    = {2019},
-  doi     = {10.1038/s41597-019-0322-0}
-}
-"""
-_CONFIGS = {
-    "original": "The standardised report, true of the image.",
-    "omitted": "The report without one positive finding.",
-    "negation": "The omitted report with a sentence that denies the finding, false of the image.",
-    "triplet": "All three texts in one row.",
-}
 _BASE_ARGUMENTS = set(inspect.signature(datasets.DatasetBuilder.__init__).parameters) - {"data_dir", "config_name"}
 
 
@@ -84,32 +64,43 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     """The builder behind `load_dataset("cxr_align", config_name, ...)`.
 
     Args:
-        config_name: `original` (default), `omitted`, `negation` or `triplet`.
+        config_name: `original` (default), `omitted`, `negation`, `triplet` or `pairs`.
         data_dir: `cxr-align.json` or its folder. Default: `CXR_ALIGN_DATA`, then the made-up demo.
         image_dir: MIMIC's tree, a wget mirror or a flat folder. Default: `CXR_ALIGN_IMAGES`, then `data_dir`.
         missing_images: `"error"` (default), `"skip"` or `"keep"`.
         image_size: The shorter side in pixels. Default: untouched.
         resplit: Shares such as `"80/10/10"`, for stable splits by patient.
+        release: `"org/name@v1.0.0"`, for exactly the cases and splits of that Hub release.
     """
 
     VERSION = _VERSION
     BUILDER_CONFIGS = tuple(
-        datasets.BuilderConfig(name=name, version=_VERSION, description=text) for name, text in _CONFIGS.items()
+        datasets.BuilderConfig(name=name, version=_VERSION, description=text) for name, text in rows.CONFIGS.items()
     )
     DEFAULT_CONFIG_NAME = "original"
+    DEFAULT_WRITER_BATCH_SIZE = 64  # a converted image at full size takes 8 MB
 
     def __init__(self, config_name: str | None = None, **kwargs: Any) -> None:
         # All input is read here: the cache key needs it, and `datasets` would wrap an error raised any later.
-        if config_name is not None and config_name not in _CONFIGS:
-            raise not_one_of("config", config_name, _CONFIGS)
+        if config_name is not None and config_name not in rows.CONFIGS:
+            raise not_one_of("config", config_name, rows.CONFIGS)
         if kwargs.get("data_files") is not None:
             raise CxrAlignError("data_files is not used. Name cxr-align.json or its folder with data_dir.")
         base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS & set(kwargs)}
         options = parse_options(**kwargs)
         data = options.data_dir or cached_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
-        self._splits = load_splits(data, options)
-        self._image_size = options.image_size
-        super().__init__(config_name=config_name, **base | {"hash": cache_key(self._splits, options.image_size)})
+        config = config_name or self.DEFAULT_CONFIG_NAME
+        entries = load_splits(data, options)
+        self._splits = rows.items(config, entries, options)
+        if not self._splits:
+            raise CxrAlignError(
+                f"{data} gives no pairs. A pair needs two patients of one split, one whose report affirms a finding "
+                "and one whose report denies it outright. Use a larger set, or the triplet config."
+            )
+        self._row = partial(
+            rows.row, config=config, image_size=options.image_size, missing_images=options.missing_images
+        )
+        super().__init__(config_name=config_name, **base | {"hash": cache_key(entries, options)})
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(
@@ -117,22 +108,25 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             features=rows.features(self.config.name),
             homepage="https://physionet.org/content/cxr-align/1.0.0/",
             license=_LICENSE,
-            citation=_CITATION,
+            citation=CITATION,
         )
 
     def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
         return [
-            datasets.SplitGenerator(name=name, gen_kwargs={"shards": rows.shards(entries)})
-            for name, entries in self._splits.items()
+            datasets.SplitGenerator(name=name, gen_kwargs={"shards": shards(items)})
+            for name, items in self._splits.items()
         ]
 
-    def _generate_examples(self, shards: list[rows.Shard]) -> Iterator[tuple[str, dict[str, object]]]:
-        for shard in shards:
-            for entry in shard:
-                yield entry.case.id, rows.row(entry, self.config.name, self._image_size)
+    def _generate_examples(self, shards: list[tuple[rows.Item, ...]]) -> Iterator[tuple[object, dict[str, object]]]:
+        for item in chain.from_iterable(shards):
+            if row := self._row(item):
+                yield row["id"], row
+
+    def _get_examples_iterable_for_split(self, split_generator: datasets.SplitGenerator) -> Stream:
+        return Stream(self._generate_examples, split_generator.gen_kwargs)
 
     def _prepare_split_single(self, *args: Any, **kwargs: Any) -> Iterator[object]:
-        """An image that can't be shrunk shows only now. Unwrapped here, its error survives leaving a worker."""
+        """An unreadable image shows only now. Unwrapped here, its error survives leaving a worker."""
         try:
             yield from super()._prepare_split_single(*args, **kwargs)
         except datasets.exceptions.DatasetGenerationError as error:
@@ -145,6 +139,8 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     def as_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
         self._check_split(split)
+        if self.info.splits:
+            rows.report_skipped(self._splits, {name: info.num_examples for name, info in self.info.splits.items()})
         return super().as_dataset(split, *args, **kwargs)
 
     def as_streaming_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:

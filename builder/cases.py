@@ -19,8 +19,21 @@ from .tables import cell_text
 FILE_NAME = "cxr-align.json"
 LOCATIONS = ("beginning", "middle", "end")
 SPLITS = ("train", "validation", "test")
+DICOM_EXTENSIONS = (".dcm", ".dicom")
 # In order of preference.
-IMAGE_EXTENSIONS = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".jp2", ".pgm", ".dcm")
+IMAGE_EXTENSIONS = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
+    ".jp2",
+    ".pgm",
+    *DICOM_EXTENSIONS,
+)
 
 _IMAGE_ENDING = re.compile(rf"(\.dcm)?({'|'.join(map(re.escape, IMAGE_EXTENSIONS))})$", re.IGNORECASE)
 _REQUIRED = ("report", "chosen", "location", "omitted", "negation")

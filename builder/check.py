@@ -10,7 +10,7 @@ from tqdm import tqdm
 from .errors import CxrAlignError, count
 from .files import PathLike
 from .loading.catalog import Catalog, read_catalog
-from .loading.images import is_readable
+from .loading.images import UNREADABLE, opened
 from .loading.options import parse_options
 from .pipeline.audit import Problem, audit
 
@@ -35,9 +35,12 @@ def check(
     *,
     missing_images: str = "error",
     resplit: str | None = None,
+    release: str | None = None,
 ) -> Checked:
     """Check a set. The arguments are those of `load_dataset`; a missing image is a fault only under `"error"`."""
-    options = parse_options(data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit)
+    options = parse_options(
+        data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit, release=release
+    )
     catalog = read_catalog(options.required_data_dir, options.image_dir)
     catalog.require_image_dir()
     cases = [case for case, _ in catalog.entries]
@@ -73,10 +76,16 @@ def check(
 def _broken_images(catalog: Catalog) -> list[Problem]:
     images = {case.id: image for case, image in catalog.entries if image}
     with ThreadPoolExecutor() as pool:
-        verdicts = pool.map(is_readable, images.values())
+        verdicts = pool.map(_fault_of, images.values())
         opening = tqdm(verdicts, desc="Opening", total=len(images), unit=" images", delay=1, leave=False, disable=None)
-        return [
-            Problem(case_id, f"the image is cut off or unreadable: {image}")
-            for readable, (case_id, image) in zip(opening, images.items(), strict=True)
-            if not readable
-        ]
+        return [Problem(case_id, fault) for fault, case_id in zip(opening, images, strict=True) if fault]
+
+
+def _fault_of(image: str) -> str | None:
+    try:
+        opened(image, 1)
+    except CxrAlignError as error:
+        return str(error)
+    except UNREADABLE:
+        return f"the image is cut off or unreadable: {image}"
+    return None

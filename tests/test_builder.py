@@ -94,7 +94,7 @@ def test_the_builder_class_works_without_the_hook(images, monkeypatch):
 
 
 def test_datasets_can_inspect_us(images):
-    assert datasets.get_dataset_config_names("cxr_align") == CONFIGS
+    assert datasets.get_dataset_config_names("cxr_align") == [*CONFIGS, "pairs"]
     names = datasets.get_dataset_split_names("cxr_align", "triplet", data_dir="set", image_dir=str(images))
     assert names == ["train", "validation", "test"]
 

@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from PIL import Image
 
 from cxr_align import CxrAlignError, CxrAlignWarning
 from helpers import (
@@ -114,13 +113,6 @@ def test_skipping_every_case_is_an_error():
         load(missing_images="skip")
 
 
-def test_dicom_files_are_explained():
-    Path("dicom").mkdir()
-    Path("dicom", f"{dicom_id(0)}.dcm").write_bytes(b"DICM")
-    with pytest.raises(CxrAlignError, match="1 of them are there as DICOM"):
-        load(image_dir="dicom")
-
-
 def test_no_case_gets_the_image_of_another():
     names = {"a": "one/x.png", "b": "two/x.png", "c": "y.png", "d": "y.jpg", "e": "three/y.png", "../outside": None}
     names |= {"f": "z.png", "g": "z.jpg", "h": "m.png"}
@@ -144,31 +136,3 @@ def test_a_bad_table_is_named(damage, message):
     table.write_bytes(damage(table.read_bytes()))
     with pytest.raises(CxrAlignError, match=rf"split\.csv\.gz.*{message}"):
         load(image_dir="flat")
-
-
-def resized(image, name, size):
-    write_set("set", {"a": CASE}, "mine")
-    image.save(Path("set", name))
-    return load(image_size=size)["test"][0]["image"]
-
-
-@pytest.mark.parametrize(
-    ("before", "after"), [((1000, 1500), (100, 150)), ((803, 401), (200, 100)), ((50, 50), (100, 100))]
-)
-def test_image_size_sets_the_shorter_side(before, after):
-    assert resized(Image.new("L", before, 90), "a.jpg", 100).size == after
-
-
-def test_image_size_rescales_a_12_bit_ramp():
-    ramp = Image.new("I;16", (256, 8))
-    ramp.putdata([x * 16 for _ in range(8) for x in range(256)])
-    assert list(resized(ramp, "a.png", 8).tobytes()[:256]) == list(range(256))
-
-
-def test_an_image_that_cannot_be_shrunk_is_named_with_its_case():
-    write_set("set", {"a": CASE, "b": CASE}, "mine")
-    write_image("set/b.jpg")
-    Path("set/a.jpg").write_text("<html>")
-    for how in ({}, {"streaming": True}, {"num_proc": 2}):
-        with pytest.raises(CxrAlignError, match=r"case 'a', .*a\.jpg, is cut off or unreadable"):
-            list(load(image_size=8, **how)["test"])

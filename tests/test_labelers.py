@@ -105,7 +105,7 @@ print({{"torch", "transformers"}} & set(sys.modules))
 
 @pytest.mark.parametrize("package", ["torch", "transformers"])
 def test_a_missing_extra_is_named(package, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(CxrAlignError, match=r"cxr-align\[models\]"):
+    with monkeypatch.context() as patch, pytest.raises(CxrAlignError, match=r"\[models\]"):
         patch.delitem(sys.modules, network.__name__)
         patch.setitem(sys.modules, package, None)
         labeler_named("chexbert")

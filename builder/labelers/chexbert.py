@@ -15,6 +15,7 @@ from huggingface_hub.errors import (
 from tqdm import tqdm
 
 from ..errors import CxrAlignError, count, some, warn
+from ..extras import needing
 from ..files import as_path, file_digests
 from ..findings import Labels
 from ..pipeline.language.sections import sections_of
@@ -43,13 +44,8 @@ class ChexbertLabeler:
 
     def __init__(self, place: str) -> None:
         """`place` is a checkpoint's path, its folder, or `org/name[@revision]` on the Hub."""
-        try:  # before any download, and only here: nothing else may import torch
+        with needing("models", "The chexbert labeler"):  # before any download
             from .network import Network
-        except ImportError as error:
-            raise CxrAlignError(
-                f"The chexbert labeler needs torch and transformers ({error}). "
-                "Install the extra `models`: pip install 'cxr-align[models]'."
-            ) from None
         checkpoint, vocabulary = _files(place)
         self.inputs: Mapping[str, str] = file_digests(checkpoint, vocabulary)
         self._network = Network(checkpoint, vocabulary)

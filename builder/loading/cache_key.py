@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from .catalog import Entry
+from .options import Options
 
 
 @cache
@@ -20,9 +21,9 @@ def code_digest() -> str:
     return digest.hexdigest()[:16]
 
 
-def cache_key(splits: Mapping[str, list[Entry]], image_size: int | None) -> str:
+def cache_key(splits: Mapping[str, list[Entry]], options: Options) -> str:
     """Of the rows themselves, so whatever changes one (a file, a table, a variable) changes the key."""
-    digest = hashlib.sha256(f"{code_digest()} {image_size}".encode())
+    digest = hashlib.sha256(f"{code_digest()} {options.image_size} {options.missing_images} {options.release}".encode())
     for entries in splits.values():
         for entry in entries:
             stat = Path(entry.image).stat() if entry.image else None

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..cases import SPLITS, Case, cases_file, read_cases
+from ..cases import DICOM_EXTENSIONS, SPLITS, Case, cases_file, read_cases
 from ..errors import CxrAlignError, count, some, warn
 from . import mimic
-from .finder import ImageFinder, is_dicom
+from .finder import ImageFinder
 from .folders import Listings, survey
+from .images import require_dicom_reader
 from .options import Options
 from .splits import Shares, assign_splits
 
@@ -26,7 +27,6 @@ class Catalog:
     image_dir: Path
     tables: Mapping[str, Path]
     entries: list[Entry]
-    only_dicom: int  # how many of the missing images are there as DICOM
 
     @property
     def missing(self) -> list[Case]:
@@ -40,8 +40,6 @@ class Catalog:
             )
 
     def how_to_get_images(self) -> str:
-        if self.only_dicom:
-            return f"{self.only_dicom:,} of them are there as DICOM, which can't be read: convert them to PNG or JPEG."
         if any(case.is_mimic for case in self.missing):
             command = shlex.join(["cxr-align", "urls", str(self.file), "--images", str(self.image_dir)])
             return f"To download just the images that are missing, run: {command}"
@@ -68,10 +66,10 @@ def read_catalog(data: Path, image_dir: Path | None) -> Catalog:
         cases = mimic.with_tables(cases, tables)
     images = list(map(ImageFinder(found, listings, cases).find, cases))
     entries = [
-        Entry(mimic.with_tree(case, image), str(image) if image and not is_dicom(image) else None)
+        Entry(mimic.with_tree(case, image), str(image) if image else None)
         for case, image in zip(cases, images, strict=True)
     ]
-    return Catalog(file, image_dir, tables, entries, only_dicom=sum(is_dicom(image) for image in images if image))
+    return Catalog(file, image_dir, tables, entries)
 
 
 def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
@@ -79,6 +77,10 @@ def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
     catalog = read_catalog(data, options.image_dir)
     catalog.require_image_dir()
     _report_missing(catalog, options.missing_images)
+    if dicom := next(
+        (image for _, image in catalog.entries if image and image.lower().endswith(DICOM_EXTENSIONS)), None
+    ):
+        require_dicom_reader(dicom)
     if unknown := [case.chosen for case, _ in catalog.entries if case.finding is None]:
         warn(
             f"`finding` is -1 for {count(len(unknown), 'case')} whose `chosen` is none of "

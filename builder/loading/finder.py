@@ -13,10 +13,7 @@ from .mimic import TREE_FOLDER, study_folder
 
 # NLM's CXR7_IM-2263-1001 and CXR1_1_IM-0001-3001 are Kaggle's 7_IM-2263-1001 and 1_IM-0001-3001.
 _NLM_PREFIX = re.compile(r"(?<![^/])CXR(\d+_)?(?=\d+_IM-[\d-]+$)")
-
-
-def is_dicom(path: Path) -> bool:
-    return path.suffix.lower() == ".dcm"
+_NO_EXTENSION = re.compile(r"(^|\.\d)[^.]*$")
 
 
 def _stem(image: str) -> str:
@@ -33,10 +30,9 @@ class ImageFinder:
         self._names_by_stem = Counter(_stem(name) for name in names)
 
     def find(self, case: Case) -> Path | None:
-        """The case's image; a DICOM file only where there is no other."""
+        """The case's image."""
         wanted = PurePosixPath(case.image or case.id)
         stem = _stem(wanted.name)
-        dicom = None
         for folder in self._folders(case, wanted, stem):
             for name in sorted(self._stems(folder).get(stem, ()), key=lambda name: name != wanted.name):
                 path = folder / name
@@ -45,10 +41,8 @@ class ImageFinder:
                     continue
                 # A download that failed at once leaves an empty file.
                 if path.is_file() and path.stat().st_size:
-                    if not is_dicom(path):
-                        return path
-                    dicom = dicom or path
-        return dicom
+                    return path
+        return None
 
     def _folders(self, case: Case, wanted: PurePosixPath, stem: str) -> Iterator[Path]:
         if wanted.is_absolute() or ".." in wanted.parts:  # an id, since `image` is checked on reading
@@ -70,7 +64,9 @@ class ImageFinder:
         if folder not in self._by_stem:
             stems: dict[str, list[str]] = {}
             images = [name for name in self._listings[folder] if name.lower().endswith(IMAGE_EXTENSIONS)]
-            for name in sorted(images, key=lambda name: IMAGE_EXTENSIONS.index(name[name.rindex(".") :].lower())):
+            images.sort(key=lambda name: IMAGE_EXTENSIONS.index(name[name.rindex(".") :].lower()))
+            # DICOM files often have no extension.
+            for name in images + [name for name in self._listings[folder] if _NO_EXTENSION.search(name)]:
                 stems.setdefault(_stem(name), []).append(name)
             self._by_stem[folder] = stems
         return self._by_stem[folder]

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ..errors import CxrAlignError, not_one_of, whole_number
 from ..files import as_path
+from ..limits import LARGEST_IMAGE_SIZE
 from .splits import Shares, parse_shares
 
-ARGUMENTS = ("data_dir", "image_dir", "missing_images", "image_size", "resplit")
+ARGUMENTS = ("data_dir", "image_dir", "missing_images", "image_size", "resplit", "release")
 MISSING_IMAGES = ("error", "skip", "keep")
 DATA_VARIABLE = "CXR_ALIGN_DATA"
 IMAGES_VARIABLE = "CXR_ALIGN_IMAGES"
@@ -21,6 +22,7 @@ class Options:
     missing_images: str
     image_size: int | None
     resplit: Shares | None
+    release: str | None
 
     @property
     def required_data_dir(self) -> Path:
@@ -41,12 +43,20 @@ def parse_options(**given: object) -> Options:
     missing_images = given.get("missing_images", "error")
     if missing_images not in MISSING_IMAGES:
         raise not_one_of("value of missing_images", missing_images, MISSING_IMAGES)
+    image_size = whole_number("image_size", given["image_size"], least=1) if "image_size" in given else None
+    if image_size and image_size > LARGEST_IMAGE_SIZE:
+        raise CxrAlignError(
+            f"image_size is at most {LARGEST_IMAGE_SIZE:,}. Leave it out to keep each image's own size."
+        )
+    if "release" in given and "resplit" in given:
+        raise CxrAlignError("A release fixes the splits, so resplit can't go with it. Leave one out.")
     return Options(
         data_dir=data_dir,
         image_dir=_path(given, "image_dir", IMAGES_VARIABLE) if data_dir else None,
         missing_images=str(missing_images),
-        image_size=whole_number("image_size", given["image_size"], least=1) if "image_size" in given else None,
+        image_size=image_size,
         resplit=parse_shares(given["resplit"]) if "resplit" in given else None,
+        release=str(given["release"]) if "release" in given else None,
     )
 
 

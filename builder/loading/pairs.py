@@ -16,7 +16,7 @@ from ..findings import FINDINGS
 from ..pipeline.language.rulebook import rules
 from ..pipeline.templates import filled
 from .catalog import Entry
-from .splits import _patient as patient_of
+from .splits import patient_of
 from .stances import Subject, stance_of
 
 BETWEEN_TEMPLATES = " | "

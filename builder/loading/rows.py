@@ -1,15 +1,24 @@
-"""The rows of each config: their types, their values and their shards."""
+"""The rows of each config: their types and their values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import datasets
 
 from ..cases import LOCATIONS
-from ..errors import CxrAlignError, quoted
+from ..errors import CxrAlignError, count, warn
 from ..findings import FINDINGS
 from .catalog import Entry
-from .images import UNREADABLE, resized
+from .images import UNREADABLE, Cell, cell, why_unreadable
+from .options import Options
+from .pairs import Pair, pairs_of
 
+CONFIGS = {
+    "original": "The standardised report, true of the image.",
+    "omitted": "The report without one positive finding.",
+    "negation": "The omitted report with a sentence that denies the finding, false of the image.",
+    "triplet": "All three texts in one row.",
+    "pairs": "Two patients' X-rays, one with a finding and one without, and a text that is true of each.",
+}
 # config: {column: field of Case}
 TEXT_COLUMNS = {
     "original": {"text": "report"},
@@ -18,31 +27,49 @@ TEXT_COLUMNS = {
     "triplet": {"original": "report", "omitted": "omitted", "negation": "negation"},
 }
 _DETAILS = ("template", "source", "patient_id", "study_id", "view")
-_MOST_SHARDS = 1024
+_SIDES = ("present", "absent")
 
-Shard = tuple[Entry, ...]
+Item = Entry | Pair
+
+
+def items(config: str, splits: Mapping[str, list[Entry]], options: Options) -> Mapping[str, Sequence[Item]]:
+    """What the config makes its rows of, by split. Empty splits are left out."""
+    if config != "pairs":
+        return splits
+    return {name: pairs for name, entries in splits.items() if (pairs := pairs_of(entries))}
 
 
 def features(config: str) -> datasets.Features:
     text = datasets.Value("string")
+    finding = datasets.ClassLabel(names=list(FINDINGS))
+    if config == "pairs":
+        kinds = {"id": text, "patient_id": text, "image": datasets.Image(), "text": text}
+        sides = {f"{column}_{side}": kind for side in _SIDES for column, kind in kinds.items()}
+        return datasets.Features({"id": text, "finding": finding, "template": text, **sides})
     return datasets.Features(
         {
             "id": text,
             "image": datasets.Image(),
             **dict.fromkeys(TEXT_COLUMNS[config], text),
             "chosen": text,
-            "finding": datasets.ClassLabel(names=list(FINDINGS)),
+            "finding": finding,
             "location": datasets.ClassLabel(names=list(LOCATIONS)),
             **dict.fromkeys(_DETAILS, text),
         }
     )
 
 
-def row(entry: Entry, config: str, image_size: int | None) -> dict[str, object]:
-    case = entry.case
+def row(item: Item, config: str, image_size: int | None, missing_images: str = "error") -> dict[str, object]:
+    """An image that proves unreadable counts as missing. Under `"skip"` the row is then empty."""
+    if isinstance(item, Pair):
+        return _pair_row(item, image_size, missing_images)
+    case = item.case
+    image = _image(item, image_size, missing_images)
+    if image is None and missing_images == "skip":
+        return {}
     return {
         "id": case.id,
-        "image": _image(entry, image_size),
+        "image": image,
         **{column: getattr(case, name) for column, name in TEXT_COLUMNS[config].items()},
         "chosen": case.chosen,
         "finding": FINDINGS.index(case.finding) if case.finding else -1,
@@ -51,21 +78,36 @@ def row(entry: Entry, config: str, image_size: int | None) -> dict[str, object]:
     }
 
 
-def shards(entries: Sequence[Entry]) -> list[Shard]:
-    """Runs of neighbouring entries, so that any number of processes gives the rows in one order."""
-    number = min(len(entries), _MOST_SHARDS)
-    return [tuple(entries[len(entries) * i // number : len(entries) * (i + 1) // number]) for i in range(number)]
+def _pair_row(pair: Pair, image_size: int | None, missing_images: str) -> dict[str, object]:
+    cells: dict[str, object] = {"id": pair.id, "finding": FINDINGS.index(pair.finding), "template": pair.template}
+    for side, entry, text in zip(
+        _SIDES, (pair.present, pair.absent), (pair.text_present, pair.text_absent), strict=True
+    ):
+        image = _image(entry, image_size, missing_images)
+        if image is None and missing_images == "skip":
+            return {}
+        own = {"id": entry.case.id, "patient_id": entry.case.patient_id, "image": image, "text": text}
+        cells |= {f"{column}_{side}": value for column, value in own.items()}
+    return cells
 
 
-def _image(entry: Entry, size: int | None) -> dict[str, object] | None:
+def report_skipped(expected: Mapping[str, Sequence[Item]], cached: Mapping[str, int]) -> None:
+    """Rows that were skipped when the cache was written are missing from every later load too."""
+    for name, found in cached.items():
+        if not found:
+            raise CxrAlignError(f"No image of the split {name!r} is readable. `cxr-align check` lists the files.")
+    if lost := sum(map(len, expected.values())) - sum(cached.values()):
+        warn(f"Skipped {count(lost, 'row')} with an unreadable image. `cxr-align check` lists the files.")
+
+
+def _image(entry: Entry, size: int | None, missing_images: str) -> Cell | None:
     if entry.image is None:
         return None
-    if size is None:
-        return {"path": entry.image, "bytes": None}
     try:
-        return {"path": None, "bytes": resized(entry.image, size)}
-    except UNREADABLE:
-        raise CxrAlignError(
-            f"The image of case {quoted(entry.case.id)}, {entry.image}, is cut off or unreadable. "
-            "Download it again; `cxr-align check` lists every such file."
-        ) from None
+        return cell(entry.image, size)
+    except UNREADABLE as error:
+        why = why_unreadable(entry.case.id, entry.image, error)
+    if missing_images == "error":
+        raise CxrAlignError(f'{why} Or pass missing_images="skip" or "keep".')
+    warn(f"{'Skipped a row' if missing_images == 'skip' else 'Kept a row without its image'}. {why}")
+    return None

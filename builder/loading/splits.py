@@ -51,13 +51,13 @@ def _declared(cases: Sequence[Case]) -> list[str]:
     declared: dict[tuple[str, str, str], set[str]] = {}
     for case in cases:
         if case.split:
-            declared.setdefault(_patient(case), set()).add(case.split)
+            declared.setdefault(patient_of(case), set()).add(case.split)
     if torn := [patient for (_, _, patient), splits in declared.items() if len(splits) > 1]:
         raise CxrAlignError(
             f"The set puts {count(len(torn), 'patient')} in more than one split: {some(torn)}. "
             'Mend the cases\' `split` fields, or split afresh by patient with resplit="80/10/10".'
         )
-    unplaced = [case for case in cases if _patient(case) not in declared]
+    unplaced = [case for case in cases if patient_of(case) not in declared]
     if unplaced and declared:
         warn(f"No split is known for {count(len(unplaced), 'case')} ({some([c.id for c in unplaced])}); using test.")
     elif any(case.is_mimic for case in unplaced):
@@ -65,10 +65,10 @@ def _declared(cases: Sequence[Case]) -> list[str]:
             "No MIMIC split table covers these cases, so all are in test, whatever their official split. "
             "Put mimic-cxr-2.0.0-split.csv.gz beside the images or the JSON (`cxr-align urls` lists it)."
         )
-    return [min(declared.get(_patient(case), {"test"})) for case in cases]
+    return [min(declared.get(patient_of(case), {"test"})) for case in cases]
 
 
-def _patient(case: Case) -> tuple[str, str, str]:
+def patient_of(case: Case) -> tuple[str, str, str]:
     source = "mimic" if case.is_mimic else case.source
     return (source, "patient", _person(case)) if case.patient_id else (source, "case", case.id)
 

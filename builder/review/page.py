@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from PIL import Image
 from tqdm import tqdm
 
 from ..cases import cases_file, read_cases
-from ..errors import CxrAlignError, quoted, whole_number
+from ..errors import CxrAlignError, whole_number
 from ..files import PathLike, as_path, digest, write_files
 from ..loading.catalog import Entry, load_splits
-from ..loading.images import UNREADABLE, resized
+from ..loading.images import UNREADABLE, opened, why_unreadable
 from ..loading.options import parse_options
 from .sample import draw, stratum
 from .verdicts import REASONS, TEXTS, blank_verdicts, case_digest
@@ -49,12 +48,15 @@ def review(
     seed: int = 0,
     missing_images: str = "error",
     resplit: str | None = None,
+    release: str | None = None,
 ) -> Review:
     """Write the page `out`, on which to review `size` cases. The other arguments are those of `load_dataset`."""
     size, seed = whole_number("size", size, least=1), whole_number("seed", seed)
     page = as_path("out", out)
     _require_replaceable(page)
-    options = parse_options(data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit)
+    options = parse_options(
+        data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit, release=release
+    )
     file = cases_file(options.required_data_dir)
     entries = {entry.case.id: entry for split in load_splits(file, options).values() for entry in split}
     if min(size, len(entries)) > _MOST_CASES:
@@ -98,12 +100,9 @@ def _shown(entry: Entry) -> dict[str, object]:
 def _data_url(path: str, case_id: str) -> str:
     out = io.BytesIO()
     try:
-        Image.open(io.BytesIO(resized(path, _IMAGE_SIZE, enlarge=False))).save(out, "JPEG", quality=85)
-    except UNREADABLE:
-        raise CxrAlignError(
-            f"The image of case {quoted(case_id)}, {path}, is cut off or unreadable. "
-            "Download it again; `cxr-align check` lists every such file."
-        ) from None
+        opened(path, _IMAGE_SIZE, enlarge=False).save(out, "JPEG", quality=85)
+    except UNREADABLE as error:
+        raise CxrAlignError(why_unreadable(case_id, path, error)) from None
     return f"data:image/jpeg;base64,{base64.b64encode(out.getvalue()).decode()}"
 
 

@@ -1,0 +1,44 @@
+"""`cxr-align`: each command parses its arguments, makes one call, and prints the result."""
+
+import argparse
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from ..errors import CxrAlignError, CxrAlignWarning
+from . import check, generate, review
+from .shared import note
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", CxrAlignWarning)
+        warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+        try:
+            arguments = vars(_parser().parse_args(argv))
+            return int(arguments.pop("command")(**arguments))
+        except BrokenPipeError:  # as in `cxr-align urls | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        except (CxrAlignError, OSError) as error:
+            note(f"error: {error}")
+            return 2
+        except KeyboardInterrupt:
+            return 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CxrAlignError(f"{message}. See `{self.prog} --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="cxr-align", description="Does a chest X-ray model understand 'no'?")
+    parser.add_argument("--version", action="version", version=f"cxr-align {__version__}")
+    commands = parser.add_subparsers(required=True, title="commands")
+    for module in (generate, check, review):
+        module.add(commands)
+    return parser

@@ -1,0 +1,48 @@
+"""`check` and `urls`: the commands that get a set ready to load."""
+
+import shlex
+from typing import Any
+
+from ..check import check
+from ..errors import count
+from ..urls import urls
+from .shared import IDS_SHOWN, Commands, add_set_options, note, print_counts, print_problems
+
+
+def add(commands: Commands) -> None:
+    command = commands.add_parser("check", help="count a set, audit its cases and open its images; status 1 on a fault")
+    command.set_defaults(command=_check)
+    add_set_options(command)
+    command.add_argument("--all", dest="every_id", action="store_true", help=f"name over {IDS_SHOWN} cases a fault")
+
+    command = commands.add_parser("urls", help="list what a set still needs from PhysioNet, for wget -i")
+    command.set_defaults(command=_urls)
+    add_set_options(command)
+
+
+def _check(every_id: bool, **options: Any) -> int:
+    result = check(**options)
+    images = "images not checked" if result.images is None else count(result.images, "readable image")
+    print(f"{result.file}: {count(result.cases, 'case')}, {images}")
+    print_counts("Splits", result.splits)
+    print_counts("Chosen findings", result.findings)
+    print_problems("Warnings", result.warnings, every_id)
+    print_problems("Faults", result.faults, every_id)
+    print("", *result.advice, f"{count(len(result.faults), 'fault')} found.", sep="\n")
+    return 1 if result.faults else 0
+
+
+def _urls(data_dir: str, image_dir: str | None, release: str | None, **_how_to_load: object) -> int:
+    result = urls(data_dir, image_dir, release=release)
+    if not result.urls:
+        note("Nothing is missing: the set is ready to load.")
+        return 0
+    print(*result.urls, sep="\n")
+    note(
+        f"{count(len(result.urls), 'MIMIC table' if result.are_tables else 'image')} to download. "
+        "Save the list with `> urls.txt`, then run, with your PhysioNet user name:\n"
+        f"  wget -c -i urls.txt -P {shlex.quote(str(result.folder))} --user NAME --ask-password"
+    )
+    if result.are_tables:
+        note("The tables say where each image is, so run `cxr-align urls` again afterwards to list the images.")
+    return 0

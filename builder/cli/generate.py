@@ -1,0 +1,75 @@
+"""`demo`, `generate` and `label`: the commands that start from reports."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..demo import PICTURE_FILE, demo
+from ..errors import count
+from ..generate import Generated, generate
+from ..label import label
+from .shared import Commands, print_counts
+
+
+def add(commands: Commands) -> None:
+    command = commands.add_parser("demo", help="generate, load and picture a made-up set, with no data or network")
+    command.set_defaults(command=_demo)
+    command.add_argument("--out", default="cxr-align-demo", metavar="DIR", help="default: %(default)s")
+
+    command = commands.add_parser("generate", help="make a set from reports")
+    command.set_defaults(command=_generate)
+    command.add_argument("--out", required=True, metavar="DIR", help="a new folder, or an earlier set to replace")
+    command.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
+    command.add_argument("--templates", default="standard", metavar="SET", help="standard (default), diverse or a file")
+    command.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the output is the same")
+    command.add_argument("--source", metavar="NAME", help="the set's name in its JSON; default: mimic, openi or custom")
+    _add_report_options(command)
+    command.add_argument("--metadata", metavar="FILE", help="MIMIC's metadata table; default: the one near REPORTS")
+
+    command = commands.add_parser("label", help="write CheXpert's 14 labels for each report")
+    command.set_defaults(command=_label)
+    command.add_argument("--out", required=True, metavar="FILE", help="a CSV of id and 1, 0, -1 (uncertain) or empty")
+    command.add_argument("--mentions", metavar="FILE", help="a second CSV, with the span of each mention")
+    _add_report_options(command)
+
+
+def _add_report_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "reports", metavar="REPORTS", help="MIMIC-CXR's zip or folder, Open-I's XML or CSV, or a table"
+    )
+    command.add_argument("--labeler", default="rules", help="rules (default), chexbert[:PATH] or a label table")
+    for name, default in (("id", "id"), ("text", "report"), ("image", "image"), ("patient", "patient_id")):
+        command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}")
+    command.add_argument("--split", metavar="NAME", help="keep only train, validation or test")
+    command.add_argument("--split-table", metavar="FILE", help="MIMIC's split table; default: the one near REPORTS")
+
+
+def _demo(out: str) -> int:
+    print("Everything here is made up: invented reports and drawn images, no patient's data.\n")
+    result = demo(out)
+    _print_generated(result.generated)
+    splits = ", ".join(f"{name} {len(rows)}" for name, rows in result.dataset.items())
+    print(f'\nload_dataset("cxr_align", "triplet", data_dir={out!r}) gave {splits}. One row:')
+    example = next(iter(result.dataset.values()))[0]
+    for column in ("chosen", "original", "omitted", "negation"):
+        print(f"  {column:9}{example[column]}")
+    print(f"\nOpen the picture: {Path(out, PICTURE_FILE)}")
+    return 0
+
+
+def _generate(reports: str, out: str, **options: Any) -> int:
+    _print_generated(generate(reports, out, **options))
+    return 0
+
+
+def _label(reports: str, out: str, **options: Any) -> int:
+    result = label(reports, out, **options)
+    print(f"Read {count(result.read, 'report')} and wrote {count(result.rows, 'row')} to {result.file}")
+    print_counts("Positive", result.positive)
+    return 0
+
+
+def _print_generated(result: Generated) -> None:
+    print(f"Read {count(result.read, 'report')} and wrote {count(result.kept, 'case')} to {result.folder}")
+    print_counts("Chosen findings", result.findings)
+    print_counts("Left out (see excluded.csv)", result.excluded)
