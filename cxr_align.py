@@ -28,7 +28,7 @@ from cxr_align.builder.generate import generate
 from cxr_align.builder.label import label
 from cxr_align.builder.loading import hook, rows
 from cxr_align.builder.loading.cache_key import cache_key
-from cxr_align.builder.loading.catalog import load_splits
+from cxr_align.builder.loading.catalog import loaded_splits, read_catalog
 from cxr_align.builder.loading.options import parse_options
 from cxr_align.builder.loading.shards import Stream, shards
 from cxr_align.builder.review.apply import apply_review
@@ -90,8 +90,8 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         options = parse_options(**kwargs)
         data = options.data_dir or cached_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
         config = config_name or self.DEFAULT_CONFIG_NAME
-        entries = load_splits(data, options)
-        self._splits = rows.items(config, entries, options)
+        catalog = read_catalog(data, options.image_dir)
+        self._splits = rows.items(config, loaded_splits(catalog, options), options)
         if not self._splits:
             raise CxrAlignError(
                 f"{data} gives no pairs. A pair needs two patients of one split, one whose report affirms a finding "
@@ -100,7 +100,7 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         self._row = partial(
             rows.row, config=config, image_size=options.image_size, missing_images=options.missing_images
         )
-        super().__init__(config_name=config_name, **base | {"hash": cache_key(entries, options)})
+        super().__init__(config_name=config_name, **base | {"hash": cache_key(catalog, options)})
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(

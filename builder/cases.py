@@ -35,9 +35,10 @@ IMAGE_EXTENSIONS = (
     *DICOM_EXTENSIONS,
 )
 
-_IMAGE_ENDING = re.compile(rf"(\.dcm)?({'|'.join(map(re.escape, IMAGE_EXTENSIONS))})$", re.IGNORECASE)
 _REQUIRED = ("report", "chosen", "location", "omitted", "negation")
 _OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "template")
+_FIELDS = frozenset(_REQUIRED + _OPTIONAL)
+_PLAIN_PATH = re.compile(r"(\w[\w.-]*+/)*+\w[\w.-]*+")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"training": "train", "testing": "test"}
 _SPLIT_NAMES |= dict.fromkeys(("validate", "valid", "val", "dev"), "validation")
 _DICOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{8}){4}")
@@ -82,6 +83,8 @@ def split_named(value: str, where: str) -> str | None:
 
 def relative_image(value: str, where: str) -> str | None:
     """An `image` value with forward slashes. It may not lead out of the image folder."""
+    if not value or _PLAIN_PATH.fullmatch(value):
+        return value or None
     path = PurePosixPath(value.replace("\\", "/"))
     if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]+:/|[A-Za-z]:|~/", str(path)) or "\0" in value:
         raise CxrAlignError(
@@ -93,7 +96,10 @@ def relative_image(value: str, where: str) -> str | None:
 
 def without_extension(image: str) -> str:
     """What stays of an image's name when it is converted. Kaggle's Open-I files have two extensions: x.dcm.png."""
-    return _IMAGE_ENDING.sub("", image)
+    stem, dot, extension = image.rpartition(".")
+    if dot + extension.lower() not in IMAGE_EXTENSIONS:
+        return image
+    return stem[:-4] if stem[-4:].lower() == ".dcm" else stem
 
 
 def cases_json(cases: Iterable[Case]) -> bytes:
@@ -171,10 +177,10 @@ def _case(path: Path, source: str, case_id: str, entry: object) -> Case:
         raise CxrAlignError(f"{where} is not an id with an object of fields. The file should look like {_SHAPE}.")
     fields: dict[str, str] = {}
     for key, value in entry:
-        name = key.strip().lower()
+        name = key if key in _FIELDS else key.strip().lower()
         if name in fields:
             raise CxrAlignError(f"{where} has the field {name!r} twice. Keep one.")
-        if name in _REQUIRED + _OPTIONAL:
+        if name in _FIELDS:
             fields[name] = _field(name, value, where)
     for name in _REQUIRED:
         if name not in fields or not (fields[name] or name in ("omitted", "location")):
@@ -202,6 +208,8 @@ def _case(path: Path, source: str, case_id: str, entry: object) -> Case:
 
 def _field(name: str, value: object, where: str) -> str:
     """A field as text. Texts and `chosen` may be lists of strings; ids may be numbers; null is empty."""
+    if type(value) is str and value.isascii() and value.strip() == value:  # nearly all are
+        return value
     is_text = name in ("report", "omitted", "negation")
     if isinstance(value, list) and (is_text or name == "chosen"):
         parts = [text for part in value if (text := _field(name, part, where).strip())]

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 FINDINGS = (
     "Atelectasis",
@@ -60,6 +61,7 @@ _BY_SPELLING = {_spelling(name): name for name in FINDINGS} | {
 }
 
 
+@lru_cache(1024)
 def finding_named(name: str) -> str | None:
     """The CheXpert label that `name` means, whatever its case, spacing or synonym."""
     return _BY_SPELLING.get(_spelling(name))

@@ -85,7 +85,7 @@ def test_without_tables_the_tree_gives_patient_and_study():
 
 
 @pytest.mark.filterwarnings("ignore::cxr_align.CxrAlignWarning")
-@pytest.mark.parametrize(("tables", "least", "most"), [(True, 6, 6), (False, 199, 200)])
+@pytest.mark.parametrize(("tables", "least", "most"), [(True, 1, 1), (False, 199, 200)])
 def test_tables_spare_the_walk_even_when_an_image_is_missing(monkeypatch, tables, least, most):
     images = mirror(count=200, tables=tables)
     shutil.rmtree((images / VERSION_ROOT / tree_path(0)).parent)

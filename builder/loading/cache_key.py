@@ -1,11 +1,12 @@
 """What the cached rows depend on. `datasets` keys its cache on argument values alone, which go stale."""
 
 import hashlib
-from collections.abc import Mapping
+import json
 from functools import cache
 from pathlib import Path
 
-from .catalog import Entry
+from ..files import file_digests
+from .catalog import Catalog
 from .options import Options
 
 
@@ -21,11 +22,10 @@ def code_digest() -> str:
     return digest.hexdigest()[:16]
 
 
-def cache_key(splits: Mapping[str, list[Entry]], options: Options) -> str:
-    """Of the rows themselves, so whatever changes one (a file, a table, a variable) changes the key."""
-    digest = hashlib.sha256(f"{code_digest()} {options.image_size} {options.missing_images} {options.release}".encode())
-    for entries in splits.values():
-        for entry in entries:
-            stat = Path(entry.image).stat() if entry.image else None
-            digest.update(ascii((entry, stat and (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))).encode())
-    return digest.hexdigest()[:24]
+def cache_key(catalog: Catalog, options: Options) -> str:
+    """Of all that decides a row: our code, the arguments, the JSON, the tables, and each case's image."""
+    files = file_digests(catalog.file, *catalog.tables.values())
+    settings = (options.image_size, options.missing_images, options.resplit, options.release)
+    images = [image for _, image in catalog.entries]
+    everything = json.dumps((code_digest(), files, settings, images, catalog.image_versions))
+    return hashlib.sha256(everything.encode()).hexdigest()[:24]

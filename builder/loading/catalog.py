@@ -1,7 +1,9 @@
 """A set as it lies on this machine: each case with its image, and what MIMIC's files add to it."""
 
+import gc
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +29,7 @@ class Catalog:
     image_dir: Path
     tables: Mapping[str, Path]
     entries: list[Entry]
+    image_versions: list[int]  # the size and times of each image
 
     @property
     def missing(self) -> list[Case]:
@@ -49,11 +52,25 @@ class Catalog:
         """All entries, with or without an image, so that a download moves no case. Empty splits are left out."""
         splits: dict[str, list[Entry]] = {name: [] for name in SPLITS}
         assigned = assign_splits([case for case, _ in self.entries], shares)
-        for (case, image), split in zip(self.entries, assigned, strict=True):
-            splits[split].append(Entry(replace(case, split=split), image))
+        for entry, split in zip(self.entries, assigned, strict=True):
+            is_placed = entry.case.split == split
+            splits[split].append(entry if is_placed else Entry(replace(entry.case, split=split), entry.image))
         return {name: entries for name, entries in splits.items() if entries}
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python would search a large set for cycles again and again as it grows, which doubles the time to read it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collection()
 def read_catalog(data: Path, image_dir: Path | None) -> Catalog:
     file = cases_file(data)
     cases = read_cases(file)
@@ -64,17 +81,19 @@ def read_catalog(data: Path, image_dir: Path | None) -> Catalog:
     if any(case.is_mimic for case in cases):
         tables = survey(file.parent, listings).tables | found.tables
         cases = mimic.with_tables(cases, tables)
-    images = list(map(ImageFinder(found, listings, cases).find, cases))
-    entries = [
-        Entry(mimic.with_tree(case, image), str(image) if image else None)
-        for case, image in zip(cases, images, strict=True)
-    ]
-    return Catalog(file, image_dir, tables, entries)
+    finder = ImageFinder(found, listings, cases)
+    images = zip(cases, map(finder.find, cases), strict=True)
+    entries = [Entry(mimic.with_tree(case, image), image) for case, image in images]
+    return Catalog(file, image_dir, tables, entries, finder.versions)
 
 
 def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
     """The entries that a load gives. Every mistake surfaces here, before any row is read."""
-    catalog = read_catalog(data, options.image_dir)
+    return loaded_splits(read_catalog(data, options.image_dir), options)
+
+
+@_without_collection()
+def loaded_splits(catalog: Catalog, options: Options) -> dict[str, list[Entry]]:
     catalog.require_image_dir()
     _report_missing(catalog, options.missing_images)
     if dicom := next(

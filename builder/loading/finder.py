@@ -1,11 +1,15 @@
-"""Finding each case's image, whatever its extension, while listing as few folders as possible."""
+"""Finding each case's image, whatever its extension, while listing as few folders as possible.
+
+Paths are strings here, since making a `Path` costs more than looking at the file.
+"""
 
 import os
 import re
+import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ..cases import IMAGE_EXTENSIONS, Case, without_extension
 from .folders import Listings, Survey
@@ -13,72 +17,95 @@ from .mimic import TREE_FOLDER, study_folder
 
 # NLM's CXR7_IM-2263-1001 and CXR1_1_IM-0001-3001 are Kaggle's 7_IM-2263-1001 and 1_IM-0001-3001.
 _NLM_PREFIX = re.compile(r"(?<![^/])CXR(\d+_)?(?=\d+_IM-[\d-]+$)")
-_NO_EXTENSION = re.compile(r"(^|\.\d)[^.]*$")
+_NO_EXTENSION = re.compile(r"(^|\.\d)[^.]*$")  # as DICOM files often have
+_PREFERENCE = {extension[1:]: rank for rank, extension in enumerate(IMAGE_EXTENSIONS)}
 
 
 def _stem(image: str) -> str:
     """What all copies of an image have in common."""
-    return _NLM_PREFIX.sub("", without_extension(image))
+    stem = without_extension(image)
+    return _NLM_PREFIX.sub("", stem) if "CXR" in stem else stem
 
 
 class ImageFinder:
     def __init__(self, survey: Survey, listings: Listings, cases: Sequence[Case]) -> None:
-        self._survey = survey
+        self._folders = list(map(str, survey.folders))
+        self._trees = {str(tree): set(listings[tree]) for tree in survey.trees}
         self._listings = listings
-        self._by_stem: dict[Path, dict[str, list[str]]] = {}
-        names = {case.image or case.id for case in cases}
-        self._names_by_stem = Counter(_stem(name) for name in names)
+        self._by_stem: dict[str, dict[str, list[str]]] = {}
+        self._names_by_stem = Counter(map(_stem, {case.image or case.id for case in cases}))
+        self.versions: list[int] = []  # the size and times of each file found
 
-    def find(self, case: Case) -> Path | None:
-        """The case's image."""
-        wanted = PurePosixPath(case.image or case.id)
-        stem = _stem(wanted.name)
-        for folder in self._folders(case, wanted, stem):
-            for name in sorted(self._stems(folder).get(stem, ()), key=lambda name: name != wanted.name):
-                path = folder / name
-                # Where x.png and x.jpg belong to two cases, only the exact name says whose a file is.
-                if name != wanted.name and self._names_by_stem[str(wanted.parent / stem)] > 1:
-                    continue
-                # A download that failed at once leaves an empty file.
-                if path.is_file() and path.stat().st_size:
-                    return path
+    def find(self, case: Case) -> str | None:
+        wanted = case.image or case.id
+        if wanted.startswith("/") or ".." in wanted.replace("\\", "/").split(
+            "/"
+        ):  # an id; `image` is checked on reading
+            return None
+        for path in self._candidates(case, wanted):
+            try:
+                facts = os.stat(path)  # noqa: PTH116
+            except (OSError, ValueError):
+                continue
+            if facts.st_size and stat.S_ISREG(facts.st_mode):  # a download that failed at once leaves an empty file
+                self.versions += facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+                return path
         return None
 
-    def _folders(self, case: Case, wanted: PurePosixPath, stem: str) -> Iterator[Path]:
-        if wanted.is_absolute() or ".." in wanted.parts:  # an id, since `image` is checked on reading
-            return
-        yield from (folder / wanted.parent for folder in self._survey.folders)
-        if len(wanted.parts) > 1:
+    def _candidates(self, case: Case, wanted: str) -> Iterator[str]:
+        below, _, name = wanted.rpartition("/")
+        stem = _stem(name)
+        # Where x.png and x.jpg belong to two cases, only the exact name says whose a file is.
+        is_alone = self._names_by_stem[f"{below}/{stem}" if below else stem] == 1
+        for folder, is_study in self._places(case, below, stem):
+            if is_study and is_alone:  # MIMIC's own name saves listing the folder
+                yield f"{folder}/{name}" if case.image else f"{folder}/{name}.jpg"
+            names = self._stems(folder).get(stem, ())
+            if name in names:
+                yield f"{folder}/{name}"
+            if is_alone:
+                for other in names:
+                    yield f"{folder}/{other}"
+
+    def _places(self, case: Case, below: str, stem: str) -> Iterator[tuple[str, bool]]:
+        """Each folder that may hold the image, and whether it is the study's own in MIMIC's tree."""
+        if below:
+            for folder in self._folders:
+                yield f"{folder}/{below}", False
             if not case.is_mimic:  # elsewhere, files of one name in two folders are two images
                 return
-            yield from self._survey.folders
+        for folder in self._folders:
+            if stem in self._stems(folder):
+                yield folder, False
         if study := study_folder(case):
             levels = study.split("/")
-            for tree in self._survey.trees:
-                below = (depth for depth in range(3) if levels[depth] in self._listings[tree])
-                yield from (tree.joinpath(*levels[depth:]) for depth in below)
+            for tree, names in self._trees.items():
+                for depth in range(3):
+                    if levels[depth] in names:
+                        yield "/".join((tree, *levels[depth:])), True
         else:
-            yield from self._walked.get(stem, ())
+            for folder in self._walked.get(stem, ()):
+                yield folder, False
 
-    def _stems(self, folder: Path) -> dict[str, list[str]]:
+    def _stems(self, folder: str) -> dict[str, list[str]]:
         if folder not in self._by_stem:
-            stems: dict[str, list[str]] = {}
-            images = [name for name in self._listings[folder] if name.lower().endswith(IMAGE_EXTENSIONS)]
-            images.sort(key=lambda name: IMAGE_EXTENSIONS.index(name[name.rindex(".") :].lower()))
-            # DICOM files often have no extension.
-            for name in images + [name for name in self._listings[folder] if _NO_EXTENSION.search(name)]:
-                stems.setdefault(_stem(name), []).append(name)
-            self._by_stem[folder] = stems
+            stems = self._by_stem[folder] = {}
+            for name in self._listings[Path(folder)]:
+                if (stem := _stem(name)) != name or _NO_EXTENSION.search(name):
+                    stems.setdefault(stem, []).append(name)
+            for names in stems.values():
+                if len(names) > 1:
+                    names.sort(key=lambda name: _PREFERENCE.get(name.rpartition(".")[2].lower(), len(_PREFERENCE)))
         return self._by_stem[folder]
 
     @cached_property
-    def _walked(self) -> dict[str, list[Path]]:
+    def _walked(self) -> dict[str, list[str]]:
         """The folders that hold each image of the tree: the slow way, for cases that no table places."""
-        holders: dict[str, list[Path]] = {}
+        holders: dict[str, list[str]] = {}
         wanted = {stem.rpartition("/")[2] for stem in self._names_by_stem}
-        for tree in self._survey.trees:
+        for tree in self._trees:
             for folder, subfolders, names in os.walk(tree, followlinks=True):
                 subfolders[:] = sorted(filter(TREE_FOLDER.fullmatch, subfolders))
                 for stem in wanted.intersection(_stem(name) for name in names):
-                    holders.setdefault(stem, []).append(Path(folder))
+                    holders.setdefault(stem, []).append(folder)
         return holders

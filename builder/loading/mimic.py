@@ -14,6 +14,7 @@ BASE_URL = "https://physionet.org/files/mimic-cxr-jpg/2.1.0/"
 TABLES = {"split": "mimic-cxr-2.0.0-split.csv.gz", "metadata": "mimic-cxr-2.0.0-metadata.csv.gz"}
 TABLE_NAME = re.compile(r"mimic-cxr-[\d.]+-(split|metadata)\.csv(\.gz)?", re.IGNORECASE)
 TREE_FOLDER = re.compile(r"[ps]\d+")
+_IN_TREE = re.compile(r"[/\\]p(\d+)[/\\]s(\d+)[/\\][^/\\]+$")
 TABLE_REMEDY = "It should be MIMIC-CXR-JPG's table: delete it and download it again."
 
 
@@ -21,6 +22,8 @@ def with_tables(cases: Sequence[Case], tables: Mapping[str, Path]) -> list[Case]
     """Fill in the patient, study, split and view that the cases don't give themselves."""
     by_id = {case.id: case for case in cases}
     for kind, path in tables.items():
+        if all(case.patient_id and case.study_id and (case.split if kind == "split" else case.view) for case in cases):
+            continue
         needed = ["dicom_id", "subject_id", "study_id"] + (["split"] if kind == "split" else [])
         rows = read_table(path, needed, remedy=TABLE_REMEDY).rows(*needed[:3], "split", "ViewPosition")
         for place, (dicom_id, patient, study, split, view) in rows:
@@ -44,10 +47,9 @@ def id_number(cell: str, path: Path, place: str) -> str:
     return number
 
 
-def with_tree(case: Case, image: Path | None) -> Case:
+def with_tree(case: Case, image: str | None) -> Case:
     """Fill in the patient and study from the folders that hold the case's image."""
-    found = image and re.search(r"/p(\d+)/s(\d+)$", image.parent.as_posix())
-    if not found:
+    if (case.patient_id and case.study_id) or not (found := _IN_TREE.search(image or "")):
         return case
     return replace(case, patient_id=case.patient_id or found[1], study_id=case.study_id or found[2])
 

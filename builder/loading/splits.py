@@ -48,16 +48,19 @@ def _drawn(cases: Sequence[Case], shares: Shares) -> list[str]:
 
 def _declared(cases: Sequence[Case]) -> list[str]:
     """Each case's own split, else that of its patient's other cases, else test."""
-    declared: dict[tuple[str, str, str], set[str]] = {}
-    for case in cases:
-        if case.split:
-            declared.setdefault(patient_of(case), set()).add(case.split)
-    if torn := [patient for (_, _, patient), splits in declared.items() if len(splits) > 1]:
+    patients = list(map(patient_of, cases))
+    declared: dict[tuple[str, str, str], str] = {}
+    differing = (
+        patient
+        for patient, case in zip(patients, cases, strict=True)
+        if case.split and declared.setdefault(patient, case.split) != case.split
+    )
+    if torn := [name for _, _, name in dict.fromkeys(differing)]:
         raise CxrAlignError(
             f"The set puts {count(len(torn), 'patient')} in more than one split: {some(torn)}. "
             'Mend the cases\' `split` fields, or split afresh by patient with resplit="80/10/10".'
         )
-    unplaced = [case for case in cases if patient_of(case) not in declared]
+    unplaced = [case for patient, case in zip(patients, cases, strict=True) if patient not in declared]
     if unplaced and declared:
         warn(f"No split is known for {count(len(unplaced), 'case')} ({some([c.id for c in unplaced])}); using test.")
     elif any(case.is_mimic for case in unplaced):
@@ -65,7 +68,7 @@ def _declared(cases: Sequence[Case]) -> list[str]:
             "No MIMIC split table covers these cases, so all are in test, whatever their official split. "
             "Put mimic-cxr-2.0.0-split.csv.gz beside the images or the JSON (`cxr-align urls` lists it)."
         )
-    return [min(declared.get(patient_of(case), {"test"})) for case in cases]
+    return [declared.get(patient, "test") for patient in patients]
 
 
 def patient_of(case: Case) -> tuple[str, str, str]:
@@ -75,5 +78,7 @@ def patient_of(case: Case) -> tuple[str, str, str]:
 
 def _person(case: Case) -> str:
     """The patient's id under one spelling: pandas saves 12 as 12.0, and MIMIC's folders call 10000032 p10000032."""
+    if case.patient_id and case.patient_id.isdecimal():
+        return case.patient_id
     number = re.fullmatch(r"p?(\d+)(\.0)?" if case.is_mimic else r"(\d+)\.0", case.patient_id or "")
     return number[1] if number else case.patient_id or ""
