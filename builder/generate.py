@@ -84,6 +84,7 @@ def build_set(
 ) -> tuple[dict[str, bytes], Generated]:
     """The three files by name, not yet written."""
     outcomes = list(_outcomes(Recipe(source.name, seed, templates), source.reports, labeler, workers))
+    workers.close()  # their memory is free for writing
     cases = [outcome for outcome in outcomes if isinstance(outcome, Case)]
     exclusions = [outcome for outcome in outcomes if isinstance(outcome, Exclusion)]
     reasons = dict(Counter(exclusion.reason for exclusion in exclusions).most_common())

@@ -31,6 +31,9 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
