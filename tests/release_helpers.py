@@ -1,0 +1,71 @@
+"""Made-up sets that give rows in every config, for the tests of exports and releases."""
+
+import json
+import random
+from pathlib import Path
+
+from PIL import Image
+
+from helpers import dicom_id, patient, study, write_set, write_tables
+
+CONFIGS = ["original", "omitted", "negation", "triplet", "pairs"]
+
+
+def case(n):
+    """Even cases have an effusion and odd ones deny it, so they pair. No two reports are the same."""
+    chosen, stated, rest, denial = [
+        ("Pleural Effusion", "Small left pleural effusion.", "No pneumothorax.", "There is no pleural effusion."),
+        ("Cardiomegaly", "Mild cardiomegaly.", "No pleural effusion.", "The heart size is normal."),
+    ][n % 2]
+    rest += f" The catheter ends {n + 11} mm above the junction."
+    texts = {"report": f"{stated} {rest}", "omitted": rest, "negation": f"{rest} {denial}"}
+    return texts | {"chosen": chosen, "location": "end"}
+
+
+def noise(path, n):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.frombytes("L", (40, 48), random.Random(n).randbytes(40 * 48)).save(path)
+
+
+def clinic(folder="set", count=12, split=None):
+    """Short ids and unknown terms. A patient a case, and two cases in turn to each split."""
+    cases = {
+        f"A{n:04}": case(n)
+        | {"patient_id": f"MRN{n:04}", "split": split or ("train", "validation", "test")[n // 2 % 3]}
+        for n in range(count)
+    }
+    for n, name in enumerate(cases):
+        noise(Path(folder, f"{name}.png"), n)
+    return write_set(folder, cases, "clinic")
+
+
+def made_up_mimic(folder="set", count=24, source="mimic"):
+    """As published, with MIMIC's tables and the images beside it. Returns all that must stay on the machine."""
+    write_set(folder, {dicom_id(n): case(n) for n in range(count)}, source)
+    write_tables(folder, count)
+    secrets = [str(Path(folder).resolve())]
+    for n in range(count):
+        noise(Path(folder, f"{dicom_id(n)}.jpg"), n)
+        secrets += [dicom_id(n), patient(n), study(n), *case(n)["report"].split(". ")]
+    pixels = [path.read_bytes()[600:632] for path in Path(folder).glob("*.jpg")]
+    return [secret.encode() for secret in secrets] + pixels
+
+
+def edit(change, folder="set"):
+    """Let `change` alter the set's cases, a dict by id."""
+    ((source, cases),) = json.loads(Path(folder, "cxr-align.json").read_text()).items()
+    change(cases)
+    write_set(folder, cases, source)
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def as_pixels(splits):
+    """Every row of every split, with each image as its size and pixels."""
+
+    def plain(value):
+        return (value.size, value.tobytes()) if isinstance(value, Image.Image) else value
+
+    return {name: [{key: plain(value) for key, value in row.items()} for row in rows] for name, rows in splits.items()}
