@@ -1,0 +1,204 @@
+"""Runs a scorer. Each image and each distinct text goes through it once."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from .. import __version__
+from ..errors import CxrAlignError, warn
+from ..loading.images import UNREADABLE, opened, why_unreadable
+from .data import Data
+from .models import Model, encodes
+from .progress import Progress
+from .table import Column, Numbers
+from .team import Team
+
+_Batch = Sequence[str]  # texts, or the paths of images
+_Step = Callable[[Sequence[_Batch]], Iterator[list[Numbers]]]
+
+
+class Scoring:
+    def __init__(self, name: str, scorer: Any, data: Data, batch_size: int, team: Team, progress: Progress) -> None:
+        self._name, self._scorer, self._data = name, scorer, data
+        self._batch_size, self._team, self._progress = batch_size, team, progress
+        self._model = scorer if isinstance(scorer, Model) else None
+        identity = _key(self._model.about if self._model else name, data.image_size, __version__).hex()
+        self._text_shelf, self._image_shelf = f"{identity} texts", f"{identity} images"
+        texts = sorted({text for each in data.comparisons for text in (each.right, each.wrong)})
+        self._cut = (
+            {text: bool(scorer.is_truncated(text)) for text in texts} if hasattr(scorer, "is_truncated") else None
+        )
+        # Texts that the model's limit makes identical must tie, whatever rounding does in different batches.
+        firsts: dict[object, str] = {}
+        self._same = {
+            text: firsts.setdefault(self._model.tokens(text) if self._model else text, text) for text in texts
+        }
+        self._texts: dict[str, dict[str, int]] = {}  # for each image, the places of the texts that it meets
+        for each in data.comparisons:
+            for image in filter(None, (each.image, each.wrong_image)):
+                own = self._texts.setdefault(image, {})
+                for text in (each.right, each.wrong):
+                    own.setdefault(self._same[text], len(own))
+        self._cases = {each.image: each.about.id for each in data.comparisons}
+        self._vectors: dict[str, Numbers] = {}
+
+    def columns(self) -> tuple[Column, Column | None]:
+        """The scores with each comparison's own image, and with another patient's."""
+        torch = sys.modules.get("torch")
+        with torch.no_grad() if torch else nullcontext():
+            scores = self._scores()
+        comparisons = self._data.comparisons
+
+        def column(images: Sequence[str | None]) -> Column:
+            numbers = [
+                [scores[image][self._texts[image][self._same[text]]] for text in (each.right, each.wrong)]
+                for each, image in zip(comparisons, map(str, images), strict=True)
+            ]
+            return Column(np.array(numbers))
+
+        own = column([each.image for each in comparisons])
+        if self._cut is not None:
+            own = own._replace(cut=np.array([(self._cut[each.right], self._cut[each.wrong]) for each in comparisons]))
+        return own, column([each.wrong_image for each in comparisons]) if comparisons[0].wrong_image else None
+
+    def spent_shelves(self) -> list[str]:
+        """What to forget once the results are written. Only a model with a revision is known to be the same later."""
+        return [self._text_shelf] if self._model else [self._text_shelf, self._image_shelf]
+
+    def _scores(self) -> dict[str, Numbers]:
+        image_keys = {image: _key(self._data.images[image], list(own)) for image, own in self._texts.items()}
+        scores = self._saved(self._image_shelf, image_keys)
+        if encodes(self._scorer):
+            # Texts of like length share a batch, which then needs little padding.
+            text_keys = {text: _key(text) for text in sorted(set(self._same.values()), key=lambda t: (len(t), t))}
+            self._vectors = self._saved(self._text_shelf, text_keys, np.float32)
+            if not self._still_holds(self._vectors, self._encode_texts):
+                self._vectors, scores = {}, {}
+            waiting = [image for image in image_keys if image not in scores or not self._model]
+            needed = {text for image in waiting for text in self._texts[image]}
+            text_keys = {text: key for text, key in text_keys.items() if text in needed}
+            self._fill(self._vectors, self._text_shelf, text_keys, self._encode_texts, self._batch_size, "texts")
+        if not self._still_holds(scores, self._score_images):
+            scores = {}
+        size = self._batch_size if encodes(self._scorer) else 1
+        self._fill(scores, self._image_shelf, image_keys, self._score_images, size, "images")
+        return scores
+
+    def _saved(self, shelf: str, keys: Mapping[str, bytes], kind: type[np.floating] = np.float64) -> dict[str, Numbers]:
+        saved = self._team.first(lambda: self._progress.read(shelf))
+        return {item: np.frombuffer(saved[key], kind) for item, key in keys.items() if key in saved}
+
+    def _still_holds(self, saved: Mapping[str, Numbers], step: _Step) -> bool:
+        """A user's scorer has no revision, so it must give one saved result again before the rest are trusted."""
+        if self._model or not saved:
+            return True
+        item, before = next(iter(saved.items()))
+        [now], *_ = self._team.each(lambda: next(step([[item]])))
+        if now.shape == before.shape and np.allclose(now, before, rtol=1e-3, atol=1e-3 * np.abs(before).max()):
+            return True
+        warn(f"{self._name} no longer gives the scores that an interrupted run saved, so it starts afresh.")
+        self._team.first(lambda: self._progress.forget(self._image_shelf))
+        if step == self._encode_texts:
+            self._team.first(lambda: self._progress.forget(self._text_shelf))
+        return False
+
+    def _fill(
+        self, done: dict[str, Numbers], shelf: str, keys: Mapping[str, bytes], step: _Step, size: int, unit: str
+    ) -> None:
+        """Add what `done` lacks. The batches are the same for any number of processes, which take them in turn."""
+        team, waiting = self._team, [item for item in keys if item not in done]
+        batches = [waiting[start : start + size] for start in range(0, len(waiting), size)]
+        own = chain(step(batches[team.rank :: team.size]), repeat([]))
+        shown: dict[str, Any] = {"unit": f" {unit}", "delay": 1, "leave": False, "disable": True if team.rank else None}
+        with tqdm(desc=self._name, total=len(keys), initial=len(keys) - len(waiting), **shown) as bar:
+            for start in range(0, len(batches), team.size):
+                items = chain.from_iterable(batches[start : start + team.size])
+                new = dict(zip(items, chain.from_iterable(team.each(own.__next__)), strict=True))
+                done |= new
+                self._progress.add(shelf, {keys[item]: numbers.tobytes() for item, numbers in new.items()})
+                bar.update(len(new))
+
+    def _encode_texts(self, batches: Sequence[_Batch]) -> Iterator[list[Numbers]]:
+        for texts in batches:
+            yield list(self._directions("encode_texts", list(texts)).astype(np.float32))
+
+    def _score_images(self, batches: Sequence[_Batch]) -> Iterator[list[Numbers]]:
+        """The next batch is opened while the scorer works on this one."""
+        with ThreadPoolExecutor() as pool:
+            ahead = pool.map(self._opened, batches[0] if batches else [])
+            for paths, following in zip(batches, [*batches[1:], []], strict=False):
+                images, ahead = list(ahead), pool.map(self._opened, following)
+                if encodes(self._scorer):
+                    yield list(map(self._similarities, paths, self._directions("encode_images", images)))
+                else:
+                    yield list(map(self._direct_scores, paths, images))
+
+    def _opened(self, path: str) -> Any:
+        try:
+            image = opened(path, self._data.image_size)
+        except UNREADABLE as error:
+            raise CxrAlignError(why_unreadable(self._cases[path], path, error)) from None
+        return self._model.prepared(image) if self._model else image
+
+    def _direct_scores(self, path: str, image: Any) -> Numbers:
+        texts = list(self._texts[path])
+        scores = self._numbers("score", self._scorer.score(image, texts))
+        scores = scores.ravel() if scores.size in scores.shape else scores  # logits come as one row
+        if scores.shape != (len(self._texts[path]),):
+            raise CxrAlignError(
+                f"{self._name}: score gave shape {scores.shape} for {len(self._texts[path])} texts. "
+                "Return one number a text."
+            )
+        return scores
+
+    def _directions(self, method: str, inputs: list[Any]) -> Numbers:
+        number = len(inputs)
+        vectors = self._numbers(method, getattr(self._scorer, method)(inputs))
+        if vectors.ndim != 2 or len(vectors) != number:
+            raise CxrAlignError(
+                f"{self._name}: {method} gave shape {vectors.shape} for a batch of {number}. Return one vector each."
+            )
+        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+        directions: Numbers = vectors / np.where(lengths > 0, lengths, 1)
+        return directions
+
+    def _similarities(self, path: str, image: Numbers) -> Numbers:
+        texts = [self._vectors[text] for text in self._texts[path]]
+        if any(len(text) != len(image) for text in texts):
+            raise CxrAlignError(f"{self._name}: its vectors of images and texts differ in length. Project them to one.")
+        # Not a matrix product, which may round two equal rows differently and so break a tie.
+        cosines: Numbers = (np.array(texts) * image).sum(axis=1)
+        return cosines * self._model.scale + self._model.bias if self._model else cosines
+
+    def _numbers(self, method: str, value: Any) -> Numbers:
+        try:
+            numbers = np.array(_plain(value), dtype=np.float64)
+        except (TypeError, ValueError):
+            raise CxrAlignError(
+                f"{self._name}: {method} gave a {type(value).__name__} that is no array of numbers. "
+                "Return a list, an array or a tensor."
+            ) from None
+        if not np.isfinite(numbers).all():
+            raise CxrAlignError(
+                f"{self._name}: {method} gave None, NaN or infinity. Does it overflow in half precision?"
+            )
+        return numbers
+
+
+def _plain(value: Any) -> Any:
+    """Tensors of any device and precision, as NumPy can take them."""
+    if isinstance(value, list | tuple | Iterator):
+        return list(map(_plain, value))
+    return value.detach().cpu().double().numpy() if hasattr(value, "detach") else value
+
+
+def _key(*parts: object) -> bytes:
+    return hashlib.sha256(json.dumps(parts).encode()).digest()[:16]
