@@ -24,6 +24,7 @@ from cxr_align.builder.check import check
 from cxr_align.builder.citation import CITATION
 from cxr_align.builder.demo import cached_demo, demo
 from cxr_align.builder.errors import CxrAlignError, CxrAlignWarning, not_one_of
+from cxr_align.builder.evaluation.run import evaluate
 from cxr_align.builder.generate import generate
 from cxr_align.builder.label import label
 from cxr_align.builder.loading import hook, rows
@@ -31,6 +32,7 @@ from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.catalog import loaded_splits, read_catalog
 from cxr_align.builder.loading.options import parse_options
 from cxr_align.builder.loading.shards import Stream, shards
+from cxr_align.builder.release.export import export
 from cxr_align.builder.review.apply import apply_review
 from cxr_align.builder.review.page import review
 from cxr_align.builder.training import Collator
@@ -45,6 +47,8 @@ __all__ = [
     "apply_review",
     "check",
     "demo",
+    "evaluate",
+    "export",
     "generate",
     "label",
     "review",
@@ -90,7 +94,7 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         options = parse_options(**kwargs)
         data = options.data_dir or cached_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
         config = config_name or self.DEFAULT_CONFIG_NAME
-        catalog = read_catalog(data, options.image_dir)
+        catalog = read_catalog(data, options.image_dir, options.release)
         self._splits = rows.items(config, loaded_splits(catalog, options), options)
         if not self._splits:
             raise CxrAlignError(

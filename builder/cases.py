@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from .errors import CxrAlignError, quoted, some, warn
 from .files import read_text
 from .findings import finding_named
+from .limits import LONGEST_FIELD, LONGEST_REPORT
 from .sentences import split_sentences
 from .tables import cell_text
 
@@ -41,6 +42,7 @@ _FIELDS = frozenset(_REQUIRED + _OPTIONAL)
 _PLAIN_PATH = re.compile(r"(\w[\w.-]*+/)*+\w[\w.-]*+")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"training": "train", "testing": "test"}
 _SPLIT_NAMES |= dict.fromkeys(("validate", "valid", "val", "dev"), "validation")
+_MOST_SENTENCES = 400  # in two texts that are compared, which takes time by the square
 _DICOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{8}){4}")
 _SHAPE = '{"mimic": {"<id>": {"report": ..., "chosen": ..., "location": ..., "omitted": ..., "negation": ...}}}'
 
@@ -208,14 +210,17 @@ def _case(path: Path, source: str, case_id: str, entry: object) -> Case:
 
 def _field(name: str, value: object, where: str) -> str:
     """A field as text. Texts and `chosen` may be lists of strings; ids may be numbers; null is empty."""
-    if type(value) is str and value.isascii() and value.strip() == value:  # nearly all are
-        return value
+    if type(value) is str:
+        if len(value) > LONGEST_FIELD:
+            raise CxrAlignError(f"{where}: the field {name!r} is over {LONGEST_FIELD:,} characters long. Shorten it.")
+        if value.isascii() and value.strip() == value:  # nearly all are
+            return value
     is_text = name in ("report", "omitted", "negation")
-    if isinstance(value, list) and (is_text or name == "chosen"):
+    if isinstance(value, list) and (is_text or name == "chosen") and list not in map(type, value):
         parts = [text for part in value if (text := _field(name, part, where).strip())]
         if name == "chosen":
             return ", ".join(parts)
-        return " ".join(part if part.endswith((".", "!", "?")) else f"{part}." for part in parts)
+        return _field(name, " ".join(part if part.endswith((".", "!", "?")) else f"{part}." for part in parts), where)
     with suppress(TypeError, UnicodeError):
         text = cell_text(value)
         if isinstance(value, str):
@@ -230,6 +235,8 @@ def _field(name: str, value: object, where: str) -> str:
 def locate(omitted: str, negation: str) -> str | None:
     """Where `negation` has a sentence that `omitted` lacks. A sentence added outweighs one reworded."""
     before, after = ([part.lower().rstrip(".") for part in split_sentences(text)] for text in (omitted, negation))
+    if len(before) + len(after) > _MOST_SENTENCES or len(omitted) + len(negation) > 2 * LONGEST_REPORT:
+        return None
     for _, start, stop, new_start, new_stop in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
         if new_stop - new_start > stop - start:
             old = " ".join(before[start:stop])

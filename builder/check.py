@@ -41,7 +41,7 @@ def check(
     options = parse_options(
         data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit, release=release
     )
-    catalog = read_catalog(options.required_data_dir, options.image_dir)
+    catalog = read_catalog(options.required_data_dir, options.image_dir, options.release)
     catalog.require_image_dir()
     cases = [case for case, _ in catalog.entries]
     auditing = tqdm(cases, desc="Auditing", unit=" cases", delay=1, leave=False, disable=None)

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from pathlib import Path
 from bs4 import UnicodeDammit
 
 from .errors import CxrAlignError
+from .limits import LARGEST_FILE, require_size
 
 PathLike = str | os.PathLike[str]
 
@@ -51,6 +53,9 @@ def reading(path: PathLike) -> Iterator[None]:
 
 def read_bytes(path: Path) -> bytes:
     with reading(path):
+        if path.exists() and not (path.is_file() or path.is_dir()):  # it could be endless, and is read only once
+            raise CxrAlignError(f"{path} is a pipe or a device. Save its content as a file, and name that.")
+        require_size(path.stat().st_size, path)
         return path.read_bytes()
 
 
@@ -72,7 +77,8 @@ def read_text(path: Path) -> str:
     data = read_bytes(path)
     if data.startswith(b"\x1f\x8b"):
         try:
-            data = gzip.decompress(data)
+            require_size(gzip.GzipFile(fileobj=io.BytesIO(data)).seek(LARGEST_FILE + 1), path)
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read()
         except (EOFError, OSError, zlib.error):
             raise CxrAlignError(f"{path} is cut off or damaged. Delete it and download it again.") from None
     text = decoded(data, path)
@@ -84,8 +90,7 @@ def read_text(path: Path) -> str:
 def decoded(data: bytes, where: PathLike) -> str:
     """The text in a file's bytes."""
     # By its byte-order mark, else the first of these that fits. A statistical guess can misread valid UTF-8.
-    encodings = ["utf-8", "windows-1252"]
-    text = data.decode() if data.isascii() else UnicodeDammit(data, user_encodings=encodings).unicode_markup
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
     if text is None or "\0" in text:
         raise CxrAlignError(f"{where} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
     refuse_web_page(text, where)

@@ -9,7 +9,8 @@ from .errors import CxrAlignError, count, some, warn
 from .files import PathLike, as_path, optional_path, reading, write_files
 from .findings import FINDINGS, Status
 from .labelers import RuleLabeler, labeler_named
-from .pipeline.filter import LONGEST_REPORT, LONGEST_SENTENCE, is_too_long
+from .limits import LONGEST_REPORT, LONGEST_SENTENCE
+from .pipeline.filter import is_too_long
 from .pipeline.language.spans import spans_of
 from .sources import Columns, read_source
 from .sources.report import Report

@@ -26,7 +26,7 @@ class Downloads:
 def urls(data_dir: PathLike, image_dir: PathLike | None = None, *, release: str | None = None) -> Downloads:
     """MIMIC's two tables while either is missing, then the images that are missing or half downloaded."""
     options = parse_options(data_dir=data_dir, image_dir=image_dir, release=release)
-    catalog = read_catalog(options.required_data_dir, options.image_dir)
+    catalog = read_catalog(options.required_data_dir, options.image_dir, options.release)
     entries = [entry for entry in catalog.entries if entry.case.is_mimic]
     if not entries:
         raise CxrAlignError(

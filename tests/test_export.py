@@ -14,13 +14,13 @@ import pytest
 from filelock import FileLock
 from huggingface_hub import DatasetCard
 from PIL import Image, PngImagePlugin
-from release_helpers import CONFIGS, as_pixels, clinic, contents
 
 from cxr_align import CxrAlignError, CxrAlignWarning
 from cxr_align.builder.cli import main
 from cxr_align.builder.release import parquet, spool
 from cxr_align.builder.release.export import export
 from helpers import CASE, ROOT, dicom_id, flat, load, published, python, write_image, write_set
+from release_helpers import CONFIGS, as_pixels, clinic, contents
 
 
 def read_back(folder, config, **arguments):

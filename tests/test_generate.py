@@ -131,12 +131,13 @@ def test_named_columns_and_images_named_after_ids():
         ("r.jsonl", '{"id": 1, "report": "Cardiomegaly', {}, "line 1 is not a whole JSON object"),
         ("r.jsonl", '{"id": 1, "report": ["Cardiomegaly"]}', {}, "line 1: a cell is not plain text"),
         ("r.parquet", parquet(RECORDS)[:-9], {}, "cut off"),
-        ("r.xlsx", b"PK", {}, "Use CSV"),
+        ("r.xlsx", b"PK", {}, "not an Excel workbook"),
+        ("r.xls", b"x", {}, "Use CSV"),
         ("indiana_reports.csv", "uid,findings,impression\n1,a,b\n", {}, "indiana_projections.csv is missing"),
         ("r.csv", table(), {"workers": 0}, "at least 1"),
         ("r.csv", table(), {"labeler": "rule"}, "Did you mean 'rules'"),
     ],
-    ids=range(27),
+    ids=range(28),
 )
 def test_bad_input_is_named_without_report_text_and_writes_nothing(name, content, options, message):
     with pytest.raises(CxrAlignError, match=message) as error:

@@ -244,3 +244,17 @@ def test_a_run_of_words_that_several_lists_share_is_read_to_its_end(words):
     """A pattern that tried each such word both ways would not finish."""
     for opening in ("Heart ", "No edema or ", "Cardiomegaly with ", "Nodule since "):
         assert outcome(f"{opening}{words * 35}zzz. Small effusion.").id == "1"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_standardising_twice_is_the_same_as_once(seed):
+    chance = random.Random(seed)
+    reports = read_source(ROOT / "builder/demo/reports.csv", Columns()).reports
+    sentences = [sentence for report in reports for sentence in split_sentences(report.text)]
+    words = " ".join(sentences).split()
+    texts = [
+        " ".join([*chance.sample(sentences, 3), *chance.choices(words, k=chance.randrange(6))]) for _ in range(200)
+    ]
+    once = [case.report for case in map(outcome, texts) if isinstance(case, Case)]
+    assert len(once) > 50
+    assert [getattr(outcome(text), "report", None) for text in once] == once

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from cxr_align import CxrAlignError, CxrAlignWarning, generate
+from cxr_align.builder import limits
 from cxr_align.builder.sources import Columns, archives, read_source
 from cxr_align.builder.sources.report import Report
 from helpers import CASE, VERSION_ROOT, dicom_id, load, mirror, patient, study, write_image, write_set
@@ -290,7 +291,7 @@ def test_open_i_images_load_under_either_name(named, folder, saved):
 
 BOMB = "<!DOCTYPE a [<!ENTITY e0 'x'>" + "".join(f"<!ENTITY e{n + 1} '{f'&e{n};' * 10}'>" for n in range(9)) + "]>"
 LOGIN = b"<!DOCTYPE html><html>Log in</html>"
-LARGE = {"s9.txt": b" " * (archives.LARGEST_FILE + 1)}
+LARGE = {"s9.txt": b" " * (limits.LARGEST_REPORT_FILE + 1)}
 TABLE = {"r.csv": b"id,report\n1,Cardiomegaly.\n"}
 
 
@@ -344,12 +345,12 @@ def test_bad_input_is_named_without_report_text(files, options, message):
 
 @pytest.mark.parametrize("name", ["r.zip", "r.tgz", "padded.tgz", "folder"])
 def test_the_unpacked_size_is_limited(monkeypatch, name):
-    monkeypatch.setattr(archives, "LARGEST_TOTAL", 50_000)
+    monkeypatch.setattr(limits, "LARGEST_FILE", 50_000)
     many = {f"s9{n}.txt": b" " * 10_000 for n in range(6)}
     padded = tarred({"image.png": bytes(60_000)} | REPORTS)
     write(".", {"r.zip": zipped(many), "r.tgz": gzip.compress(tarred(many)), "padded.tgz": gzip.compress(padded)})
     write("folder", many)
-    with pytest.raises(CxrAlignError, match="more than 50,000 bytes unpacked"):
+    with pytest.raises(CxrAlignError, match="more than 50,000 bytes"):
         read(name)
 
 

@@ -1,6 +1,7 @@
 """`cxr-align`: each command parses its arguments, makes one call, and prints the result."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -9,11 +10,13 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import CxrAlignError, CxrAlignWarning
-from . import check, generate, review
+from . import check, evaluate, export, generate, review
 from .shared import note
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an id may hold a letter that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("always", CxrAlignWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
@@ -39,6 +42,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="cxr-align", description="Does a chest X-ray model understand 'no'?")
     parser.add_argument("--version", action="version", version=f"cxr-align {__version__}")
     commands = parser.add_subparsers(required=True, title="commands")
-    for module in (generate, check, review):
+    for module in (generate, check, review, evaluate, export):
         module.add(commands)
     return parser

@@ -19,8 +19,8 @@ _REMEDY = "A label table needs one of id, uid, dicom_id and study_id, and a colu
 
 _BLANK = 0  # beside the values of Status
 _GAPS = frozenset({"", "nan", "na", "n/a", "<na>", "null", "none"})
-_NUMBER = re.compile(r"([+-]?[01])(?:[.,]0*)?(?:[eE][+-]?0+)?")
-_STATUSES = {1: Status.POSITIVE, 0: Status.NEGATIVE, -1: Status.UNCERTAIN}
+_NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?")
+_STATUSES: dict[float, Status] = {1: Status.POSITIVE, 0: Status.NEGATIVE, -1: Status.UNCERTAIN}
 
 _MIMIC_IMAGE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{8}){4}")
 _MIMIC_STUDY = re.compile(r"\d{8}")
@@ -146,8 +146,8 @@ def _finding_columns(table: Table) -> dict[str, str]:
 
 @lru_cache(maxsize=64)
 def _code(value: str) -> int | None:
-    if number := _NUMBER.fullmatch(value.replace("\N{MINUS SIGN}", "-")):
-        return _STATUSES[int(number[1])]
+    if number := _NUMBER.fullmatch(value.replace("\N{MINUS SIGN}", "-").replace(",", ".")):
+        return _STATUSES.get(float(number[0]))
     return _BLANK if value.lower() in _GAPS else None
 
 

@@ -15,6 +15,7 @@ from .finder import ImageFinder
 from .folders import Listings, survey
 from .images import require_dicom_reader
 from .options import Options
+from .release import pinned_splits
 from .splits import Shares, assign_splits
 
 
@@ -71,9 +72,13 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def read_catalog(data: Path, image_dir: Path | None) -> Catalog:
+def read_catalog(data: Path, image_dir: Path | None, release: str | None = None) -> Catalog:
+    """With a `release`, only its cases, each in the split that it gives them."""
     file = cases_file(data)
     cases = read_cases(file)
+    if release is not None:
+        pinned = pinned_splits(release, file, cases)
+        cases = [replace(case, split=pinned[case.id]) for case in cases if case.id in pinned]
     image_dir = image_dir or file.parent
     listings = Listings()
     found = survey(image_dir, listings)
@@ -89,7 +94,7 @@ def read_catalog(data: Path, image_dir: Path | None) -> Catalog:
 
 def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
     """The entries that a load gives. Every mistake surfaces here, before any row is read."""
-    return loaded_splits(read_catalog(data, options.image_dir), options)
+    return loaded_splits(read_catalog(data, options.image_dir, options.release), options)
 
 
 @_without_collection()

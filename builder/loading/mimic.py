@@ -12,7 +12,7 @@ from ..tables import read_table
 BASE_URL = "https://physionet.org/files/mimic-cxr-jpg/2.1.0/"
 # Release 2.1.0 keeps 2.0.0 in its tables' names.
 TABLES = {"split": "mimic-cxr-2.0.0-split.csv.gz", "metadata": "mimic-cxr-2.0.0-metadata.csv.gz"}
-TABLE_NAME = re.compile(r"mimic-cxr-[\d.]+-(split|metadata)\.csv(\.gz)?", re.IGNORECASE)
+TABLE_NAME = re.compile(r"mimic-cxr-[\d.]+-(split|metadata)\.((csv|tsv|json|jsonl)(\.gz)?|xlsx|parquet)", re.IGNORECASE)
 TREE_FOLDER = re.compile(r"[ps]\d+")
 _IN_TREE = re.compile(r"[/\\]p(\d+)[/\\]s(\d+)[/\\][^/\\]+$")
 TABLE_REMEDY = "It should be MIMIC-CXR-JPG's table: delete it and download it again."

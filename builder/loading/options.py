@@ -40,6 +40,8 @@ def parse_options(**given: object) -> Options:
     data_dir = _path(given, "data_dir", DATA_VARIABLE)
     if data_dir is None and "image_dir" in given:
         raise CxrAlignError(f"image_dir was given without data_dir. Name cxr-align.json too, or set {DATA_VARIABLE}.")
+    if data_dir is None and "release" in given:
+        raise CxrAlignError(f"A release pins cases of your own copy. Name that with data_dir, or set {DATA_VARIABLE}.")
     missing_images = given.get("missing_images", "error")
     if missing_images not in MISSING_IMAGES:
         raise not_one_of("value of missing_images", missing_images, MISSING_IMAGES)

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import datasets
 
-from ..cases import LOCATIONS
+from ..cases import LOCATIONS, cases_file
 from ..errors import CxrAlignError, count, warn
 from ..findings import FINDINGS
 from .catalog import Entry
 from .images import UNREADABLE, Cell, cell, why_unreadable
 from .options import Options
 from .pairs import Pair, pairs_of
+from .pinned_pairs import pinned_pairs
 
 CONFIGS = {
     "original": "The standardised report, true of the image.",
@@ -36,6 +37,8 @@ def items(config: str, splits: Mapping[str, list[Entry]], options: Options) -> M
     """What the config makes its rows of, by split. Empty splits are left out."""
     if config != "pairs":
         return splits
+    if options.release is not None:
+        return pinned_pairs(options.release, cases_file(options.required_data_dir), splits)
     return {name: pairs for name, entries in splits.items() if (pairs := pairs_of(entries))}
 
 

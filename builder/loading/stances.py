@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..cases import Case
 from ..findings import Status, family
-from ..pipeline.filter import LONGEST_REPORT, LONGEST_SENTENCE
+from ..limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..pipeline.language.clauses import clauses, is_abnormal
 from ..pipeline.language.denial import denied_by
 from ..pipeline.language.mentions import mentions

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from ..cases import Case, location_at
 from ..findings import CHOOSABLE, Status, family
+from ..limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..sentences import split_sentences
-from .filter import LONGEST_REPORT, LONGEST_SENTENCE
 from .language.clauses import is_abnormal
 from .language.denial import contradicts, denied_by, overstates
 from .language.mentions import labels_of

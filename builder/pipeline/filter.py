@@ -1,13 +1,11 @@
 """Step 1: which reports can become a case."""
 
 from ..findings import CHOOSABLE, Labels, Status
+from ..limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..sources.report import Report
 from .language.facts import facts
 from .language.mentions import mentions
 from .language.reading import sentences_of
-
-LONGEST_REPORT = 20_000  # characters
-LONGEST_SENTENCE = 1_000
 
 
 class Excluded(Exception):

@@ -9,7 +9,7 @@ from ..errors import CxrAlignError, not_one_of, warn
 from ..files import as_path, file_digests, read_text
 from ..findings import CHOOSABLE, Status, finding_named
 from ..sentences import split_sentences
-from ..tables import read_table
+from ..tables import READERS, read_table
 from .language.denial import denied_by
 from .language.mentions import labels_of
 from .language.reading import repair
@@ -18,7 +18,6 @@ from .language.vocabulary import phrases_of
 
 TEMPLATE_SETS = ("standard", "diverse")
 SLOT = "{finding}"
-_TABLES = (".csv", ".tsv", ".jsonl", ".parquet")
 _MOST, _LONGEST = 1_000, 200  # templates in a file; characters in one
 
 
@@ -80,7 +79,7 @@ def _from_file(path: Path) -> Templates:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, str, str]]:
-    if path.suffix.lower() in _TABLES:
+    if path.suffix.lower() in READERS:
         table = read_table(path, ["template"], remedy="Put each sentence in a column named template.")
         yield from ((place, text, named) for place, (text, named) in table.rows("template", "findings"))
         return
@@ -95,6 +94,8 @@ def _checked(typed: str, where: str) -> str:
         raise CxrAlignError(
             f"{where}: a template is one sentence of up to {_LONGEST} characters, with one {SLOT} at most."
         )
+    if re.search("[<>*]", text):
+        raise CxrAlignError(f"{where}: a template is plain text. Take out the markup.")
     if re.search("[{}]", text.replace(SLOT, "")):
         raise CxrAlignError(
             f"{where}: only {SLOT} may stand in braces. A file that isn't a table has one template a line."

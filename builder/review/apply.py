@@ -1,5 +1,6 @@
 """`apply_review`: from a set and its verdicts to a new set and an error rate."""
 
+import shutil
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from ..cases import Case, cases_file, locate, read_cases
 from ..errors import CxrAlignError, count, not_one_of, quoted, some, warn
 from ..files import PathLike, as_path, digest, read_bytes, write_files
+from ..loading.manifest import KEY_FILE
 from ..pipeline.audit import Problem, audit
 from ..sentences import split_sentences
 from ..sets import Exclusion, own_provenance, set_files
@@ -85,6 +87,8 @@ def apply_review(data_dir: PathLike, verdicts: PathLike, out: PathLike, *, faile
     }
     exclusions = history.exclusions + [Exclusion(case_id, reasons[case_id]) for case_id in cases if case_id in reasons]
     write_files(folder, set_files(kept, exclusions, history.origin | {"reviews": [*history.reviews, record]}))
+    if (key := file.with_name(KEY_FILE)).exists() and not (folder / KEY_FILE).exists():
+        shutil.copy(key, folder)  # so that the next release can be compared with the last
     findings = {name: (sum(seen), len(seen)) for name, seen in errors.items()}
     return Reviewed(folder, len(kept), counts, findings, rate, interval, covered, problems)
 

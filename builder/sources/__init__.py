@@ -66,5 +66,5 @@ def _no_reports(path: Path) -> CxrAlignError:
     return CxrAlignError(
         f"{path} holds no reports: neither MIMIC-CXR's s<study>.txt nor Open-I's XML. MIMIC-CXR-JPG has none; "
         "they are in mimic-cxr-reports.zip, at https://physionet.org/content/mimic-cxr/. "
-        "For a table of your own, name the CSV, TSV, JSON Lines or Parquet file itself."
+        "For a table of your own, name the CSV, TSV, JSON Lines, Parquet or Excel file itself."
     )

@@ -12,9 +12,7 @@ from typing import IO, cast
 
 from ..errors import CxrAlignError
 from ..files import reading, refuse_web_page
-
-LARGEST_FILE = 1_000_000  # bytes; a report has a few thousand
-LARGEST_TOTAL = 1_000_000_000
+from ..limits import LARGEST_REPORT_FILE, require_size
 
 File = tuple[str, bytes]  # its path, with forward slashes, and its content
 Wanted = Callable[[str], bool]  # asked of such a path
@@ -38,12 +36,12 @@ class Budget:
 
     def spend(self, name: str, size: int) -> None:
         self._total += size
-        if size > LARGEST_FILE:
+        if size > LARGEST_REPORT_FILE:
             raise CxrAlignError(
-                f"{self._path}: {name!r} is larger than {LARGEST_FILE:,} bytes, our limit for one report. Remove it."
+                f"{self._path}: {name!r} is larger than {LARGEST_REPORT_FILE:,} bytes, our limit for one report. "
+                "Remove it."
             )
-        if self._total > LARGEST_TOTAL:
-            raise _too_large(self._path)
+        require_size(self._total, self._path)
 
 
 def archive_files(path: Path, wanted: Wanted) -> Iterator[File]:
@@ -114,7 +112,7 @@ def _tar_files(path: Path, stream: io.BufferedIOBase, wanted: Wanted) -> Iterato
     # tarfile takes any bad header for the end. A true end is all zeros, and only there does gzip check its sum.
     if capped.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise EOFError
-    while capped.read(LARGEST_FILE):
+    while capped.read(LARGEST_REPORT_FILE):
         pass
 
 
@@ -130,23 +128,14 @@ class _Capped:
     def seek(self, position: int) -> None:
         if position < self._position:  # a negative size, which would go round for ever
             raise EOFError
-        if position > LARGEST_TOTAL:
-            raise _too_large(self._path)
+        require_size(position, self._path)
         if position > self._position:
             self._position = self._stream.seek(position)
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= LARGEST_FILE:
+        if not 0 <= size <= LARGEST_REPORT_FILE:
             raise EOFError
-        if self._position > LARGEST_TOTAL:
-            raise _too_large(self._path)
+        require_size(self._position, self._path)
         data = self._stream.read(size)
         self._position += len(data)
         return data
-
-
-def _too_large(path: Path) -> CxrAlignError:
-    return CxrAlignError(
-        f"{path} holds more than {LARGEST_TOTAL:,} bytes unpacked, our limit. "
-        "Name the reports alone, without images, or divide them."
-    )

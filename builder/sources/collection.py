@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ..errors import CxrAlignError
 from ..files import decoded, file_digests, reading
+from ..limits import LARGEST_REPORT_FILE
 from ..loading.folders import TO_REPORTS, Listings, survey
-from .archives import LARGEST_FILE, Budget, File, archive_files, is_archive
+from .archives import Budget, File, archive_files, is_archive
 
 # No hidden file matches, such as macOS's ._1.xml. A copy, "s1 (2).txt", does, and must equal its original.
 _REPORT_FILE = re.compile(r"s(\d+)(?:\W.*)?\.txt|[^.].*\.xml", re.IGNORECASE)
@@ -80,7 +81,7 @@ def _loose_files(path: Path) -> Iterator[File]:
         paths = (file for file in [path])
     for file in paths:
         with reading(file), file.open("rb") as content:
-            data = content.read(LARGEST_FILE + 1)
+            data = content.read(LARGEST_REPORT_FILE + 1)
         name = f"{file.parent.name}/{file.name}"
         budget.spend(name, len(data))
         yield name, data

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from ...sentences import split_sentences
+from .markup import unformatted
 from .rulebook import CACHED, Rewrites
 from .sections import Stretch, sections_of
 from .spelling import respelled
@@ -32,6 +33,7 @@ def sentences_of(report: str) -> list[str]:
 
 
 def sentences_in(report: str, paragraphs: Iterable[Stretch]) -> list[str]:
+    report = unformatted(report)
     sentences: list[str] = []
     for start, end in paragraphs:
         sentences += filter(None, map(repair, _typed_sentences(report[start:end])))
@@ -39,8 +41,8 @@ def sentences_in(report: str, paragraphs: Iterable[Stretch]) -> list[str]:
 
 
 def _typed_sentences(text: str) -> list[str]:
-    if "&" in text or "<" in text:
-        text = re.sub(r"(?i)<br ?/?>", " ", html.unescape(text))
+    if "&" in text:
+        text = unformatted(html.unescape(text))
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
     if "?" in text:

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from .markup import unformatted
 from .rulebook import CACHED, Pattern, rules
 from .spelling import Speller
 
@@ -36,6 +37,7 @@ class _Header(NamedTuple):
 
 def sections_of(report: str) -> Sections:
     """Paragraphs, as offsets into `report`."""
+    report = unformatted(report)
     headers = [_Header(0, 0, "opening"), *sorted(_with_colon(report) + _without_colon(report))]
     final = max((header.start for header in headers if header.kind == "final"), default=0)
     found = Sections([], [])
