@@ -32,7 +32,7 @@ def asking_hub(what: str, afterwards: str = "") -> Iterator[None]:
 
 def _cause(status: int | None, chain: list[BaseException]) -> str:
     if status == 401:
-        return f"the Hub accepted no token, and the repo is private or doesn't exist. {LOG_IN}"
+        return f"the token is missing or invalid, or there is no such repo. {LOG_IN}"
     if status == 403:
         return "the token lacks the right. It may be read-only, or not allowed in that repo or organisation."
     if status == 404:

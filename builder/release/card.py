@@ -6,7 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from huggingface_hub import DatasetCardData
 
+from ..cases import Case
 from ..citation import CITATION
+from ..evaluation.blind import BLIND_RULES
+from ..evaluation.tasks import TEXT_TASKS
 from ..loading.catalog import Entry
 from ..loading.manifest import KEY_FILE, MANIFEST_FILE, Manifest
 from ..loading.options import Options
@@ -155,8 +158,8 @@ def _body(
 def _limits(splits: Mapping[str, list[Entry]], faults: int) -> list[str]:
     cases = [case for entries in splits.values() for case, _ in entries]
     limits = [
-        "**Blind baselines do well.** Comparing a case's own three texts can be won without the image, by their "
-        "length or their negation words. Report those baselines beside a model's score. "
+        "**Blind baselines.** A case's own texts can be told apart without the image, so report these beside a "
+        f"model's score. Over all cases, the best of the rules that never see it gets {_blind_scores(cases)}. "
         "On `pairs`, a scorer that ignores the image gets 50% at best.",
         "Findings were read from the reports by a program, not from the images. Some labels and texts are wrong.",
         "Every case has a finding, and the negations come from a few templates. A score says nothing of clinical use.",
@@ -166,6 +169,18 @@ def _limits(splits: Mapping[str, list[Entry]], faults: int) -> list[str]:
     if faults:
         limits.append(f"The audit found a fault in {faults:,} of the cases, which the publisher accepted.")
     return limits
+
+
+def _blind_scores(cases: Sequence[Case]) -> str:
+    scores = []
+    for task, (right, wrong) in TEXT_TASKS.items():
+        wins = {
+            name: sum(rule(getattr(case, right)) > rule(getattr(case, wrong)) for case in cases)
+            for name, rule in BLIND_RULES.items()
+        }
+        best = max(wins, key=wins.__getitem__)
+        scores.append(f"{wins[best] / len(cases):.1%} on `{task}` ({best.replace('_', ' ')})")
+    return ", ".join(scores)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

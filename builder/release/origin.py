@@ -20,7 +20,7 @@ _MIMIC_STUDY = re.compile(r"(?<![^/_-])s5\d{7}(?![^/_.-])")
 _OPENI_IMAGE = re.compile(r"(?<![^/])(CXR)?\d+_(\d+_)?IM-\d{4}-\d{4}")
 # By keyword, so that the terms of a set still count after their wording has changed.
 _CREDENTIALED = re.compile(r"physionet|credentialed", re.IGNORECASE)
-_RESTRICTED = re.compile(r"-ND\b|restrict|forbid|confidential|not (be )?(share|redistribute)", re.IGNORECASE)
+_RESTRICTED = re.compile(r"-ND\b|\brestrict|forbid|confidential|not (be )?(share|redistribute)", re.IGNORECASE)
 # The only options that are repeated: provenance.json also names files and cases.
 _OPTIONS = ("seed", "labeler", "templates", "split")
 
