@@ -108,7 +108,7 @@ def throughput(source: Path, folder: Path, count: int, repeats: int) -> None:
     options = {"data_dir": folder / "set", "image_size": SIZE, "cache_dir": str(folder / "cache"), "split": "train"}
     cached = datasets.load_dataset("cxr_align", "triplet", **options)
     streamed = datasets.load_dataset("cxr_align", "triplet", streaming=True, **options)
-    cxr_align.export(folder / "set", out=folder / "export", image_size=SIZE, configs=["triplet"])
+    cxr_align.export(folder / "set", folder / "export", image_size=SIZE, configs=["triplet"])
     export = {"path": str(folder / "export"), "name": "triplet", "split": "train", "cache_dir": str(folder / "cache")}
     theirs = datasets.Dataset.from_dict({"image": list(map(str, paths))}).cast_column("image", datasets.Image())
     ways: dict[str, tuple[Any, Callable[[Any], Image.Image]]] = {

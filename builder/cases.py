@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from .errors import CxrAlignError, quoted, some, warn
 from .files import read_text
@@ -139,7 +140,8 @@ def read_cases(path: Path) -> list[Case]:
     cases, others = [], []
     for source, entries in top:
         if isinstance(entries, _Object) and any(isinstance(entry, _Object) for _, entry in entries):
-            cases += [_case(path, source, case_id, entry) for case_id, entry in entries]
+            file, name = str(path), _field("source", source, str(path))
+            cases += [_case(file, name, case_id, entry) for case_id, entry in entries]
         else:
             others.append(source)
     if not cases:
@@ -173,17 +175,11 @@ def _parse(path: Path) -> object:
         ) from None
 
 
-def _case(path: Path, source: str, case_id: str, entry: object) -> Case:
+def _case(path: str, source: str, case_id: str, entry: object) -> Case:
     where = f"{path}, case {quoted(case_id)}"
     if not isinstance(entry, _Object) or not case_id.strip():
         raise CxrAlignError(f"{where} is not an id with an object of fields. The file should look like {_SHAPE}.")
-    fields: dict[str, str] = {}
-    for key, value in entry:
-        name = key if key in _FIELDS else key.strip().lower()
-        if name in fields:
-            raise CxrAlignError(f"{where} has the field {name!r} twice. Keep one.")
-        if name in _FIELDS:
-            fields[name] = _field(name, value, where)
+    fields = _clean_fields(entry) or _fields(entry, where)
     for name in _REQUIRED:
         if name not in fields or not (fields[name] or name in ("omitted", "location")):
             raise CxrAlignError(
@@ -192,8 +188,8 @@ def _case(path: Path, source: str, case_id: str, entry: object) -> Case:
             )
     location = fields["location"].lower()
     return Case(
-        id=_field("id", case_id, where),
-        source=_field("source", source, where),
+        id=case_id.strip() if case_id.isascii() else _field("id", case_id, where),
+        source=source,
         report=fields["report"],
         chosen=fields["chosen"],
         location=location if location in LOCATIONS else locate(fields["omitted"], fields["negation"]),
@@ -208,13 +204,32 @@ def _case(path: Path, source: str, case_id: str, entry: object) -> Case:
     )
 
 
+def _clean_fields(entry: _Object) -> dict[str, str] | None:
+    """The fields, if none needs tidying. That is nearly always so, and one look at them all is three times as quick."""
+    fields: dict[str, Any] = dict(entry)
+    try:
+        joined = "|".join(["", *fields.values(), ""])
+    except TypeError:
+        return None
+    is_tidy = len(joined) <= LONGEST_FIELD and joined.isprintable() and " |" not in joined and "| " not in joined
+    return fields if is_tidy and len(fields) == len(entry) and _FIELDS.issuperset(fields) else None
+
+
+def _fields(entry: _Object, where: str) -> dict[str, str]:
+    fields: dict[str, str] = {}
+    for key, value in entry:
+        name = key.strip().lower()
+        if name in fields:
+            raise CxrAlignError(f"{where} has the field {name!r} twice. Keep one.")
+        if name in _FIELDS:
+            fields[name] = _field(name, value, where)
+    return fields
+
+
 def _field(name: str, value: object, where: str) -> str:
     """A field as text. Texts and `chosen` may be lists of strings; ids may be numbers; null is empty."""
-    if type(value) is str:
-        if len(value) > LONGEST_FIELD:
-            raise CxrAlignError(f"{where}: the field {name!r} is over {LONGEST_FIELD:,} characters long. Shorten it.")
-        if value.isascii() and value.strip() == value:  # nearly all are
-            return value
+    if isinstance(value, str) and len(value) > LONGEST_FIELD:
+        raise CxrAlignError(f"{where}: the field {name!r} is over {LONGEST_FIELD:,} characters long. Shorten it.")
     is_text = name in ("report", "omitted", "negation")
     if isinstance(value, list) and (is_text or name == "chosen") and list not in map(type, value):
         parts = [text for part in value if (text := _field(name, part, where).strip())]

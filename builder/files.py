@@ -90,7 +90,7 @@ def read_text(path: Path) -> str:
 def decoded(data: bytes, where: PathLike) -> str:
     """The text in a file's bytes."""
     # By its byte-order mark, else the first of these that fits. A statistical guess can misread valid UTF-8.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
     if text is None or "\0" in text:
         raise CxrAlignError(f"{where} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
     refuse_web_page(text, where)

@@ -84,7 +84,7 @@ def read_catalog(data: Path, image_dir: Path | None, release: str | None = None)
     found = survey(image_dir, listings)
     tables: dict[str, Path] = {}
     if any(case.is_mimic for case in cases):
-        tables = survey(file.parent, listings).tables | found.tables
+        tables = (survey(file.parent, listings).tables if file.parent != image_dir else {}) | found.tables
         cases = mimic.with_tables(cases, tables)
     finder = ImageFinder(found, listings, cases)
     images = zip(cases, map(finder.find, cases), strict=True)

@@ -30,6 +30,7 @@ def _stem(image: str) -> str:
 class ImageFinder:
     def __init__(self, survey: Survey, listings: Listings, cases: Sequence[Case]) -> None:
         self._folders = list(map(str, survey.folders))
+        self._nearest = set(listings[survey.folders[0]]) if survey.folders else set()
         self._trees = {str(tree): set(listings[tree]) for tree in survey.trees}
         self._listings = listings
         self._by_stem: dict[str, dict[str, list[str]]] = {}
@@ -57,9 +58,13 @@ class ImageFinder:
         stem = _stem(name)
         # Where x.png and x.jpg belong to two cases, only the exact name says whose a file is.
         is_alone = self._names_by_stem[f"{below}/{stem}" if below else stem] == 1
+        # The usual name in the usual place saves listing and indexing a folder.
+        usual = name if case.image or stem != name or not is_alone else f"{name}.jpg"
+        if not below and usual in self._nearest:
+            yield f"{self._folders[0]}/{usual}"
         for folder, is_study in self._places(case, below, stem):
-            if is_study and is_alone:  # MIMIC's own name saves listing the folder
-                yield f"{folder}/{name}" if case.image else f"{folder}/{name}.jpg"
+            if is_study:
+                yield f"{folder}/{usual}"
             names = self._stems(folder).get(stem, ())
             if name in names:
                 yield f"{folder}/{name}"

@@ -10,6 +10,7 @@ from .filter import Excluded
 from .language.clauses import denies
 from .language.facts import Facts, facts, findings, owed, stems, unsaid
 from .language.mentions import labels_of, mentions
+from .language.reading import repair
 from .language.restating import restate
 from .language.rulebook import CACHED, Pattern, rules
 from .language.vocabulary import VOCABULARY
@@ -32,6 +33,7 @@ _NOTHING_ACUTE = Pattern("^no (?:acute|active) (?:cardiopulmonary|pulmonary|dise
 _FUNCTION_WORDS = frozenset(["the", "a", "an", "of", "in", "at", "within", "sided", "i", "are", "appear", "limit"])
 _WORD = re.compile(r"[\w.]+")
 _CHOOSABLE = frozenset(CHOOSABLE)
+_ROUNDS = 3
 
 
 class _Sentence(NamedTuple):
@@ -50,6 +52,15 @@ class _Gist(NamedTuple):
 
 def standardise(sentences: Sequence[str]) -> list[str]:
     """The statements, in lower case and without full stops. A report that would lose a finding is excluded."""
+    statements = _restated(sentences)
+    for _ in range(_ROUNDS):  # taking one thing out can lay bare another, so go on until nothing changes
+        if (again := _restated(list(map(repair, statements)))) == statements:
+            return statements
+        statements = again
+    raise Excluded("a statement can't be restated")
+
+
+def _restated(sentences: Sequence[str]) -> list[str]:
     statements: list[str] = []
     debts: list[tuple[Facts, Facts]] = []
     missed: set[str] = set()
