@@ -33,6 +33,7 @@ from cxr_align.builder.loading.catalog import loaded_splits, read_catalog
 from cxr_align.builder.loading.options import parse_options
 from cxr_align.builder.loading.shards import Stream, shards
 from cxr_align.builder.release.export import export
+from cxr_align.builder.release.publish import publish
 from cxr_align.builder.review.apply import apply_review
 from cxr_align.builder.review.page import review
 from cxr_align.builder.training import Collator
@@ -51,6 +52,7 @@ __all__ = [
     "export",
     "generate",
     "label",
+    "publish",
     "review",
     "urls",
 ]

@@ -186,5 +186,5 @@ def test_dataset_infos_is_current():
         "run: python .ci/dataset_infos.py > dataset_infos.json"
     )
     infos = json.loads(result.stdout)
-    assert list(infos) == CONFIGS
+    assert list(infos) == [*CONFIGS, "pairs"]
     assert all(datasets.DatasetInfo.from_dict(info).splits is None for info in infos.values())

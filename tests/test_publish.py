@@ -10,11 +10,11 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hub_user import hub  # noqa: F401
 from huggingface_hub import DatasetCard
 
 from cxr_align import CxrAlignError
 from helpers import dicom_id, load, patient, python, write_set
+from hub_user import hub  # noqa: F401
 from release_helpers import CONFIGS, as_pixels, case, clinic, contents, edit, made_up_mimic, noise
 from stand_in_hub import READ_TOKEN, Repo
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hub_user import hub  # noqa: F401
 
 import cxr_align
 from cxr_align import CxrAlignError
@@ -19,6 +18,7 @@ from cxr_align.builder.release.origin import origin_of
 from cxr_align.builder.release.pins import hasher_for
 from cxr_align.builder.release.publish import publish
 from helpers import CASE, ROOT, dicom_id, load, python, write_set
+from hub_user import hub  # noqa: F401
 from release_helpers import as_pixels, case, clinic, contents, edit, made_up_mimic
 from stand_in_hub import Repo
 

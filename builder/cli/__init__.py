@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ..errors import CxrAlignError, CxrAlignWarning
-from . import check, evaluate, export, generate, review
+from . import check, evaluate, export, generate, publish, review
 from .shared import note
 
 
@@ -42,6 +42,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="cxr-align", description="Does a chest X-ray model understand 'no'?")
     parser.add_argument("--version", action="version", version=f"cxr-align {__version__}")
     commands = parser.add_subparsers(required=True, title="commands")
-    for module in (generate, check, review, evaluate, export):
+    for module in (generate, check, review, evaluate, export, publish):
         module.add(commands)
     return parser

@@ -31,6 +31,7 @@ class Catalog:
     tables: Mapping[str, Path]
     entries: list[Entry]
     image_versions: list[int]  # the size and times of each image
+    is_pinned: bool  # a release has fixed the cases and their splits
 
     @property
     def missing(self) -> list[Case]:
@@ -52,7 +53,7 @@ class Catalog:
     def by_split(self, shares: Shares | None) -> dict[str, list[Entry]]:
         """All entries, with or without an image, so that a download moves no case. Empty splits are left out."""
         splits: dict[str, list[Entry]] = {name: [] for name in SPLITS}
-        assigned = assign_splits([case for case, _ in self.entries], shares)
+        assigned = assign_splits([case for case, _ in self.entries], shares, self.is_pinned)
         for entry, split in zip(self.entries, assigned, strict=True):
             is_placed = entry.case.split == split
             splits[split].append(entry if is_placed else Entry(replace(entry.case, split=split), entry.image))
@@ -89,7 +90,7 @@ def read_catalog(data: Path, image_dir: Path | None, release: str | None = None)
     finder = ImageFinder(found, listings, cases)
     images = zip(cases, map(finder.find, cases), strict=True)
     entries = [Entry(mimic.with_tree(case, image), image) for case, image in images]
-    return Catalog(file, image_dir, tables, entries, finder.versions)
+    return Catalog(file, image_dir, tables, entries, finder.versions, is_pinned=release is not None)
 
 
 def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:

@@ -25,8 +25,8 @@ def parse_shares(text: object) -> Shares:
     )
 
 
-def assign_splits(cases: Sequence[Case], shares: Shares | None) -> list[str]:
-    return _declared(cases) if shares is None else _drawn(cases, shares)
+def assign_splits(cases: Sequence[Case], shares: Shares | None, is_pinned: bool) -> list[str]:
+    return _declared(cases, is_pinned) if shares is None else _drawn(cases, shares)
 
 
 def _drawn(cases: Sequence[Case], shares: Shares) -> list[str]:
@@ -46,7 +46,7 @@ def _drawn(cases: Sequence[Case], shares: Shares) -> list[str]:
     return [next((split for split, bound in bounds if draw < bound), "test") for draw in draws]
 
 
-def _declared(cases: Sequence[Case]) -> list[str]:
+def _declared(cases: Sequence[Case], is_pinned: bool) -> list[str]:
     """Each case's own split, else that of its patient's other cases, else test."""
     patients = list(map(patient_of, cases))
     declared: dict[tuple[str, str, str], str] = {}
@@ -56,10 +56,12 @@ def _declared(cases: Sequence[Case]) -> list[str]:
         if case.split and declared.setdefault(patient, case.split) != case.split
     )
     if torn := [name for _, _, name in dict.fromkeys(differing)]:
-        raise CxrAlignError(
-            f"The set puts {count(len(torn), 'patient')} in more than one split: {some(torn)}. "
-            'Mend the cases\' `split` fields, or split afresh by patient with resplit="80/10/10".'
-        )
+        fault = f"puts {count(len(torn), 'patient')} in more than one split: {some(torn)}."
+        if not is_pinned:
+            raise CxrAlignError(
+                f'The set {fault} Mend the cases\' `split` fields, or split afresh by patient with resplit="80/10/10".'
+            )
+        warn(f"The release {fault} It loads as it was published; its publisher may not have known the patients.")
     unplaced = [case for patient, case in zip(patients, cases, strict=True) if patient not in declared]
     if unplaced and declared:
         warn(f"No split is known for {count(len(unplaced), 'case')} ({some([c.id for c in unplaced])}); using test.")
@@ -68,7 +70,7 @@ def _declared(cases: Sequence[Case]) -> list[str]:
             "No MIMIC split table covers these cases, so all are in test, whatever their official split. "
             "Put mimic-cxr-2.0.0-split.csv.gz beside the images or the JSON (`cxr-align urls` lists it)."
         )
-    return [declared.get(patient, "test") for patient in patients]
+    return [case.split or declared.get(patient, "test") for patient, case in zip(patients, cases, strict=True)]
 
 
 def patient_of(case: Case) -> tuple[str, str, str]:
