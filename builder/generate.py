@@ -13,9 +13,9 @@ from .findings import Labels
 from .labelers import Labeler, RuleLabeler, labeler_named
 from .pipeline.run import Recipe, run
 from .pipeline.templates import Templates, templates_named
+from .reports import Report
 from .sets import Exclusion, own_provenance, set_files
 from .sources import Columns, Source, read_source
-from .sources.report import Report
 from .workers import Workers
 
 

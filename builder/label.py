@@ -12,8 +12,8 @@ from .labelers import RuleLabeler, labeler_named
 from .limits import LONGEST_REPORT, LONGEST_SENTENCE
 from .pipeline.filter import is_too_long
 from .pipeline.language.spans import spans_of
+from .reports import Report
 from .sources import Columns, read_source
-from .sources.report import Report
 from .tables import csv_bytes
 
 _CELLS = {Status.POSITIVE: "1", Status.NEGATIVE: "0", Status.UNCERTAIN: "-1", None: ""}

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+from . import mimic
 from .errors import CxrAlignError, count, some, warn
 from .files import PathLike
-from .loading import mimic
 from .loading.catalog import read_catalog
 from .loading.images import is_image, is_partial_jpeg
 from .loading.options import parse_options

@@ -14,7 +14,7 @@ import cxr_align  # noqa: F401  (registers the name with datasets)
 from cxr_align.builder.pipeline.label import label
 from cxr_align.builder.pipeline.run import Recipe, run
 from cxr_align.builder.pipeline.templates import templates_named
-from cxr_align.builder.sources.report import Report
+from cxr_align.builder.reports import Report
 
 ROOT = Path(__file__).parents[1]
 VERSION_ROOT = "physionet.org/files/mimic-cxr-jpg/2.1.0"

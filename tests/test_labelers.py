@@ -22,7 +22,7 @@ from tokenizers import BertWordPieceTokenizer
 from cxr_align import CxrAlignError, CxrAlignWarning, generate
 from cxr_align.builder.findings import FINDINGS, Status
 from cxr_align.builder.labelers import chexbert, labeler_named, network
-from cxr_align.builder.sources.report import Report
+from cxr_align.builder.reports import Report
 from cxr_align.builder.tables import csv_bytes
 from helpers import dicom_id, patient, python, study
 
@@ -348,7 +348,7 @@ def test_a_hub_repository_is_downloaded_or_the_cause_is_named(tmp_path):
     script = """
 import json, sys, cxr_align
 from cxr_align.builder.labelers import labeler_named
-from cxr_align.builder.sources.report import Report
+from cxr_align.builder.reports import Report
 for place in sys.argv[1:]:
     try:
         print(json.dumps(str(labeler_named(f"chexbert:{place}")([Report("1", "Mild edema.")]))))

@@ -1,12 +1,17 @@
 """The project's own files agree with each other and with the product."""
 
+import ast
 import re
+import shlex
 import tomllib
 
 import pytest
 from huggingface_hub import DatasetCard
 
+from cxr_align.builder.cli import _parser
 from helpers import ROOT, flat, published
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_requirements_hold_the_packages_dependencies():
@@ -17,6 +22,44 @@ def test_requirements_hold_the_packages_dependencies():
 
 def test_the_readme_is_a_dataset_card():
     assert DatasetCard((ROOT / "README.md").read_text()).data.pretty_name == "CXR-Align"
+
+
+LAYERS = ["sources", "pipeline", "labelers", "loading", "generate label check urls training review", "demo"]
+LAYERS += ["evaluation", "release", "cli"]
+
+
+def imports_that_point_up(package):
+    level = {name: number for number, names in enumerate(LAYERS, 1) for name in names.split()}
+    for file in package.rglob("*.py"):
+        parts = file.relative_to(package).with_suffix("").parts
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                for name in [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]:
+                    if level.get(name, 0) > level.get(parts[0], 0):
+                        yield parts[0], name
+
+
+def test_imports_point_one_way(tmp_path):
+    assert list(imports_that_point_up(ROOT / "builder")) == []
+    (tmp_path / "cases.py").write_text("from .loading.rows import row")
+    assert list(imports_that_point_up(tmp_path)) == [("cases", "loading")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], link
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_in_the_manual_parse(page):
+    for command in re.findall(r"(?m)^(?:cxr-align|torchrun .* -m cxr_align) ([^>#\n]*)", page.read_text()):
+        assert callable(_parser().parse_args(shlex.split(command)).command)
 
 
 @pytest.mark.filterwarnings("ignore::cxr_align.CxrAlignWarning")

@@ -12,8 +12,8 @@ import pytest
 
 from cxr_align import CxrAlignError, CxrAlignWarning, generate
 from cxr_align.builder import limits
+from cxr_align.builder.reports import Report
 from cxr_align.builder.sources import Columns, archives, read_source
-from cxr_align.builder.sources.report import Report
 from helpers import CASE, VERSION_ROOT, dicom_id, load, mirror, patient, study, write_image, write_set
 
 TEXT = "      FINAL REPORT\n INDICATION:  ___ with cough\n \n IMPRESSION:  Mild\n cardiomegaly. A {} µm nodule.\n"

@@ -7,7 +7,7 @@ from typing import Protocol
 from ..errors import CxrAlignError, not_one_of
 from ..files import PathLike, as_path
 from ..findings import Labels
-from ..sources.report import Report
+from ..reports import Report
 from .chexbert import RELEASED, SUFFIXES, ChexbertLabeler
 from .rules import RuleLabeler
 from .table import TableLabeler

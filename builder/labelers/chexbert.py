@@ -19,7 +19,7 @@ from ..extras import needing
 from ..files import as_path, file_digests
 from ..findings import Labels
 from ..pipeline.language.sections import sections_of
-from ..sources.report import Report
+from ..reports import Report
 
 RELEASED = "StanfordAIMI/RRG_scorers@6646433b3ad83a10f6e141db76d0ece44312b236"
 SUFFIXES = (".pth", ".pt", ".bin")

@@ -6,7 +6,7 @@ from tqdm import tqdm
 
 from ..findings import Labels
 from ..pipeline.label import label
-from ..sources.report import Report
+from ..reports import Report
 
 
 class RuleLabeler:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import CxrAlignError, count, quoted, some, warn
 from ..files import file_digests
 from ..findings import FINDINGS, Labels, Status, finding_named
-from ..sources.report import Report
+from ..reports import Report
 from ..tables import Table, read_table
 
 _STUDY = "study_id"

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from ..cases import DICOM_EXTENSIONS, SPLITS, Case, cases_file, read_cases
 from ..errors import CxrAlignError, count, some, warn
+from ..folders import Listings, survey
 from . import mimic
 from .finder import ImageFinder
-from .folders import Listings, survey
 from .images import require_dicom_reader
 from .options import Options
 from .release import pinned_splits

@@ -1,4 +1,4 @@
-"""What we know of MIMIC-CXR-JPG: its two tables, its folder tree and its addresses."""
+"""What MIMIC's tables and tree add to a case."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,16 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..cases import Case, split_named
-from ..errors import CxrAlignError
+from ..mimic import TABLE_REMEDY, id_number
 from ..tables import read_table
 
-BASE_URL = "https://physionet.org/files/mimic-cxr-jpg/2.1.0/"
-# Release 2.1.0 keeps 2.0.0 in its tables' names.
-TABLES = {"split": "mimic-cxr-2.0.0-split.csv.gz", "metadata": "mimic-cxr-2.0.0-metadata.csv.gz"}
-TABLE_NAME = re.compile(r"mimic-cxr-[\d.]+-(split|metadata)\.((csv|tsv|json|jsonl)(\.gz)?|xlsx|parquet)", re.IGNORECASE)
-TREE_FOLDER = re.compile(r"[ps]\d+")
 _IN_TREE = re.compile(r"[/\\]p(\d+)[/\\]s(\d+)[/\\][^/\\]+$")
-TABLE_REMEDY = "It should be MIMIC-CXR-JPG's table: delete it and download it again."
 
 
 def with_tables(cases: Sequence[Case], tables: Mapping[str, Path]) -> list[Case]:
@@ -39,22 +33,8 @@ def with_tables(cases: Sequence[Case], tables: Mapping[str, Path]) -> list[Case]
     return list(by_id.values())
 
 
-def id_number(cell: str, path: Path, place: str) -> str:
-    """A subject_id or study_id of a table."""
-    number = cell.removesuffix(".0")  # as pandas may save it
-    if not number.isdecimal():
-        raise CxrAlignError(f"{path}, {place}: subject_id and study_id must be whole numbers. {TABLE_REMEDY}")
-    return number
-
-
 def with_tree(case: Case, image: str | None) -> Case:
     """Fill in the patient and study from the folders that hold the case's image."""
     if (case.patient_id and case.study_id) or not (found := _IN_TREE.search(image or "")):
         return case
     return replace(case, patient_id=case.patient_id or found[1], study_id=case.study_id or found[2])
-
-
-def study_folder(case: Case) -> str | None:
-    """The folder of the case's image below `files/`, where its patient and study are known."""
-    patient, study = (case.patient_id or "").removeprefix("p"), (case.study_id or "").removeprefix("s")
-    return f"p{patient[:2]}/p{patient}/s{study}" if patient.isdecimal() and study.isdecimal() else None

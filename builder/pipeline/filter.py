@@ -2,7 +2,7 @@
 
 from ..findings import CHOOSABLE, Labels, Status
 from ..limits import LONGEST_REPORT, LONGEST_SENTENCE
-from ..sources.report import Report
+from ..reports import Report
 from .language.facts import facts
 from .language.mentions import mentions
 from .language.reading import sentences_of

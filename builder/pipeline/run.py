@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ..cases import Case
 from ..chance import Draws
 from ..findings import Labels
+from ..reports import Report
 from ..sets import Exclusion
-from ..sources.report import Report
 from .audit import audit
 from .filter import Excluded, require_no_correction, require_positive, require_readable, require_usable
 from .label import positive

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ..cases import SPLITS, split_named
 from ..errors import CxrAlignError, not_one_of
+from ..reports import Source
 from ..tables import read_table
 from . import mimic, openi
 from .collection import is_collection, read_collection, whole_file_in
-from .report import Source
 from .table import REMEDY, Columns, from_table
 
 __all__ = ["Columns", "Source", "read_source"]

@@ -6,11 +6,11 @@ from pathlib import Path
 from ..cases import split_named
 from ..errors import CxrAlignError, count, some, warn
 from ..files import file_digests
-from ..loading.folders import tables_near
-from ..loading.mimic import BASE_URL, TABLE_REMEDY, TABLES, id_number
+from ..folders import tables_near
+from ..mimic import BASE_URL, TABLE_REMEDY, TABLES, id_number
+from ..reports import Report, Source, outside_split
 from ..tables import read_table
 from .collection import Collection
-from .report import Report, Source, outside_split
 
 TERMS = (
     "PhysioNet Credentialed Health Data License and Data Use Agreement (MIMIC-CXR). "

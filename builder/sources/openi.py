@@ -10,10 +10,10 @@ from xml.parsers import expat
 from ..cases import relative_image
 from ..errors import CxrAlignError, count, some, warn
 from ..files import decoded, file_digests
-from ..loading.folders import TO_REPORTS
+from ..folders import TO_REPORTS
+from ..reports import Ids, Report, Source
 from ..tables import Table, read_table
 from .collection import Collection
-from .report import Ids, Report, Source
 
 PROJECTIONS_FILE = "indiana_projections.csv"
 COLUMNS = ("uid", "findings", "impression")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from ..cases import relative_image, split_named, without_extension
 from ..errors import CxrAlignError, some, warn
 from ..files import file_digests
+from ..reports import Ids, Report, Source, outside_split
 from ..tables import Table
-from .report import Ids, Report, Source, outside_split
 
 REMEDY = "Name your columns with --id-column, --text-column, --image-column and --patient-column."
 

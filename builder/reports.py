@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import CxrAlignError, quoted
+from .errors import CxrAlignError, quoted
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import CxrAlignError
+from .errors import CxrAlignError
 from .mimic import TABLE_NAME, TABLES, TREE_FOLDER
 
 # Only these are entered: naming a home folder must not search all of it, nor images_masks stand in for images.
