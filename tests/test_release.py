@@ -2,7 +2,9 @@
 
 # ruff: noqa: F811  (the fixture `hub` is imported)
 
+import errno
 import json
+import os
 import random
 import shutil
 from pathlib import Path
@@ -45,6 +47,16 @@ def test_a_release_decides_cases_and_splits_whatever_the_copy_says(hub):
     hub.user.publish()
     edit(change)
     assert {config: hub.user.load(config) for config in expected} == expected
+
+
+def test_a_release_made_without_knowing_the_patients_loads_for_someone_who_does(hub):
+    made_up_mimic()
+    made_up_mimic("bare")
+    for table in Path("bare").glob("*.csv.gz"):
+        table.unlink()
+    hub.user.publish(data_dir="bare", resplit="50/50")
+    assert ids(hub.user.load(data_dir="bare")) == ids(hub.user.load())
+    assert "in more than one split" in hub.user.warnings[0]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -150,11 +162,34 @@ def test_short_ids_are_hashed_with_a_key_that_stays_with_the_set(hub):
         hub.user.load()
 
 
+def publish_from_a_read_only_folder():
+    def refuse(path, *arguments, **keywords):
+        if Path(path).name == "release.key":
+            raise OSError(errno.EROFS, os.strerror(errno.EROFS))
+        return real(path, *arguments, **keywords)
+
+    real = os.open
+    with mock.patch("os.open", refuse):
+        publish("set", "org/name", version="1.0.0")
+
+
+def test_nothing_is_published_under_a_key_that_could_not_be_kept(hub):
+    clinic()
+    with pytest.raises(CxrAlignError, match="copy the set to a folder that you may write to"):
+        hub.user.call(publish_from_a_read_only_folder)
+    assert hub.writes() == []
+    shutil.rmtree("set")
+    made_up_mimic()  # needs no key
+    hub.user.call(publish_from_a_read_only_folder)
+    assert hub.repos["org/name"].tags
+
+
 @pytest.mark.parametrize("manifest", ["release.json", "release-full.json"])
 def test_a_release_in_format_1_loads_whole(hub, manifest):
     shutil.copytree(FORMAT_1, "set")
     serve(hub, (FORMAT_1 / manifest).read_bytes())
-    assert ids(hub.user.load(missing_images="keep")) == {"train": ["A0000", "A0001"], "test": ["A0002", "A0003"]}
+    expected = {"train": ["A0000", "A0001"], "validation": ["é 007"], "test": ["A0002", "A0003"]}
+    assert ids(hub.user.load(missing_images="keep")) == expected
     pairs = hub.user.load("pairs", missing_images="keep")
     assert ids(pairs) == {"train": ["pleural-effusion:A0000"], "test": ["pleural-effusion:A0002"]}
     row = pairs["test"][0]

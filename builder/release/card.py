@@ -161,7 +161,7 @@ def _limits(splits: Mapping[str, list[Entry]], faults: int) -> list[str]:
         "**Blind baselines.** A case's own texts can be told apart without the image, so report these beside a "
         f"model's score. Over all cases, the best of the rules that never see it gets {_blind_scores(cases)}. "
         "On `pairs`, a scorer that ignores the image gets 50% at best.",
-        "Findings were read from the reports by a program, not from the images. Some labels and texts are wrong.",
+        "Findings come from the reports, not the images, and a program edited the texts. Some of both are wrong.",
         "Every case has a finding, and the negations come from a few templates. A score says nothing of clinical use.",
     ]
     if unknown := sum(case.patient_id is None for case in cases):
