@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from .. import mimic
 from ..errors import count, some, warn
-from ..loading import mimic
 from ..loading.catalog import Entry, read_catalog
 from ..loading.manifest import Hasher, Manifest
 from ..loading.options import Options
