@@ -118,6 +118,18 @@ def test_labels(text, expected):
         ("Hilar haziness, XXXX edema.", "Hilar haziness, likely edema"),
         ("Left cervical rib. Again seen is an enthesophyte.", "Left cervical rib. Enthesophyte"),
         ("A 13 - 14 mm left nodule.", "13-14 mm left nodule"),
+        ("No effusion, though the left sulcus is excluded from the image.", "No pleural effusion"),
+        ("Edema in a patient with a prosthetic aortic valve.", "Pulmonary edema. Prosthetic aortic valve"),
+        (
+            "Low lung volumes, otherwise clear. Emphysema, however no effusion.",
+            "Low lung volumes. Emphysema. No pleural effusion",
+        ),
+        ("A left nodule suggest old granulomatous disease.", "Left nodule suggests old granulomatous disease"),
+        ("Left pacemaker with leads overlie the right atrium.", "Left pacemaker with leads overlying the right atrium"),
+        ("Left central catheter in unchanged position.", "Left central catheter"),
+        ("Degenerative changes of the XXXX bilaterally.", "Degenerative changes bilaterally"),
+        ("Decreased vascular markings. No demonstration of a nodule.", "Sparse vascular markings. No nodule"),
+        ("Left nodule noted on recent PA chest radiograph. Edema.", "Left nodule. Pulmonary edema"),
         ("Pneumothorax? No. Effusion? Yes.", "No pneumothorax. Pleural effusion"),
     ],
 )

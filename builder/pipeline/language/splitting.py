@@ -51,6 +51,7 @@ _SIDED = Pattern(
     r"atelecta\w+|consolidat\w+|opacit\w+|infiltrat\w+|airspace|scar\w*|effusions?|pneumothora\w+|thickening|"
     r"collapse|volume loss|fibro\w+|inflammatory changes?"
 )
+_OF_WHAT = re.compile(r"\w+ing of (?:the )?")  # "blunting of the left angle", not "left blunting"
 _PLEURAL = Pattern(r"effusions?|pneumothora\w+")
 
 _DENIED_ITEM = re.compile(r"(,? (?:and/or|or|nor|and) |, |(?<=[a-z]{4})/(?=[a-z]{4}))")
@@ -228,4 +229,6 @@ def _placed(phrase: str, previous: str, joint: str) -> str:
     if not sides:
         return own
     side = sides.pop()
+    if of_what := _OF_WHAT.match(own, cut):
+        cut = of_what.end()
     return f"{own[:cut]}{side if side in ('left', 'right') else 'bilateral'} {own[cut:]}"
