@@ -96,8 +96,8 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         options = parse_options(**kwargs)
         data = options.data_dir or cached_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
         config = config_name or self.DEFAULT_CONFIG_NAME
-        catalog = read_catalog(data, options.image_dir, options.release)
-        self._splits = rows.items(config, loaded_splits(catalog, options), options)
+        catalog = read_catalog(data, options.image_dir, options.release, base.get("token"))
+        self._splits = rows.items(config, loaded_splits(catalog, options), options, base.get("token"))
         if not self._splits:
             raise CxrAlignError(
                 f"{data} gives no pairs. A pair needs two patients of one split, one whose report affirms a finding "

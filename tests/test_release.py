@@ -49,6 +49,15 @@ def test_a_release_decides_cases_and_splits_whatever_the_copy_says(hub):
     assert {config: hub.user.load(config) for config in expected} == expected
 
 
+def test_a_private_release_loads_with_the_token_that_load_dataset_is_given(hub):
+    clinic()
+    hub.user.publish()
+    token, hub.user.token = hub.user.token, ""
+    with pytest.raises(CxrAlignError, match="Can't fetch the release"):
+        hub.user.load("pairs")
+    assert hub.user.load("pairs", token=token) == as_pixels(load("pairs"))
+
+
 def test_a_release_made_without_knowing_the_patients_loads_for_someone_who_does(hub):
     made_up_mimic()
     made_up_mimic("bare")

@@ -15,7 +15,7 @@ from . import mimic
 from .finder import ImageFinder
 from .images import require_dicom_reader
 from .options import Options
-from .release import pinned_splits
+from .release import Token, pinned_splits
 from .splits import Shares, assign_splits
 
 
@@ -73,12 +73,12 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def read_catalog(data: Path, image_dir: Path | None, release: str | None = None) -> Catalog:
+def read_catalog(data: Path, image_dir: Path | None, release: str | None = None, token: Token = None) -> Catalog:
     """With a `release`, only its cases, each in the split that it gives them."""
     file = cases_file(data)
     cases = read_cases(file)
     if release is not None:
-        pinned = pinned_splits(release, file, cases)
+        pinned = pinned_splits(release, file, cases, token)
         cases = [replace(case, split=pinned[case.id]) for case in cases if case.id in pinned]
     image_dir = image_dir or file.parent
     listings = Listings()

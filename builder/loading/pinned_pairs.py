@@ -6,37 +6,36 @@ them therefore already holds the reports that they were read from.
 
 import base64
 import hashlib
-import hmac
 import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from ..cases import Case, read_cases
 from ..errors import CxrAlignError, count, warn
 from .catalog import Entry
 from .manifest import Hasher
 from .pairs import Pair
-from .release import open_release
-
-_NONCE = 32  # bytes
+from .release import Token, open_release
 
 
 def seal_pairs(pairs: Mapping[str, Sequence[Pair]], cases: Iterable[Case], hasher: Hasher) -> tuple[str, str]:
-    """Their digest, and their encrypted form. The nonce is the plain text's HMAC, so it also authenticates."""
+    """Their digest, and their encrypted form. AES-SIV needs no nonce, so the same pairs give the same bytes."""
     rows = [
         (split, p.id, p.finding, p.template, p.present.case.id, p.absent.case.id, p.text_present, p.text_absent)
         for split, own in pairs.items()
         for p in own
     ]
     key, plain = _key(cases, hasher), zlib.compress(json.dumps(rows).encode())
-    nonce = hmac.digest(key, plain, "sha256")
-    return Hasher(key).of("pairs", rows), base64.b64encode(nonce + _masked(plain, key, nonce)).decode()
+    return Hasher(key).of("pairs", rows), base64.b64encode(AESSIV(key).encrypt(plain, None)).decode()
 
 
-def pinned_pairs(release: str, file: Path, splits: Mapping[str, list[Entry]]) -> dict[str, list[Pair]]:
+def pinned_pairs(release: str, file: Path, splits: Mapping[str, list[Entry]], token: Token) -> dict[str, list[Pair]]:
     """The release's pairs among `splits`, which holds its verified cases, less any that were skipped."""
-    manifest, hasher = open_release(release, file)
+    manifest, hasher = open_release(release, file, token)
     entries = {entry.case.id: entry for own in splits.values() for entry in own}
     pinned, cases = manifest.by_hash(), [entry.case for entry in entries.values()]
     if len(cases) < len(pinned):
@@ -60,13 +59,6 @@ def _key(cases: Iterable[Case], hasher: Hasher) -> bytes:
 
 def _unsealed(sealed: str, key: bytes) -> bytes | None:
     try:
-        data = base64.b64decode(sealed)
-    except (ValueError, TypeError):
+        return AESSIV(key).decrypt(base64.b64decode(sealed), None)
+    except (InvalidTag, ValueError, TypeError):
         return None
-    plain = _masked(data[_NONCE:], key, data[:_NONCE])
-    return plain if hmac.compare_digest(hmac.digest(key, plain, "sha256"), data[:_NONCE]) else None
-
-
-def _masked(data: bytes, key: bytes, nonce: bytes) -> bytes:
-    stream = hashlib.shake_256(key + nonce).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))

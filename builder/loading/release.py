@@ -11,13 +11,15 @@ from ..errors import CxrAlignError, count, some
 from .hub import asking_hub
 from .manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, parse_manifest, read_key
 
+Token = str | bool | None  # as the Hub's client takes it
+
 REPO = r"[\w.-]+/[\w.-]+"
 VERSION = r"(?:0|[1-9][0-9]*)(?:\.(?:0|[1-9][0-9]*)){2}"
 
 
-def pinned_splits(release: str, file: Path, cases: Sequence[Case]) -> dict[str, str]:
+def pinned_splits(release: str, file: Path, cases: Sequence[Case], token: Token) -> dict[str, str]:
     """The split of each of the release's cases, by id. `cases` are those of `file`, and may be more."""
-    manifest, hasher = open_release(release, file)
+    manifest, hasher = open_release(release, file, token)
     pinned = manifest.by_hash()
     found = [(case, pin) for case in cases if (pin := pinned.get(hasher.id(case.id)))]
     missing = len(pinned) - len(found)
@@ -31,10 +33,10 @@ def pinned_splits(release: str, file: Path, cases: Sequence[Case]) -> dict[str, 
     return {case.id: split for case, (split, _) in found}
 
 
-def open_release(release: str, file: Path) -> tuple[Manifest, Hasher]:
+def open_release(release: str, file: Path, token: Token) -> tuple[Manifest, Hasher]:
     if not (parts := re.fullmatch(rf"({REPO})@v?({VERSION})", str(release).strip())):
         raise CxrAlignError(f'release must name a repo and a version, such as "org/name@v1.0.0", not {release!r}.')
-    manifest = fetch_manifest(parts[1], f"v{parts[2]}")
+    manifest = fetch_manifest(parts[1], f"v{parts[2]}", token)
     if manifest.version != parts[2]:
         raise CxrAlignError(f"The tag of {release} was moved: it holds version {manifest.version}. Tell its publisher.")
     key = read_key(file) if manifest.key_check else None
@@ -46,8 +48,10 @@ def open_release(release: str, file: Path) -> tuple[Manifest, Hasher]:
     return manifest, hasher
 
 
-def fetch_manifest(repo: str, revision: str) -> Manifest:
+def fetch_manifest(repo: str, revision: str, token: Token = None) -> Manifest:
     """From the Hub, or from its cache on this machine when the Hub can't be reached."""
     with asking_hub(f"fetch the release {repo}@{revision}"):
-        data = Path(hf_hub_download(repo, MANIFEST_FILE, repo_type="dataset", revision=revision)).read_bytes()
+        data = Path(
+            hf_hub_download(repo, MANIFEST_FILE, repo_type="dataset", revision=revision, token=token)
+        ).read_bytes()
     return parse_manifest(data, f"{repo}@{revision}")

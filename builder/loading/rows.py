@@ -12,6 +12,7 @@ from .images import UNREADABLE, Cell, cell, why_unreadable
 from .options import Options
 from .pairs import Pair, pairs_of
 from .pinned_pairs import pinned_pairs
+from .release import Token
 
 CONFIGS = {
     "original": "The standardised report, true of the image.",
@@ -33,12 +34,14 @@ _SIDES = ("present", "absent")
 Item = Entry | Pair
 
 
-def items(config: str, splits: Mapping[str, list[Entry]], options: Options) -> Mapping[str, Sequence[Item]]:
+def items(
+    config: str, splits: Mapping[str, list[Entry]], options: Options, token: Token = None
+) -> Mapping[str, Sequence[Item]]:
     """What the config makes its rows of, by split. Empty splits are left out."""
     if config != "pairs":
         return splits
     if options.release is not None:
-        return pinned_pairs(options.release, cases_file(options.required_data_dir), splits)
+        return pinned_pairs(options.release, cases_file(options.required_data_dir), splits, token)
     return {name: pairs for name, entries in splits.items() if (pairs := pairs_of(entries))}
 
 
