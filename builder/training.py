@@ -24,7 +24,7 @@ class Collator:
 
     Args:
         processor: A `transformers` processor for images and texts, such as `AutoProcessor.from_pretrained(name)`.
-        max_length: The most tokens in a text. Default: the processor's own limit.
+        max_length: The most tokens in a text. Default: the tokenizer's limit.
     """
 
     processor: Any
@@ -57,7 +57,9 @@ class Collator:
         tokenizer = self.processor.tokenizer
         is_siglip = "siglip" in type(self.processor).__name__.lower()
         is_fixed = is_siglip or "attention_mask" not in tokenizer.model_input_names
-        length = self.max_length or (_SIGLIP_TOKENS if is_siglip and tokenizer.model_max_length > _NO_LIMIT else None)
+        # Left to itself, a processor may cut at a shorter length that was saved with the tokenizer.
+        limit = tokenizer.model_max_length if tokenizer.model_max_length < _NO_LIMIT else None
+        length = self.max_length or limit or (_SIGLIP_TOKENS if is_siglip else None)
         return {"padding": "max_length" if is_fixed else "longest"} | ({"max_length": length} if length else {})
 
 
