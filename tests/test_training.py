@@ -14,8 +14,8 @@ import torch
 import transformers
 from PIL import Image
 
-from cxr_align import CxrAlignError, CxrAlignWarning
-from cxr_align.builder.training import Collator
+from cxr_align import Collator, CxrAlignError, CxrAlignWarning
+
 from helpers import CASE, ROOT, load, python, write_image, write_set
 
 VISION, TEXT, SIGLIP = (
