@@ -82,7 +82,7 @@ def test_ranks_share_each_epoch_exactly(count, ranks, buffer_size):
 
 def test_a_rank_reads_only_its_own_cases(monkeypatch):
     read, row = [], rows.row
-    monkeypatch.setattr(rows, "row", lambda item, *rest: read.append(item) or row(item, *rest))
+    monkeypatch.setattr(rows, "row", lambda item, **how: read.append(item) or row(item, **how))
     assert len(ids(of_rank(stream_of(203).shuffle(seed=0, buffer_size=1), 1, 2))) == len(read) == 101
 
 

@@ -2,9 +2,11 @@
 
 import importlib.util
 import json
+import os
 import pickle
 import re
 import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,8 +16,7 @@ import torch
 import transformers
 from PIL import Image
 
-from cxr_align import Collator, CxrAlignError, CxrAlignWarning
-
+from cxr_align import Collator, CxrAlignError, CxrAlignWarning, evaluate
 from helpers import CASE, ROOT, load, python, write_image, write_set
 
 VISION, TEXT, SIGLIP = (
@@ -23,6 +24,7 @@ VISION, TEXT, SIGLIP = (
     "sentence-transformers/all-MiniLM-L6-v2",
     "google/siglip-base-patch16-224",
 )
+SCRIPT = ROOT / "examples/train.py"
 SHORT = {"id": "a", "image": Image.new("L", (40, 48), 10), "original": "Cardiomegaly.", "negation": "No cardiomegaly."}
 LONG = {"id": "b", "image": Image.new("L", (30, 30), 90), "original": CASE["report"], "negation": CASE["negation"]}
 PAIR = {
@@ -138,3 +140,115 @@ def test_mistakes_are_named(dual):
         Collator(dual)([{"id": "a", "image": SHORT["image"], "text": "Cardiomegaly."}])
     with pytest.raises(CxrAlignError, match=r"Row 'c' has no image.*skip"):
         Collator(dual)([SHORT, PAIR | {"image_absent": None}])
+
+
+# The script, and the loop in the manual
+
+
+@pytest.fixture(scope="session")
+def script(downloaded):
+    specification = importlib.util.spec_from_file_location("train", SCRIPT)
+    module = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    module.VISION, module.TEXT = downloaded[VISION], downloaded[TEXT]
+    return module
+
+
+def torchrun(*arguments):
+    """Two ranks that meet on loopback. If one hangs, the launcher is told to stop, and stops them."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    launcher = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}".split()
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": loopback}
+    with subprocess.Popen([sys.executable, *launcher, *map(str, arguments)], env=environment) as process:
+        try:
+            assert process.wait(timeout=240) == 0
+        finally:
+            process.terminate()
+
+
+def training_set(count):
+    """Every other case has an effusion and a bright image. The rest deny one."""
+    without = CASE | {
+        "report": "Mild cardiomegaly. No pleural effusion.",
+        "chosen": "Cardiomegaly",
+        "omitted": "No pleural effusion.",
+        "negation": "No pleural effusion. No cardiomegaly.",
+    }
+    for n in range(count):
+        write_image(f"my-set/{n}.png", grey=n % 2 * 150 + n)
+    cases = {str(n): (CASE if n % 2 else without) | {"split": "train"} for n in range(count)}
+    return write_set("my-set", cases, "mine")
+
+
+def test_the_script_runs_with_no_arguments(downloaded):
+    result = python(SCRIPT)
+    assert result.returncode == 0 and "built-in demo" in result.stderr, result.stderr
+    assert json.loads(Path("cxr-align-model/training.json").read_text())["images"]["triplet"] > 30
+
+
+def test_the_saved_model_scores_as_the_trained_heads_do(script):
+    stream = load("triplet", training_set(4), split="train", streaming=True)
+    model, processor = script.pretrained()
+    features = script.encode(model, processor, stream)
+    heads = script.fit(features, steps=3)
+    heads.copy_into(model)
+    model.save_pretrained("model")
+    saved = transformers.AutoModel.from_pretrained("model")
+    logits = saved(**Collator(processor)(list(stream))).logits_per_image
+    torch.testing.assert_close(logits, heads(features), atol=1e-3, rtol=0)
+
+
+def test_two_ranks_train_a_model_that_evaluate_scores(downloaded):
+    """Three cases share out unevenly, and their one pair leaves a rank with nothing."""
+    torchrun(SCRIPT, "--data-dir", training_set(3), "--pairs", "--steps", 30, "--out", "model")
+    record = json.loads(Path("model/training.json").read_text())
+    assert record == {"images": {"triplet": 3, "pairs": 2}, "steps": 30, "ranks": 2}
+    tasks = evaluate("model", split="train", data_dir="my-set")["models"]["model"]
+    assert tasks["pairs"]["accuracy"] == tasks["original_vs_negation"]["accuracy"] == 1
+
+
+def test_the_script_leaves_other_folders_alone(script):
+    folder = training_set(1)
+    for out in (folder, folder / "0.png"):
+        with pytest.raises(CxrAlignError, match="Name another --out"):
+            script.train(out, pairs=False, steps=1, workers=0, data_dir=folder)
+
+
+SPY = """
+import hashlib, json, os, cxr_align, torch
+
+def log(kind, value):
+    with open(f"{kind}-{epoch}-{os.environ['RANK']}", "a") as file:
+        file.write(json.dumps(value) + "\\n")
+
+def collate_and_log(self, rows, collate=cxr_align.Collator.__call__):
+    log("batches", [int(row["id"]) for row in rows])
+    return collate(self, rows)
+
+def loss_and_log(*arguments, loss=torch.nn.functional.cross_entropy):
+    log("weights", hashlib.sha256(b"".join(p.detach().numpy().tobytes() for p in model.parameters())).hexdigest())
+    return loss(*arguments)
+
+cxr_align.Collator.__call__, torch.nn.functional.cross_entropy = collate_and_log, loss_and_log
+torch.multiprocessing.set_start_method("fork")
+"""
+
+
+def test_the_manuals_loop_keeps_uneven_ranks_in_step_and_gives_each_case_once(siglip):
+    def logged(kind, epoch):
+        return [list(map(json.loads, Path(f"{kind}-{epoch}-{rank}").read_text().splitlines())) for rank in range(2)]
+
+    training_set(97)
+    tiny("siglip", siglip).save_pretrained("tiny")
+    siglip.save_pretrained("tiny")
+    (loop,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/training.md").read_text())
+    Path("loop.py").write_text(SPY + loop.replace(SIGLIP, "tiny"))
+    torchrun("loop.py")
+    for epoch in range(2):
+        (first, second), weights = logged("batches", epoch), logged("weights", epoch)
+        assert (len(first), len(second)) == (7, 6)
+        assert sorted(case for batch in first + second for case in batch) == list(range(97))
+        assert weights[0][:6] == weights[1] and len(set(weights[0])) == 7
+    assert sorted(logged("batches", 0)[0]) != sorted(logged("batches", 1)[0])
