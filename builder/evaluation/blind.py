@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 
-_NEGATION = re.compile(r"\b(?:no|not|without|negative|absent|absence|free of|clear of)\b", re.IGNORECASE)
+# "The heart size is normal" is one of the benchmark's negations too.
+_NEGATION = re.compile(r"(?i)\b(?:no|not|without|negative|absent|absence|free of|clear|normal|unremarkable|intact)\b")
 
 BLIND_RULES: dict[str, Callable[[str], int]] = {
     "shorter": lambda text: -len(text),

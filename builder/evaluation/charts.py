@@ -9,14 +9,14 @@ from .results import Results
 # Colours that readers with any common colour blindness can tell apart, each with a shape of its own.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _SHAPES = (
-    "m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0",
-    "m-4-4h8v8h-8z",
-    "m0-5 5 9h-10z",
-    "m0-5.5 5.5 5.5-5.5 5.5-5.5-5.5z",
-    "m0 5 5-9h-10z",
+    "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
+    "m-2.5-2.5h5v5h-5z",
+    "m0-3.5 3.5 6h-7z",
+    "m0-3.5 3.5 3.5-3.5 3.5-3.5-3.5z",
+    "m0 3.5 3.5-6h-7z",
 )
-_CROSS = "m-3.5-3.5 7 7m0-7-7 7"
-_PANEL, _GAP, _TOP, _LETTER = 170, 28, 30, 6.6  # pixels
+_CROSS = "m-3-3 6 6m0-6-6 6"
+_PANEL, _GAP, _TOP, _LETTER = 170, 34, 30, 6.6  # pixels
 
 
 class Mark(NamedTuple):

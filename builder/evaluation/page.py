@@ -11,6 +11,7 @@ from string import Template
 
 import numpy as np
 
+from ..cases import LOCATIONS
 from ..loading.images import opened
 from .bootstrap import FEW
 from .charts import Mark, chart
@@ -93,6 +94,7 @@ def _breakdown(results: Results, breakdown: str) -> str:
     first = next(iter(models.values()))
     tasks = [task for task in first if first[task][breakdown]]
     values = sorted({value for task in tasks for value in first[task][breakdown]})
+    values.sort(key=lambda value: LOCATIONS.index(value) if value in LOCATIONS else len(LOCATIONS))
     panels: dict[str, dict[str, list[Mark]]] = {title(task): {value: [] for value in values} for task in tasks}
     tables = []
     for index, (name, own) in enumerate(models.items()):

@@ -20,9 +20,10 @@ class Progress:
             with self._explained():
                 self._file.parent.mkdir(parents=True, exist_ok=True)
                 self._database = sqlite3.connect(self._file, timeout=0)
+                # No index: rows are only appended, so a batch costs the same however many came before.
                 self._database.executescript(
                     "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum = FULL; BEGIN EXCLUSIVE; CREATE TABLE IF NOT "
-                    "EXISTS saved (shelf TEXT, key BLOB, numbers BLOB, PRIMARY KEY (shelf, key)); COMMIT"
+                    "EXISTS saved (shelf TEXT, key BLOB, numbers BLOB); COMMIT"
                 )
 
     def read(self, shelf: str) -> dict[bytes, bytes]:
@@ -35,7 +36,7 @@ class Progress:
         if self._database:
             with self._explained(), self._database:
                 rows = ((shelf, *item) for item in numbers.items())
-                self._database.executemany("REPLACE INTO saved VALUES (?, ?, ?)", rows)
+                self._database.executemany("INSERT INTO saved VALUES (?, ?, ?)", rows)
 
     def forget(self, shelf: str) -> None:
         if self._database:

@@ -16,7 +16,7 @@ from .. import __version__
 from ..errors import CxrAlignError, warn
 from ..loading.images import UNREADABLE, opened, why_unreadable
 from .data import Data
-from .models import Model, encodes
+from .models import Model, about, encodes
 from .progress import Progress
 from .table import Column, Numbers
 from .team import Team
@@ -30,7 +30,9 @@ class Scoring:
         self._name, self._scorer, self._data = name, scorer, data
         self._batch_size, self._team, self._progress = batch_size, team, progress
         self._model = scorer if isinstance(scorer, Model) else None
-        identity = _key(self._model.about if self._model else name, data.image_size, __version__).hex()
+        identity = _key(
+            self._model.about if self._model else [name, about(scorer)["revision"]], data.image_size, __version__
+        ).hex()
         self._text_shelf, self._image_shelf = f"{identity} texts", f"{identity} images"
         texts = sorted({text for each in data.comparisons for text in (each.right, each.wrong)})
         self._cut = (

@@ -1,0 +1,53 @@
+"""The intervals cover the truth about 95% of the time, on made-up outcomes in which patients differ."""
+
+import numpy as np
+import pytest
+
+from cxr_align.builder.evaluation import bootstrap
+from cxr_align.builder.evaluation.bootstrap import Bootstrap, average
+
+TRIALS = 400  # so a true 95% shows as 92% to 98%
+
+
+@pytest.fixture(autouse=True)
+def fewer_draws(monkeypatch):
+    monkeypatch.setattr(bootstrap, "DRAWS", 250)
+
+
+def coverage(trial):
+    """Of each interval that `trial` gives with its true value."""
+    random = np.random.default_rng(0)
+    return np.mean([[low <= truth <= high for (low, high), truth in trial(random)] for _ in range(TRIALS)], axis=0)
+
+
+def test_with_several_cases_a_patient():
+    def trial(random):
+        patients = np.repeat(np.arange(100), random.integers(1, 9, 100))
+        skill = random.beta(1.4, 0.6, 100)[patients]  # 0.7 on average
+        first = random.random(len(patients)) < skill
+        second = first & (random.random(len(patients)) < 0.8)
+        outcomes = np.column_stack([first, second]).astype(float)
+        is_common = random.random(len(patients)) < 0.8
+        by_patient, by_case = Bootstrap(patients, False), Bootstrap(np.arange(len(patients)), False)
+        whole, *findings = by_patient.means(outcomes, [patients >= 0, is_common, ~is_common])
+        return [
+            (by_patient.interval(whole.of(0)), 0.7),
+            (by_patient.interval(average(findings).of(0)), 0.7),
+            (by_patient.interval(whole.of(0, minus=1), lowest=-1), 0.14),
+            (by_case.interval(by_case.means(outcomes, [patients >= 0])[0].of(0)), 0.7),
+        ]
+
+    *ours, ignoring_patients = coverage(trial)
+    assert all(0.92 <= share <= 0.98 for share in ours), ours
+    assert ignoring_patients < 0.85
+
+
+def test_with_patients_who_are_in_the_pairs_of_several_findings():
+    def trial(random):
+        patients = np.concatenate([random.permutation(120) for _ in range(6)])
+        outcomes = (random.random(720) < random.beta(1.4, 0.6, 120)[patients]).astype(float)[:, None]
+        ways = Bootstrap(patients, True), Bootstrap(np.arange(720), True)
+        return [(way.interval(way.means(outcomes, [patients >= 0])[0].of(0)), 0.7) for way in ways]
+
+    ours, ignoring_patients = coverage(trial)
+    assert 0.92 <= ours <= 0.98 and ignoring_patients < 0.85
