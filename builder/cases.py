@@ -21,6 +21,7 @@ from .tables import cell_text
 FILE_NAME = "cxr-align.json"
 LOCATIONS = ("beginning", "middle", "end")
 SPLITS = ("train", "validation", "test")
+DICOM_ID = re.compile(r"[0-9a-f]{8}([-_][0-9a-f]{8}){4}", re.IGNORECASE)  # the shape of MIMIC's
 DICOM_EXTENSIONS = (".dcm", ".dicom")
 # In order of preference.
 IMAGE_EXTENSIONS = (
@@ -44,7 +45,6 @@ _PLAIN_PATH = re.compile(r"(\w[\w.-]*+/)*+\w[\w.-]*+")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"training": "train", "testing": "test"}
 _SPLIT_NAMES |= dict.fromkeys(("validate", "valid", "val", "dev"), "validation")
 _MOST_SENTENCES = 400  # in two texts that are compared, which takes time by the square
-_DICOM_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{8}){4}")
 _SHAPE = '{"mimic": {"<id>": {"report": ..., "chosen": ..., "location": ..., "omitted": ..., "negation": ...}}}'
 
 
@@ -70,7 +70,7 @@ class Case:
 
     @property
     def is_mimic(self) -> bool:
-        return self.source.lower() == "mimic" or _DICOM_ID.fullmatch(self.id) is not None
+        return self.source.lower() == "mimic" or DICOM_ID.fullmatch(self.id) is not None
 
 
 def location_at(index: int, statements: int) -> str:

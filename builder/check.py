@@ -5,8 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from tqdm import tqdm
-
+from .bars import bar
 from .errors import CxrAlignError, count
 from .files import PathLike
 from .loading.catalog import Catalog, read_catalog
@@ -44,8 +43,7 @@ def check(
     catalog = read_catalog(options.required_data_dir, options.image_dir, options.release)
     catalog.require_image_dir()
     cases = [case for case, _ in catalog.entries]
-    auditing = tqdm(cases, desc="Auditing", unit=" cases", delay=1, leave=False, disable=None)
-    problems = [problem for case in auditing for problem in audit(case)]
+    problems = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case)]
     advice, splits, images = [], {}, None
     try:
         splits = {name: len(entries) for name, entries in catalog.by_split(options.resplit).items()}
@@ -77,7 +75,7 @@ def _broken_images(catalog: Catalog) -> list[Problem]:
     images = {case.id: image for case, image in catalog.entries if image}
     with ThreadPoolExecutor() as pool:
         verdicts = pool.map(_fault_of, images.values())
-        opening = tqdm(verdicts, desc="Opening", total=len(images), unit=" images", delay=1, leave=False, disable=None)
+        opening = bar("Opening", "images", verdicts, total=len(images))
         return [Problem(case_id, fault) for fault, case_id in zip(opening, images, strict=True) if fault]
 
 

@@ -7,8 +7,7 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import islice
 from typing import Self, TypeVar
 
-from tqdm import tqdm
-
+from .bars import bar
 from .errors import CxrAlignError
 
 Item = TypeVar("Item")
@@ -39,7 +38,7 @@ class Workers:
 
     def map(self, step: Callable[[Item], Result], items: Iterable[Item], total: int) -> Iterator[Result]:
         results = self._spread(self._pool, step, iter(items)) if self._pool else map(step, items)
-        return iter(tqdm(results, total=total, unit=" reports", delay=1, leave=False, disable=None))
+        return iter(bar("Generating", "reports", results, total=total))
 
     def _spread(
         self, pool: ProcessPoolExecutor, step: Callable[[Item], Result], items: Iterator[Item]

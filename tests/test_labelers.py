@@ -21,7 +21,7 @@ from tokenizers import BertWordPieceTokenizer
 
 from cxr_align import CxrAlignError, CxrAlignWarning, generate
 from cxr_align.builder.findings import FINDINGS, Status
-from cxr_align.builder.labelers import chexbert, labeler_named, network
+from cxr_align.builder.labelers import _network, chexbert, labeler_named
 from cxr_align.builder.reports import Report
 from cxr_align.builder.tables import csv_bytes
 from helpers import dicom_id, patient, python, study
@@ -76,6 +76,7 @@ def test_rules_label_what_describes_the_image(name):
         ("rule", "Did you mean 'rules'"),
         ("CheXpert", "Did you mean 'chexbert'.*label table"),
         ("chexbrt:weights/chexbert.pth", "Did you mean 'chexbert'"),
+        ("rules:mine.toml", "takes nothing after its name"),
         ("labels.csv", "labels.csv does not exist"),
         (Path("labels"), "labels does not exist"),
         ("weights.pth", "weights.pth does not exist"),
@@ -106,7 +107,7 @@ print({{"torch", "transformers"}} & set(sys.modules))
 @pytest.mark.parametrize("package", ["torch", "transformers"])
 def test_a_missing_extra_is_named(package, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(CxrAlignError, match=r"\[models\]"):
-        patch.delitem(sys.modules, network.__name__)
+        patch.delitem(sys.modules, _network.__name__)
         patch.setitem(sys.modules, package, None)
         labeler_named("chexbert")
 
@@ -272,7 +273,7 @@ def test_a_wrong_or_missing_vocabulary_is_refused(vocabulary, message):
 
 def test_batches_give_what_each_report_gives_alone(monkeypatch):
     monkeypatch.setattr(chexbert, "_WINDOW", 25)
-    monkeypatch.setattr(network, "_BATCH_TOKENS", 40)
+    monkeypatch.setattr(_network, "_BATCH_TOKENS", 40)
     model = tiny()
     texts = ["", *(sentence(3 + seed % 5 * 4, seed) for seed in range(60))]
     expected = [forward(*model, tiny_tokens(text)) for text in texts]

@@ -8,6 +8,8 @@ import tomllib
 import pytest
 from huggingface_hub import DatasetCard
 
+from cxr_align import generate
+from cxr_align.builder import labelers, sources
 from cxr_align.builder.cli import _parser
 from helpers import ROOT, flat, published
 
@@ -43,6 +45,35 @@ def test_imports_point_one_way(tmp_path):
     assert list(imports_that_point_up(ROOT / "builder")) == []
     (tmp_path / "cases.py").write_text("from .loading.rows import row")
     assert list(imports_that_point_up(tmp_path)) == [("cases", "loading")]
+
+
+NEW_KINDS = {
+    sources: """
+from ..reports import Report, Source
+COLUMNS = ("exam", "prose")
+def from_own_table(table, need_images):
+    return Source("new", "unknown", table.path, {}, [Report(*cells) for _, cells in table.rows(*COLUMNS)])
+""",
+    labelers: """
+from ..findings import Status
+NAME = "always"
+class Always:
+    name, inputs = NAME, {}
+    def __init__(self, finding): self.labels = {finding: Status.POSITIVE}
+    def __call__(self, reports): return [self.labels for _ in reports]
+named = Always
+""",
+}
+
+
+def test_a_new_source_or_labeler_is_one_file(tmp_path, monkeypatch):
+    for package, code in NEW_KINDS.items():
+        (folder := tmp_path / package.__name__).mkdir()
+        (folder / "added.py").write_text(code)
+        monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
+    (tmp_path / "new.csv").write_text("exam,prose\n1,Mild cardiomegaly. Small left pleural effusion.")
+    for finding in ("Cardiomegaly", "Pleural Effusion"):
+        assert generate("new.csv", "set", labeler=f"always:{finding}").findings == {finding: 1}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import datasets
-from tqdm import tqdm
 
+from ..bars import bar
 from ..cases import cases_file
 from ..demo import cached_demo
 from ..errors import CxrAlignError, count, not_one_of, some, warn
@@ -82,9 +82,7 @@ def _readable(entries: Sequence[Entry], missing_images: str) -> dict[str, str]:
             return None
 
     with ThreadPoolExecutor() as pool:
-        found = tqdm(
-            pool.map(checked, cases), "Checking", len(cases), unit=" images", delay=2, leave=False, disable=None
-        )
+        found = bar("Checking", "images", pool.map(checked, cases), total=len(cases))
         images = {path: found_digest for path, found_digest in zip(cases, found, strict=True) if found_digest}
     if not images:
         raise CxrAlignError("No case of the split has a readable image. Check image_dir (--images).")

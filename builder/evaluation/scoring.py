@@ -10,9 +10,9 @@ from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from .. import __version__
+from ..bars import bar
 from ..errors import CxrAlignError, warn
 from ..loading.images import UNREADABLE, opened, why_unreadable
 from .data import Data
@@ -119,14 +119,14 @@ class Scoring:
         team, waiting = self._team, [item for item in keys if item not in done]
         batches = [waiting[start : start + size] for start in range(0, len(waiting), size)]
         own = chain(step(batches[team.rank :: team.size]), repeat([]))
-        shown: dict[str, Any] = {"unit": f" {unit}", "delay": 1, "leave": False, "disable": True if team.rank else None}
-        with tqdm(desc=self._name, total=len(keys), initial=len(keys) - len(waiting), **shown) as bar:
+        hidden = True if team.rank else None
+        with bar(self._name, unit, total=len(keys), initial=len(keys) - len(waiting), disable=hidden) as shown:
             for start in range(0, len(batches), team.size):
                 items = chain.from_iterable(batches[start : start + team.size])
                 new = dict(zip(items, chain.from_iterable(team.each(own.__next__)), strict=True))
                 done |= new
                 self._progress.add(shelf, {keys[item]: numbers.tobytes() for item, numbers in new.items()})
-                bar.update(len(new))
+                shown.update(len(new))
 
     def _encode_texts(self, batches: Sequence[_Batch]) -> Iterator[list[Numbers]]:
         for texts in batches:

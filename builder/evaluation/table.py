@@ -1,13 +1,12 @@
 """The score of every comparison by every scorer: what scores.csv holds, and all that results are made from."""
 
-import csv
-import io
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..tables import csv_bytes, inert
 from .tasks import About
 
 Numbers = NDArray[np.floating[Any]]
@@ -41,7 +40,7 @@ class Table:
 
     def csv_bytes(self) -> bytes:
         columns: dict[str, list[Any]] = {
-            field: list(map(_inert, cells))
+            field: list(map(inert, cells))
             for field, cells in zip(About._fields, zip(*self.rows, strict=True), strict=True)
         }
         for name, (scores, cut) in (self.models | self.baselines).items():
@@ -50,18 +49,9 @@ class Table:
                 columns |= {
                     f"{side}_cut:{name}": (flags + 0).tolist() for side, flags in zip(_SIDES, cut.T, strict=True)
                 }
-        out = io.StringIO()
-        writer = csv.writer(out, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(zip(*columns.values(), strict=True))
-        return out.getvalue().encode()
+        return csv_bytes([list(columns), *zip(*columns.values(), strict=True)])
 
 
 def with_wrong_image(name: str) -> str:
     """The name of the baseline in which a model is shown another patient's image."""
     return f"{name}, wrong image"
-
-
-def _inert(cell: str) -> str:
-    """What a spreadsheet would take for a formula gets a `'`."""
-    return f"'{cell}" if cell.startswith(tuple("=+-@")) else cell

@@ -1,20 +1,23 @@
-"""Labelers. Each gives CheXpert's 14 labels for a run of reports."""
+"""Labelers. Each gives CheXpert's 14 labels for a run of reports.
+
+A module here with a `NAME` and `named(place)` answers to `--labeler NAME` and `--labeler NAME:PLACE`.
+"""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from ..errors import CxrAlignError, not_one_of
 from ..files import PathLike, as_path
 from ..findings import Labels
+from ..kinds import kinds_in
 from ..reports import Report
-from .chexbert import RELEASED, SUFFIXES, ChexbertLabeler
+from .chexbert import SUFFIXES, ChexbertLabeler
 from .rules import RuleLabeler
 from .table import TableLabeler
 
 __all__ = ["Labeler", "RuleLabeler", "labeler_named"]
 
-_NAMES = (RuleLabeler.name, ChexbertLabeler.name)
 _FORMS = "Or give chexbert:PATH, chexbert:org/name[@revision], or the path of a checkpoint or a label table."
 
 
@@ -29,13 +32,12 @@ class Labeler(Protocol):
 def labeler_named(value: PathLike) -> Labeler:
     """The labeler that `--labeler` names, with its files read and checked. A name wins over a file of that name."""
     word, colon, place = value.partition(":") if isinstance(value, str) else ("", "", "")
-    if word.lower() == RuleLabeler.name and not colon:
-        return RuleLabeler()
-    if word.lower() == ChexbertLabeler.name:
-        return ChexbertLabeler(place if colon else RELEASED)
+    makers: dict[str, Callable[[str | None], Labeler]] = {kind.NAME: kind.named for kind in kinds_in(__name__, "named")}
+    if word.lower() in makers:
+        return makers[word.lower()](place if colon else None)
     path = as_path("labeler", value)
     if path.is_dir():
         raise CxrAlignError(f"{path} is a folder. Name a label table or a CheXbert checkpoint in it.")
     if not path.exists() and re.fullmatch(r"[\w -]{2,}", word):  # one letter is a Windows drive
-        raise CxrAlignError(f"{not_one_of('labeler', word + colon, _NAMES)} {_FORMS}")
+        raise CxrAlignError(f"{not_one_of('labeler', word + colon, makers)} {_FORMS}")
     return ChexbertLabeler(str(path)) if path.suffix.lower() in SUFFIXES else TableLabeler(path)

@@ -1,4 +1,4 @@
-"""CheXbert as a labeler: where its files are, and which text it reads. `network.py` holds the model."""
+"""CheXbert as a labeler: where its files are, and which text it reads. `_network.py` holds the model."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,8 +12,8 @@ from huggingface_hub.errors import (
     RepositoryNotFoundError,
     RevisionNotFoundError,
 )
-from tqdm import tqdm
 
+from ..bars import bar
 from ..errors import CxrAlignError, count, some, warn
 from ..extras import needing
 from ..files import as_path, file_digests
@@ -21,6 +21,7 @@ from ..findings import Labels
 from ..pipeline.language.sections import sections_of
 from ..reports import Report
 
+NAME = "chexbert"
 RELEASED = "StanfordAIMI/RRG_scorers@6646433b3ad83a10f6e141db76d0ece44312b236"
 SUFFIXES = (".pth", ".pt", ".bin")
 
@@ -40,12 +41,12 @@ _HUB_FAULTS = (
 
 
 class ChexbertLabeler:
-    name = "chexbert"
+    name = NAME
 
     def __init__(self, place: str) -> None:
         """`place` is a checkpoint's path, its folder, or `org/name[@revision]` on the Hub."""
         with needing("models", "The chexbert labeler"):  # before any download
-            from .network import Network
+            from ._network import Network
         checkpoint, vocabulary = _files(place)
         self.inputs: Mapping[str, str] = file_digests(checkpoint, vocabulary)
         self._network = Network(checkpoint, vocabulary)
@@ -53,7 +54,7 @@ class ChexbertLabeler:
     def __call__(self, reports: Sequence[Report]) -> list[Labels]:
         labels: list[Labels] = []
         cut: list[str] = []
-        with tqdm(total=len(reports), unit=" reports", delay=1, leave=False, disable=None) as progress:
+        with bar("Labelling", "reports", total=len(reports)) as progress:
             for start in range(0, len(reports), _WINDOW):
                 window = reports[start : start + _WINDOW]
                 texts = (_description(report.text) for report in window)
@@ -66,6 +67,10 @@ class ChexbertLabeler:
                 f"{count(len(cut), 'report')}: {some(cut)}."
             )
         return labels
+
+
+def named(place: str | None) -> ChexbertLabeler:
+    return ChexbertLabeler(RELEASED if place is None else place)
 
 
 def _description(report: str) -> str:

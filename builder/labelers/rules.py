@@ -2,18 +2,26 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tqdm import tqdm
-
+from ..bars import bar
+from ..errors import CxrAlignError
 from ..findings import Labels
 from ..pipeline.label import label
 from ..reports import Report
 
+NAME = "rules"
+
 
 class RuleLabeler:
-    name = "rules"
+    name = NAME
 
     def __init__(self) -> None:
         self.inputs: Mapping[str, str] = {}
 
     def __call__(self, reports: Sequence[Report]) -> Iterator[Labels]:
-        return (label(report.text) for report in tqdm(reports, unit=" reports", delay=1, leave=False, disable=None))
+        return (label(report.text) for report in bar("Labelling", "reports", reports))
+
+
+def named(place: str | None) -> RuleLabeler:
+    if place is not None:
+        raise CxrAlignError("The rules labeler takes nothing after its name. Give just `rules`.")
+    return RuleLabeler()

@@ -8,8 +8,7 @@ from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
-from tqdm import tqdm
-
+from ..bars import bar
 from ..chance import Draws, fraction
 from ..files import digest
 from ..findings import FINDINGS
@@ -49,7 +48,7 @@ def pairs_of(entries: Sequence[Entry]) -> list[Pair]:
     present: dict[Subject, list[_Candidate]] = defaultdict(list)
     absent: dict[Subject, list[_Candidate]] = defaultdict(list)
     in_turn = sorted(entries, key=lambda entry: (fraction("pairs", entry.case.id), entry.case.id))
-    for entry in tqdm(in_turn, "Pairing", unit=" cases", delay=2, leave=False, disable=None):
+    for entry in bar("Pairing", "cases", in_turn):
         stance = stance_of(entry.case)
         view = (entry.case.view or "").upper()
         candidate = _Candidate(entry, patient_of(entry.case), view, sum(map(_BITS.__getitem__, stance.positive)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..cases import Case
+from ..cases import DICOM_ID, Case
 from ..errors import CxrAlignError
 from ..files import read_text
 from ..sets import PROVENANCE_FILE
@@ -15,7 +15,6 @@ from ..sources import mimic, openi
 
 UNKNOWN = "unknown"
 
-_DICOM_ID = re.compile(r"[0-9a-f]{8}([-_][0-9a-f]{8}){4}", re.IGNORECASE)
 _MIMIC_STUDY = re.compile(r"(?<![^/_-])s5\d{7}(?![^/_.-])")
 _OPENI_IMAGE = re.compile(r"(?<![^/])(CXR)?\d+_(\d+_)?IM-\d{4}-\d{4}")
 # By keyword, so that the terms of a set still count after their wording has changed.
@@ -61,13 +60,13 @@ def origin_of(file: Path, cases: Sequence[Case]) -> Origin:
 
 def has_random_id(case: Case) -> bool:
     """Whether its id is too long and random to be found by trying them all."""
-    return _DICOM_ID.fullmatch(case.id) is not None
+    return DICOM_ID.fullmatch(case.id) is not None
 
 
 def _looks_like_mimic(case: Case) -> bool:
     names = f"{case.id}/{case.image or ''}"
     numbers = f"{case.patient_id} {case.study_id or case.id}"
-    return bool(_DICOM_ID.search(names) or _MIMIC_STUDY.search(names) or re.fullmatch(r"p?1\d{7} s?5\d{7}", numbers))
+    return bool(DICOM_ID.search(names) or _MIMIC_STUDY.search(names) or re.fullmatch(r"p?1\d{7} s?5\d{7}", numbers))
 
 
 def _provenance(path: Path) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from tqdm import tqdm
 
+from ..bars import bar
 from ..cases import Case
 from ..errors import CxrAlignError, not_one_of, warn
 from ..files import digest, file_digests
@@ -68,7 +68,7 @@ def write_data(staged: Path, splits: dict[str, list[Entry]], configs: Sequence[s
         for name in [name for name in configs if name not in counts]:
             warn(f"The config {name!r} has no rows in this set, and was left out.")
         total = sum(sum(config.values()) for config in counts.values())
-        with tqdm(desc="Writing", total=total, unit=" rows", delay=1, leave=False, disable=None) as progress:
+        with bar("Writing", "rows", total=total) as progress:
             for name, config in kept.items():
                 for split, items in config.items():
                     for shard, part in _shards(split, items, spool).items():

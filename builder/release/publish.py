@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tqdm import tqdm
-
+from ..bars import bar
 from ..cases import Case
 from ..errors import CxrAlignError, count, some, warn
 from ..files import PathLike, optional_path
@@ -145,8 +144,7 @@ def _stage(
 
 def _audited(cases: Sequence[Case], accept_faults: bool) -> set[str]:
     """The ids of the cases at fault."""
-    auditing = tqdm(cases, desc="Auditing", unit=" cases", delay=1, leave=False, disable=None)
-    faults = [problem for case in auditing for problem in audit(case) if problem.is_fault]
+    faults = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case) if problem.is_fault]
     ids = list(dict.fromkeys(fault.id for fault in faults))
     if faults and not accept_faults:
         commonest = Counter(fault.message for fault in faults).most_common(1)[0][0]

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from PIL import Image, JpegImagePlugin, PngImagePlugin
-from tqdm import tqdm
 
+from ..bars import bar
 from ..errors import CxrAlignError, count, some, warn
 from ..loading.catalog import Entry
 from ..loading.images import UNREADABLE, cell, opened, why_unreadable
@@ -29,7 +29,7 @@ class Spool:
         self.unreadable: list[str] = []
         self.digests: dict[str, str] = {}  # of the user's files, which a new Pillow doesn't change
         wanted = [(case.id, image) for case, image in entries if image]
-        progress = tqdm(desc="Reading", total=len(wanted), unit=" images", delay=1, leave=False, disable=None)
+        progress = bar("Reading", "images", total=len(wanted))
         with ThreadPoolExecutor(_THREADS) as pool, progress:
             for start in range(0, len(wanted), _AT_ONCE):
                 ids, paths = zip(*wanted[start : start + _AT_ONCE], strict=True)

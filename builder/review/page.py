@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from tqdm import tqdm
-
+from ..bars import bar
 from ..cases import cases_file, read_cases
 from ..errors import CxrAlignError, whole_number
 from ..files import PathLike, as_path, digest, write_files
@@ -67,7 +66,7 @@ def review(
     blank = blank_verdicts(read_cases(file), cases, seed)
     with ThreadPoolExecutor() as pool:
         shrinking = pool.map(_shown, sample)
-        shown = list(tqdm(shrinking, "Shrinking", len(sample), unit=" images", delay=1, leave=False, disable=None))
+        shown = list(bar("Shrinking", "images", shrinking, total=len(sample)))
     # The page's name counts, so that two people can judge one sample in one browser.
     key = digest(json.dumps([blank, ids, page.name]).encode())
     data = {"key": key, "name": page.stem, "blank": blank, "reasons": REASONS, "cases": shown}

@@ -1,15 +1,20 @@
-"""Readers of reports. Each turns its kind of file into a `Source`."""
+"""Readers of reports. Each turns its kind of file into a `Source`.
+
+A module here with `COLUMNS` and `from_own_table(table, need_images)` reads a collection that is published as a table.
+It gets any table that has those columns and not a user's.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 from ..cases import SPLITS, split_named
 from ..errors import CxrAlignError, not_one_of
+from ..kinds import kinds_in
 from ..reports import Source
 from ..tables import read_table
 from . import mimic, openi
 from .collection import is_collection, read_collection, whole_file_in
-from .table import REMEDY, Columns, from_table
+from .table import REMEDY, Columns, from_table, keeping_split
 
 __all__ = ["Columns", "Source", "read_source"]
 
@@ -43,17 +48,16 @@ def read_source(
         if any(openi.ROOT_TAG.encode() in data for _, data in found.xml):
             raise CxrAlignError(f"{path} holds both MIMIC's and Open-I's reports. Name the folder of one.")
         return mimic.from_studies(found, metadata, split_table, split, need_images)
-    may_be_openi = columns == Columns()
-    table = read_table(path, columns.required, *[openi.COLUMNS] * may_be_openi, remedy=REMEDY)
+    published = kinds_in(__name__, "from_own_table") if columns == Columns() else []
+    table = read_table(path, columns.required, *(kind.COLUMNS for kind in published), remedy=REMEDY)
     _refuse(path, "is a table, not MIMIC-CXR's archive or folder", mimic_options)
     if table.has(*columns.required):
-        source = from_table(table, columns, split, need_images)
+        source = from_table(table, columns, need_images)
     else:
-        _refuse(path, "is Open-I, which has no official splits", {"--split": split})
-        source = openi.from_kaggle(table, need_images)
+        source = next(kind for kind in published if table.has(*kind.COLUMNS)).from_own_table(table, need_images)
     if not source.reports:
         raise CxrAlignError(f"{path} has a header and no reports. Check that the whole file was saved.")
-    return source
+    return keeping_split(source, split) if split else source
 
 
 def _refuse(path: Path, because: str, options: Mapping[str, object]) -> None:

@@ -24,7 +24,8 @@ _REMEDY = "It comes with Open-I's reports on Kaggle and says which images are fr
 _UID = re.compile(r"(?:CXR)?(\d{1,18})")
 
 
-def from_kaggle(table: Table, need_images: bool) -> Source:
+def from_own_table(table: Table, need_images: bool) -> Source:
+    """Kaggle's CSV."""
     ids = Ids(table.path, "uid")
     reports = [
         Report(uid := ids.checked(cell.removesuffix(".0"), place), "\n\n".join(sections), study_id=uid)

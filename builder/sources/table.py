@@ -31,8 +31,7 @@ class Columns:
         return list(dict.fromkeys(filter(None, [self.id or "id", self.text or "report", self.image, self.patient])))
 
 
-def from_table(table: Table, columns: Columns, only: str | None, need_images: bool) -> Source:
-    """`only` is the one split to keep."""
+def from_table(table: Table, columns: Columns, need_images: bool) -> Source:
     id_column, image_column = columns.id or "id", columns.image or "image"
     ids = Ids(table.path, id_column)
     has_images = need_images and table.has(image_column)
@@ -52,12 +51,15 @@ def from_table(table: Table, columns: Columns, only: str | None, need_images: bo
         )
         for place, (report_id, text, image, patient, study, view, split) in rows
     ]
-    if only:
-        if reports and not any(report.split for report in reports):
-            raise CxrAlignError(f"{table.path} has no `split` column, or an empty one. Add it, or leave out --split.")
-        reports = [replace(r, unusable=outside_split(r.split, only) or r.unusable) for r in reports]
     _warn_of_mix_ups(table, reports)
     return Source("custom", "unknown", table.path, file_digests(table.path), reports)
+
+
+def keeping_split(source: Source, split: str) -> Source:
+    if not any(report.split for report in source.reports):
+        raise CxrAlignError(f"{source.path} has no `split` column, or an empty one. Leave out --split.")
+    reports = [replace(r, unusable=outside_split(r.split, split) or r.unusable) for r in source.reports]
+    return replace(source, reports=reports)
 
 
 def _warn_of_mix_ups(table: Table, reports: list[Report]) -> None:

@@ -82,9 +82,14 @@ def cell_text(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def inert(cell: str) -> str:
+    """The cell as a spreadsheet will keep it text: what would start a formula gets a `'`."""
+    return f"'{cell}" if cell.startswith(tuple("=+-@")) else cell
+
+
 def csv_bytes(rows: Iterable[Sequence[str]]) -> bytes:
-    """A CSV whose first column, the id, stays text in a spreadsheet: what would start a formula gets a `'`."""
+    """A CSV whose first column, the id, is `inert`."""
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerows([f"'{first}" if first.startswith(tuple("=+-@")) else first, *rest] for first, *rest in rows)
+    writer.writerows([inert(first), *rest] for first, *rest in rows)
     return out.getvalue().encode()

@@ -5,16 +5,15 @@ Each public module here is one kind of model. It has `claims(name)`, which no ot
 """
 
 import os
-import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from PIL import Image
 
 from ...errors import CxrAlignError
+from ...kinds import kinds_in
 from . import _imported
 
 Loader = Callable[[], Any]
@@ -56,8 +55,8 @@ def find(given: Any, settings: Settings) -> Loader:
         scorer = _checked(given)
         return lambda: scorer
     name = os.fspath(given)
-    for module in pkgutil.iter_modules(__path__):
-        if not module.name.startswith("_") and (kind := import_module(f"{__name__}.{module.name}")).claims(name):
+    for kind in kinds_in(__name__, "claims"):
+        if kind.claims(name):
             loader: Loader = kind.find(name, settings)
             return loader
     make = _imported.find(name, is_scorer)
