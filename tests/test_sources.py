@@ -321,7 +321,11 @@ TABLE = {"r.csv": b"id,report\n1,Cardiomegaly.\n"}
         ({"1.xml": xml(1, images=["/../../x"])}, {}, "leads outside"),
         ({"1.xml": b"<report>Cardiomegaly.</report>"}, {}, "no <eCitation>"),
         ({"1.xml": xml(1)}, {"split": "test"}, "no official splits.*Leave out --split"),
-        ({"k.csv": b"uid,findings,impression\n1,a,b\n"}, {"split": "test"}, "no `split` column.*Leave out --split"),
+        (
+            {"k.csv": b"uid,findings,impression\n1,a,b\n", "indiana_projections.csv": b"uid,filename,projection\n"},
+            {"split": "test"},
+            "no `split` column.*Leave out --split",
+        ),
         (TABLE, {"split": "test"}, "no `split` column"),
         (TABLE, {"split": "tset"}, "Use train, validation or test"),
         (TABLE, {"split": 1}, "Unknown split"),
