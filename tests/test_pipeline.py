@@ -138,6 +138,12 @@ def test_standardising(text, expected):
     assert standardised(expected) == f"{expected}."
 
 
+@pytest.mark.parametrize("line", (ROOT / "tests/follow_ups.txt").read_text().splitlines()[1:], ids=lambda at: at[:40])
+def test_a_follow_up_says_only_what_the_image_shows_now(line):
+    text, expected = line.split(" => ")
+    assert (standardised(text) or "-") == expected
+
+
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
@@ -146,6 +152,8 @@ def test_standardising(text, expected):
         ("Clear lungs. No effusion.", "no positive finding"),
         ("Right PICC in place.", "no positive finding"),
         ("Possible pneumonia.", "only uncertain findings"),
+        ("Moderate right pleural effusion has been drained.", "only uncertain findings"),
+        ("The large left effusion has been reduced to a small volume.", "a finding can't be restated faithfully"),
         ("Heart size is normal. Cardiomegaly.", "the report contradicts itself"),
         ("No effusion. Small effusion.", "the report contradicts itself"),
         ("There is pneumothorax. No acute disease.", "the report contradicts itself"),

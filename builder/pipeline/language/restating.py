@@ -31,6 +31,7 @@ _OTHERWISE = Pattern(
 )
 _NORMAL = Pattern("{normal}|no")
 _HEDGE = Pattern("{hedge}|{hedge_after}|{alternative}")
+_SIZE = Pattern("{size}")
 _ROUNDS = 4  # one rewrite can open the way to another
 
 
@@ -88,6 +89,8 @@ def _without_tail(statement: str) -> str | None:
     for cut in reversed(list(_TAIL.finditer(statement))):
         head, tail = _rename(statement[: cut.start()]), statement[cut.start() :]
         if DOUBTS.search(tail) or _HEDGE.search(tail) or (_VERB.match(tail) and _IRRELEVANT.search(tail)):
+            return None
+        if _VERB.match(tail) and _SIZE.search(head) and _SIZE.search(tail):  # "...has shrunk to a small one"
             return None
         if _is_usable(head) and (_said(head) or _FINDING.search(head)):
             return head if _said(head) == _said(statement) else None

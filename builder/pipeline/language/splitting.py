@@ -21,7 +21,7 @@ _ONLY_MODIFIERS = Pattern(r"(?:(?>{side}|{zone}|{look}|{of_anatomy}|{degree}|{an
 _CONTINUES = Pattern(
     r"(?:(?:most|more|also|all) )?(?!{hedge_adjective})(?:{hedge}|{explanation}|{alternative}|{preposition}|{verb}|"
     r"measuring|greater|greatest|worse|particularly|especially|predominantly|mostly|the largest|one|some of|as|not|"
-    r"tips?|leads?|its|resulting|otherwise|\w+ing the|air bronchograms?)"
+    r"tips?|leads?|its|resulting|raising|exaggerating|accentuating|otherwise|\w+ing the|air bronchograms?)"
 )
 _OPEN_ENDED = Pattern("(?!{hedge_adjective}){hedge}|{explanation}|{alternative}")
 _HEDGED = Pattern("{hedge}|{hedge_after}")
