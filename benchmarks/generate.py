@@ -16,6 +16,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -23,7 +24,8 @@ from time import perf_counter
 from made_up_mimic import ARCHIVE, FULL_SIZE, describe, positive, reports
 
 HERE = Path(__file__).resolve().parent
-SAMPLE_SECONDS = 0.25  # reading PSS walks a process's pages, so doing it more often would slow the workers
+SAMPLE_SECONDS = 0.25
+PSS_EVERY = 8  # samples. Reading PSS walks a process's pages, which takes time from the workers
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,14 @@ def megabytes(pid: int, file: str, field: str) -> float:
 
 def watched(command: Sequence[str | Path]) -> tuple[float, float, float]:
     """Wall seconds, the highest sampled PSS of the whole process tree, and the sum of each process's peak RSS."""
-    pss, rss = 0.0, dict[int, float]()
+    pss, rss, samples = 0.0, dict[int, float](), count()
     start = perf_counter()
     with subprocess.Popen(command, cwd=HERE.parent, stdout=subprocess.DEVNULL) as process:
         while process.returncode is None:
             with suppress(FileNotFoundError, ProcessLookupError):  # a process ended while it was read
                 tree = process_tree(process.pid)
-                pss = max(pss, sum(megabytes(pid, "smaps_rollup", "Pss") for pid in tree))
+                if next(samples) % PSS_EVERY == 0:
+                    pss = max(pss, sum(megabytes(pid, "smaps_rollup", "Pss") for pid in tree))
                 rss |= {pid: max(rss.get(pid, 0), megabytes(pid, "status", "VmHWM")) for pid in tree}
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SAMPLE_SECONDS)
