@@ -147,3 +147,12 @@ def test_an_id_that_the_terminal_cannot_show_is_escaped():
     write_set("set", {"é": CASE | {"omitted": CASE["report"]}}, "mine")
     result = python("-m", "cxr_align", "check", "set", path=ROOT, PYTHONIOENCODING="ascii")
     assert result.returncode == 1 and r"'\xe9'" in result.stdout
+
+
+def test_a_sheet_with_a_title_and_other_names_gets_its_columns_listed():
+    book = openpyxl.Workbook()
+    for row in (["Radiology export"], [], ["Accession", "Text"], ["007", "Mild cardiomegaly."]):
+        book.active.append(row)
+    book.save("reports.xlsx")
+    with pytest.raises(CxrAlignError, match=r"Its columns are: Accession, Text\."):
+        generate("reports.xlsx", "set")

@@ -35,7 +35,7 @@ def _drawn(cases: Sequence[Case], shares: Shares) -> list[str]:
         remedy = (
             "Put MIMIC's split table beside the images (`cxr-align urls` lists it)."
             if any(case.is_mimic for case in unknown)
-            else "If a patient can have several cases, give each case a patient_id."
+            else "If a patient can have several cases, give each case a patient_id (generate --patient-column)."
         )
         warn(
             f"resplit: the patient is unknown for {len(unknown):,} of {count(len(cases), 'case')}. "

@@ -37,7 +37,11 @@ def read_workbook(path: Path, layouts: Layouts) -> Content:
 def _header(sheet: Any, layouts: Layouts) -> tuple[int, list[str]]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
     opening = [[str(_shown(cell) or "") for cell in row] for row in islice(sheet.iter_rows(), HEADER_WITHIN)]
-    return max(enumerate(opening, 1), key=lambda row: (fit(row[1], layouts), any(row[1])), default=(0, []))
+
+    def likeness(row: tuple[int, list[str]]) -> tuple[tuple[bool, int], int]:
+        return fit(row[1], layouts), min(2, sum(map(bool, row[1])))  # a title fills one cell
+
+    return max(enumerate(opening, 1), key=likeness, default=(0, []))
 
 
 def _rows(path: Path, sheet: Any, skip: int) -> Iterator[Row]:
