@@ -1,10 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import datasets
 import pytest
 
 from helpers import ROOT
+
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture(autouse=True)
@@ -27,3 +30,34 @@ def shared() -> Path:
     if not (folder / "data").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the public test data in ../shared")
     return folder
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """The browser's driver, and how to start it."""
+    from playwright.sync_api import sync_playwright  # the tests on the oldest datasets run without it
+
+    if not (path := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium, {"executable_path": path, "args": CHROMIUM_FLAGS}
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    driver, options = chromium
+    with driver.launch(**options) as browser:
+        yield browser
+
+
+@pytest.fixture
+def window(browser):
+    """Tabs that share a storage. No script may fail in them, and nothing may be fetched or blocked."""
+    trouble = []
+    with browser.new_context() as context:
+        context.on("weberror", lambda error: trouble.append(error.error))
+        context.on("console", lambda message: trouble.append(message.text))
+        context.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
+        context.trouble = trouble
+        yield context
+    assert not trouble

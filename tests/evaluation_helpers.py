@@ -1,6 +1,8 @@
 """A made-up set in which each image's grey is its case's number, and scorers of known skill."""
 
+import csv
 import zlib
+from pathlib import Path
 
 import numpy as np
 
@@ -32,6 +34,11 @@ def made_up_set(folder, count=40, patient_of=lambda number: number):
         }
     write_set(folder, cases, "mine")
     return cases
+
+
+def saved_scores(folder="out"):
+    with Path(folder, "scores.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
 
 
 def number_of(image):

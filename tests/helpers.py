@@ -3,6 +3,8 @@
 import gzip
 import json
 import os
+import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -132,3 +134,25 @@ def python(*arguments, path=ROOT, **environment):
     """Run a fresh interpreter that imports cxr_align from `path`."""
     env = os.environ | {"PYTHONPATH": str(path)} | environment
     return subprocess.run([sys.executable, *map(str, arguments)], env=env, capture_output=True, text=True, check=False)
+
+
+def torchrun(*arguments, path=ROOT):
+    """What two ranks print that meet on loopback. If one hangs, the launcher is told to stop, and stops them."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    launcher = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}".split()
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    environment = os.environ | {"PYTHONPATH": str(path), "GLOO_SOCKET_IFNAME": loopback}
+    command = [sys.executable, *launcher, *map(str, arguments)]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            printed, _ = process.communicate(timeout=240)
+        finally:
+            process.terminate()
+    assert process.returncode == 0
+    return printed
+
+
+def examples_in(page):
+    """The Python code in a page of the manual."""
+    return re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text())

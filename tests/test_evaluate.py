@@ -1,6 +1,5 @@
 """`evaluate` through its public call, with scorers whose skill is known."""
 
-import csv
 import json
 import re
 import shutil
@@ -11,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from evaluation_helpers import Blind, Constant, Encoder, Oracle, Scored, made_up_set, number_of
+from evaluation_helpers import Blind, Constant, Encoder, Oracle, Scored, made_up_set, number_of, saved_scores
 
 from cxr_align import CxrAlignError, CxrAlignWarning, evaluate
 from cxr_align.builder.cli import main
 from cxr_align.builder.evaluation.progress import Progress
-from helpers import CASE, ROOT, load, python, write_image, write_set
+from helpers import CASE, ROOT, load, python, torchrun, write_image, write_set
 
 TASKS = ["original_vs_negation", "omitted_vs_negation", "original_vs_omitted", "pairs"]
 TESTS = f"{ROOT}:{ROOT / 'tests'}"
@@ -29,11 +28,6 @@ def cases(isolated):
 
 def run(scorer, **arguments):
     return evaluate(scorer, **{"data_dir": "set"} | arguments)
-
-
-def saved_scores(folder="out"):
-    with Path(folder, "scores.csv").open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def files(folder):
@@ -244,12 +238,10 @@ def test_two_processes_share_the_work_and_give_the_results_of_one():
         "            file.write('x' * len(images))\n"
         "        return super().encode_images(images)\n"
     )
-    launch = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2"]
     command = ["-m", "cxr_align", "evaluate", "set", "--model", "mine:Noting", "--name", "model", "--batch-size", "8"]
-    result = python(*launch, *command, "--out", "two", path=TESTS, GLOO_SOCKET_IFNAME="lo")
-    assert result.returncode == 0, result.stderr
+    printed = torchrun(*command, "--out", "two", path=TESTS)
     assert [len(Path(f"rank{rank}").read_text()) for rank in (0, 1)] == [24, 16]
-    assert result.stdout.count("A tie is never a win") == 1
+    assert printed.count("A tie is never a win") == 1
     run(type("Noting", (Encoder,), {})(), out="one", batch_size=8)
     assert files("two") == files("one")
 

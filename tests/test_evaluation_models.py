@@ -12,7 +12,7 @@ import pytest
 import safetensors.torch
 import torch
 import transformers
-from evaluation_helpers import made_up_set
+from evaluation_helpers import made_up_set, saved_scores
 from PIL import Image
 
 from cxr_align import CxrAlignError, evaluate, generate
@@ -88,8 +88,7 @@ def assert_scores_are(forward, tasks=None, **arguments):
     """Every saved score is what the model gives for that image and that text alone."""
     triplets = {row["id"]: row for row in load("triplet", **arguments)["test"]}
     pairs = {row["id"]: row for row in load("pairs", **arguments)["test"]}
-    with Path("out/scores.csv").open(newline="") as file:
-        rows = [row for row in csv.DictReader(file) if not tasks or row["task"] in tasks]
+    rows = [row for row in saved_scores() if not tasks or row["task"] in tasks]
     assert len({row["task"] for row in rows}) == len(tasks or range(4))
     for row in rows:
         case = triplets[row["id"]]

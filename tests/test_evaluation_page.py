@@ -1,40 +1,23 @@
 """report.html in Chromium, and the manual's examples."""
 
-import os
 import re
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from evaluation_helpers import Blind, Oracle, made_up_set
-from playwright.sync_api import sync_playwright
 
 from cxr_align import evaluate
-from helpers import ROOT, write_set
+from helpers import examples_in, write_set
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 MARKUP = '</pre></svg><b id="planted">$meta & 5%_</b>'
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=FLAGS) as browser:
-        yield browser
-
-
 @pytest.fixture
-def opened(browser):
-    """Opens out/report.html, which may fetch nothing and have nothing blocked."""
-    trouble = []
-    with browser.new_context() as context:
-        context.on("console", lambda message: trouble.append(message.text))
-        context.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-        page = context.new_page()
-        yield lambda: page.goto(Path("out/report.html").resolve().as_uri()) and page
-    assert not trouble
+def opened(window):
+    """Opens out/report.html."""
+    page = window.new_page()
+    return lambda: page.goto(Path("out/report.html").resolve().as_uri()) and page
 
 
 def test_the_page_has_the_verdict_and_charts_but_no_report_or_image(opened):
@@ -77,6 +60,6 @@ def test_the_worst_cases_are_shown_on_request_and_markup_stays_text(opened):
 def test_the_manuals_python_examples_run():
     made_up_set("my-set")
     names = {}
-    for example in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/evaluating.md").read_text()):
+    for example in examples_in("docs/evaluating.md"):
         exec(example, names)
     assert names["results"]["models"]["mine"]["pairs"]["n"] == 80

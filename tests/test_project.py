@@ -11,7 +11,7 @@ from huggingface_hub import DatasetCard
 from cxr_align import generate
 from cxr_align.builder import labelers, sources
 from cxr_align.builder.cli import _parser
-from helpers import ROOT, flat, published
+from helpers import ROOT, examples_in, flat, published
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -98,7 +98,7 @@ def test_commands_in_the_manual_parse(page):
 def test_python_examples_run(page):
     published("cxr-align/1.0.0")
     flat("mimic-images")
-    examples = re.findall(r"(?s)```python\n(.*?)```", (ROOT / page).read_text())
+    examples = examples_in(page)
     assert examples
     names = {}
     for example in examples:

@@ -13,7 +13,7 @@ import pytest
 from huggingface_hub import DatasetCard
 
 from cxr_align import CxrAlignError
-from helpers import dicom_id, load, patient, python, write_set
+from helpers import dicom_id, examples_in, load, patient, python, write_set
 from hub_user import hub  # noqa: F401
 from release_helpers import CONFIGS, as_pixels, case, clinic, contents, edit, made_up_mimic, noise
 from stand_in_hub import READ_TOKEN, Repo
@@ -415,5 +415,5 @@ def test_the_manuals_examples_run(hub):
         text = (Path(__file__).parents[1] / f"docs/{page}.md").read_text()
         for command in re.findall(r"(?m)^cxr-align (.*)", text):
             assert hub.user.cli(*command.split())[0] == 0, command
-        hub.user.call(exec, "\n".join(re.findall(r"(?s)```python\n(.*?)```", text)) + "assert ds['test']", {})
+        hub.user.call(exec, "\n".join(examples_in(f"docs/{page}.md")) + "assert ds['test']", {})
     assert hub.repos["my-org/my-set"].tags

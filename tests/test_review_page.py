@@ -1,47 +1,15 @@
 """The review page in Chromium, opened as a local file."""
 
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cxr_align import apply_review, review
 from helpers import CASE, ROOT, write_image, write_set
 
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 TEXTS = ("report", "omitted", "negation")
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    """The browser's driver, and how to start it."""
-    if not (path := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium, {"executable_path": path, "args": FLAGS}
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    driver, options = chromium
-    with driver.launch(**options) as browser:
-        yield browser
-
-
-@pytest.fixture
-def window(browser):
-    """Tabs that share a storage. No script may fail in them, and nothing may be fetched or blocked."""
-    trouble = []
-    with browser.new_context() as context:
-        context.on("weberror", lambda error: trouble.append(error.error))
-        context.on("console", lambda message: trouble.append(message.text))
-        context.on("request", lambda request: request.is_navigation_request() or trouble.append(request.url))
-        context.trouble = trouble
-        yield context
-    assert not trouble
 
 
 @pytest.fixture

@@ -2,12 +2,7 @@
 
 import importlib.util
 import json
-import os
 import pickle
-import re
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import huggingface_hub
@@ -17,7 +12,7 @@ import transformers
 from PIL import Image
 
 from cxr_align import Collator, CxrAlignError, CxrAlignWarning, evaluate
-from helpers import CASE, ROOT, load, python, write_image, write_set
+from helpers import CASE, ROOT, examples_in, load, python, torchrun, write_image, write_set
 
 VISION, TEXT, SIGLIP = (
     "facebook/dinov2-small",
@@ -154,20 +149,6 @@ def script(downloaded):
     return module
 
 
-def torchrun(*arguments):
-    """Two ranks that meet on loopback. If one hangs, the launcher is told to stop, and stops them."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port = server.getsockname()[1]
-    launcher = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}".split()
-    loopback = "lo0" if sys.platform == "darwin" else "lo"
-    environment = os.environ | {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": loopback}
-    with subprocess.Popen([sys.executable, *launcher, *map(str, arguments)], env=environment) as process:
-        try:
-            assert process.wait(timeout=240) == 0
-        finally:
-            process.terminate()
-
-
 def training_set(count):
     """Every other case has an effusion and a bright image. The rest deny one."""
     without = CASE | {
@@ -243,7 +224,7 @@ def test_the_manuals_loop_keeps_uneven_ranks_in_step_and_gives_each_case_once(si
     training_set(97)
     tiny("siglip", siglip).save_pretrained("tiny")
     siglip.save_pretrained("tiny")
-    (loop,) = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/training.md").read_text())
+    (loop,) = examples_in("docs/training.md")
     Path("loop.py").write_text(SPY + loop.replace(SIGLIP, "tiny"))
     torchrun("loop.py")
     for epoch in range(2):
