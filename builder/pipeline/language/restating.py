@@ -88,9 +88,10 @@ def _without_tail(statement: str) -> str | None:
         return None
     for cut in reversed(list(_TAIL.finditer(statement))):
         head, tail = _rename(statement[: cut.start()]), statement[cut.start() :]
-        if DOUBTS.search(tail) or _HEDGE.search(tail) or (_VERB.match(tail) and _IRRELEVANT.search(tail)):
+        if DOUBTS.search(tail) or _HEDGE.search(tail):
             return None
-        if _VERB.match(tail) and _SIZE.search(head) and _SIZE.search(tail):  # "...has shrunk to a small one"
+        # A second size may overrule the first: "the large effusion has shrunk to a small one".
+        if _VERB.match(tail) and (_IRRELEVANT.search(tail) or (_SIZE.search(head) and _SIZE.search(tail))):
             return None
         if _is_usable(head) and (_said(head) or _FINDING.search(head)):
             return head if _said(head) == _said(statement) else None
