@@ -20,24 +20,24 @@ import datasets
 __path__ = [str(pathlib.Path(__file__).parent)]
 
 from cxr_align.builder import __version__
-from cxr_align.builder.check import check
-from cxr_align.builder.citation import CITATION
+from cxr_align.builder.core.citation import CITATION
+from cxr_align.builder.core.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.demo import cached_demo, demo
-from cxr_align.builder.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.evaluation.run import evaluate
-from cxr_align.builder.generate import generate
-from cxr_align.builder.label import label
+from cxr_align.builder.generation.generate import generate
+from cxr_align.builder.generation.label_table import label
 from cxr_align.builder.loading import hook, rows
 from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.catalog import loaded_splits, read_catalog
-from cxr_align.builder.loading.options import parse_options
+from cxr_align.builder.loading.options import Options, parse_options
 from cxr_align.builder.loading.shards import Stream, shards
-from cxr_align.builder.release.export import export
-from cxr_align.builder.release.publish import publish
+from cxr_align.builder.loading.urls import urls
+from cxr_align.builder.publishing.export import export
+from cxr_align.builder.publishing.publish import publish
 from cxr_align.builder.review.apply import apply_review
+from cxr_align.builder.review.check import check
 from cxr_align.builder.review.page import review
-from cxr_align.builder.training import Collator
-from cxr_align.builder.urls import urls
+from cxr_align.builder.training.collator import Collator
 
 __all__ = [
     "Collator",
@@ -94,7 +94,7 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             raise CxrAlignError("data_files is not used. Name cxr-align.json or its folder with data_dir.")
         base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS & set(kwargs)}
         options = parse_options(**kwargs)
-        data = options.data_dir or cached_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
+        data = options.data_dir_or_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
         config = config_name or self.DEFAULT_CONFIG_NAME
         catalog = read_catalog(data, options.image_dir, options.release, base.get("token"))
         self._splits = rows.items(config, loaded_splits(catalog, options), options, base.get("token"))
@@ -162,6 +162,8 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
                         error = not_one_of("split", name, self._splits)
                         raise CxrAlignError(f'{error} To split by patient afresh, pass resplit="80/10/10".')
 
+
+Options.make_demo = cached_demo
 
 if __name__ == "__main__":
     from cxr_align.builder.cli import main

@@ -14,7 +14,7 @@ def main(table: Path, out: Path) -> None:
     start = perf_counter()
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     import cxr_align
-    from cxr_align.builder.pipeline.language.rulebook import Pattern
+    from cxr_align.builder.text.rulebook import Pattern
 
     # Rules are compiled on first use. Like the loading of medspaCy's, that counts as set-up.
     for pattern in Pattern.every:

@@ -1,13 +1,22 @@
-import os
 import shutil
 from pathlib import Path
 
 import datasets
 import pytest
 
-from helpers import ROOT
+from helpers import ROOT, lacking
 
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that need a model, a browser or ranks")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("slow") and not config.getoption("--slow"):
+            item.add_marker(pytest.mark.skip("slow: run with --slow"))
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +37,7 @@ def shared() -> Path:
     """The folder of real, public test data beside the checkout."""
     folder = ROOT.parent / "shared"
     if not (folder / "data").is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the public test data in ../shared")
+        lacking("the public test data in ../shared")
     return folder
 
 
@@ -38,7 +47,7 @@ def chromium():
     from playwright.sync_api import sync_playwright  # the tests on the oldest datasets run without it
 
     if not (path := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+        lacking("chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium, {"executable_path": path, "args": CHROMIUM_FLAGS}
 

@@ -10,13 +10,14 @@ import sys
 from pathlib import Path
 
 import datasets
+import pytest
 from PIL import Image
 
 import cxr_align  # noqa: F401  (registers the name with datasets)
-from cxr_align.builder.pipeline.label import label
-from cxr_align.builder.pipeline.run import Recipe, run
-from cxr_align.builder.pipeline.templates import templates_named
-from cxr_align.builder.reports import Report
+from cxr_align.builder.core.reports import Report
+from cxr_align.builder.generation.run import Recipe, run
+from cxr_align.builder.text.label import label
+from cxr_align.builder.text.templates import templates_named
 
 ROOT = Path(__file__).parents[1]
 VERSION_ROOT = "physionet.org/files/mimic-cxr-jpg/2.1.0"
@@ -27,6 +28,11 @@ CASE = {
     "omitted": "Mild cardiomegaly. No pneumothorax.",
     "negation": "Mild cardiomegaly. There is no pleural effusion. No pneumothorax.",
 }
+
+
+def lacking(what):
+    """Skip for want of a program, a model or data. CI must have them all, so there the test fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 def dicom_id(n):

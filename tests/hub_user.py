@@ -100,7 +100,7 @@ def _run(folder, token, function, arguments, keywords):
 
 
 def _publish(*arguments, **options):
-    from cxr_align.builder.release.publish import publish
+    from cxr_align.builder.publishing.publish import publish
 
     return publish(*arguments, **options)
 

@@ -26,36 +26,59 @@ def test_the_readme_is_a_dataset_card():
     assert DatasetCard((ROOT / "README.md").read_text()).data.pretty_name == "CXR-Align"
 
 
-LAYERS = ["sources", "pipeline", "labelers", "loading", "generate label check urls training review", "demo"]
-LAYERS += ["evaluation", "release", "cli"]
+READING = {"core", "files", "text"}
+BELOW_JOBS = READING | {"sources", "labelers", "generation", "loading"}
+JOBS = {"review", "training", "evaluation", "publishing", "demo"}
+MAY_IMPORT = {
+    "core": set(),
+    "files": {"core"},
+    "text": {"core", "files"},
+    "sources": READING,
+    "labelers": READING,
+    "generation": READING | {"sources", "labelers"},
+    "loading": READING,
+    **dict.fromkeys(JOBS, BELOW_JOBS),
+    "cli": BELOW_JOBS | JOBS,
+}
 
 
-def imports_that_point_up(package):
-    level = {name: number for number, names in enumerate(LAYERS, 1) for name in names.split()}
-    for file in package.rglob("*.py"):
-        parts = file.relative_to(package).with_suffix("").parts
+def forbidden_imports(package):
+    for file in package.glob("*/**/*.py"):
+        parts = file.relative_to(package).parts
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                for name in [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]:
-                    if level.get(name, 0) > level.get(parts[0], 0):
-                        yield parts[0], name
+                names = [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                modules = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
+                names = [name for name in modules if name and name.split(".")[0] == "cxr_align"]
+            else:
+                continue
+            yield from (
+                (parts[0], name) for name in names if name not in {"__version__", parts[0], *MAY_IMPORT[parts[0]]}
+            )
 
 
 def test_imports_point_one_way(tmp_path):
-    assert list(imports_that_point_up(ROOT / "builder")) == []
-    (tmp_path / "cases.py").write_text("from .loading.rows import row")
-    assert list(imports_that_point_up(tmp_path)) == [("cases", "loading")]
+    assert list(forbidden_imports(ROOT / "builder")) == []
+    (tmp_path / "loading").mkdir()
+    (tmp_path / "loading/rows.py").write_text("from ..generation.audit import audit\nimport cxr_align")
+    assert list(forbidden_imports(tmp_path)) == [("loading", "generation"), ("loading", "cxr_align")]
+
+
+def test_no_loose_file_lies_beside_the_folders():
+    names = {path.name for path in (ROOT / "builder").iterdir()} - {"__pycache__"}
+    assert names == {"__init__.py", *MAY_IMPORT}
 
 
 NEW_KINDS = {
     sources: """
-from ..reports import Report, Source
+from ..core.reports import Report, Source
 COLUMNS = ("exam", "prose")
 def from_own_table(table, need_images):
     return Source("new", "unknown", table.path, {}, [Report(*cells) for _, cells in table.rows(*COLUMNS)])
 """,
     labelers: """
-from ..findings import Status
+from ..core.findings import Status
 NAME = "always"
 class Always:
     name, inputs = NAME, {}

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from ..errors import CxrAlignError, CxrAlignWarning
+from ..core.errors import CxrAlignError, CxrAlignWarning
 from . import check, evaluate, export, generate, publish, review
 from .shared import note
 

@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from ..errors import CxrAlignError
+from ..core.errors import CxrAlignError
 from ..evaluation.results import Results
 from ..evaluation.run import REPORT_FILE, evaluate
 from ..evaluation.wording import heading, main_table, model_differences

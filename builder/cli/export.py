@@ -6,7 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from ..release.export import export
+from ..publishing.export import export
 from .shared import Commands, add_set_options, print_counts
 
 

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import count
 from ..demo import PICTURE_FILE, demo
-from ..errors import count
-from ..generate import Generated, generate
-from ..label import label
+from ..generation.generate import Generated, generate
+from ..generation.label_table import label
 from .shared import Commands, print_counts
 
 

@@ -4,9 +4,9 @@ import sys
 from functools import partial
 from typing import Any
 
-from ..errors import count, some
-from ..release.publish import Published, publish
-from ..release.request import CONTENTS
+from ..core.errors import count, some
+from ..publishing.publish import Published, publish
+from ..publishing.request import CONTENTS
 from .export import add_parquet_options, print_rows, size_text
 from .shared import Commands, add_set_options, print_counts
 

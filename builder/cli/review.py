@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from ..errors import CxrAlignError, count
+from ..core.errors import CxrAlignError, count
 from ..review.apply import FAILED_MENDS, apply_review
 from ..review.page import review
 from .shared import Commands, add_set_options, print_counts, print_problems

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from ..errors import quoted
+from ..core.errors import quoted
+from ..generation.audit import Problem
 from ..loading.options import MISSING_IMAGES
-from ..pipeline.audit import Problem
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 

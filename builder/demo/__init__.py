@@ -8,17 +8,18 @@ import datasets
 from filelock import FileLock
 from PIL import Image
 
-from ..errors import CxrAlignError, warn
-from ..files import PathLike, as_path, write_files
-from ..generate import Generated, build_set
+from ..core.errors import CxrAlignError, warn
+from ..files.paths import PathLike, as_path
+from ..files.sets import PROVENANCE_FILE, own_provenance
+from ..files.tables import read_table
+from ..files.writing import write_files
+from ..generation.generate import Generated, build_set
+from ..generation.workers import Workers
 from ..labelers import RuleLabeler
 from ..loading.cache_key import code_digest
 from ..loading.hook import NAME
-from ..pipeline.templates import templates_named
-from ..sets import PROVENANCE_FILE, own_provenance
 from ..sources import Columns, read_source
-from ..tables import read_table
-from ..workers import Workers
+from ..text.templates import templates_named
 from .drawing import draw_chest
 from .picture import draw_cases
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
 
-from ..chance import fraction
+from ..core.seeded import fraction
 
 SIZE = 256
 _SCALE = 2  # drawn larger, then shrunk, for smooth edges

@@ -5,7 +5,7 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ..sentences import split_sentences
+from ..core.sentences import split_sentences
 
 _MARGIN, _IMAGE, _COLUMN, _LINE, _TOP = 24, 220, 330, 26, 128
 _INK, _GREY, _REMOVED, _ADDED = "#1c2128", "#59636e", "#c9e4ff", "#ffd8a8"

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import datasets
 
-from ..bars import bar
-from ..cases import cases_file
-from ..demo import cached_demo
-from ..errors import CxrAlignError, count, not_one_of, some, warn
-from ..files import digest, file_digests
+from ..core.errors import CxrAlignError, count, not_one_of, some, warn
+from ..core.progress import bar
+from ..files.cases_json import cases_file
+from ..files.reading import digest, file_digests
 from ..loading import rows
 from ..loading.catalog import Entry, load_splits
 from ..loading.images import UNREADABLE, cell, why_unreadable
@@ -30,7 +29,7 @@ class Data:
 
 
 def read_data(split: str, options: Options) -> Data:
-    place = options.data_dir or cached_demo(datasets.config.HF_DATASETS_CACHE)
+    place = options.data_dir_or_demo(datasets.config.HF_DATASETS_CACHE)
     splits = load_splits(place, options)
     if not isinstance(split, str) or split not in splits:
         raise CxrAlignError(f"{not_one_of('split', split, splits)} Name one with split (--split).")

@@ -11,7 +11,7 @@ from string import Template
 
 import numpy as np
 
-from ..cases import LOCATIONS
+from ..core.cases import LOCATIONS
 from ..loading.images import opened
 from .bootstrap import FEW
 from .charts import Mark, chart

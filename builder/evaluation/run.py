@@ -9,19 +9,21 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..errors import CxrAlignError, whole_number
-from ..files import PathLike, digest, optional_path, write_files
+from ..core.errors import CxrAlignError, whole_number
+from ..files.paths import PathLike, optional_path
+from ..files.reading import digest
+from ..files.writing import write_files
 from ..loading.options import parse_options
 from . import bootstrap
 from .blind import BLIND_RULES
 from .data import Data, read_data
 from .models import Settings, about, find
 from .page import MOST_WORST, report_html
-from .progress import Progress
+from .ranks import Team
 from .results import BLIND, Results, summarise
+from .saved_scores import Progress
 from .scoring import Scoring
 from .table import Column, Table, with_wrong_image
-from .team import Team
 from .wording import beats_blind, verdict
 
 FORMAT_VERSION = 1

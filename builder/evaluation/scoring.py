@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
-from ..bars import bar
-from ..errors import CxrAlignError, warn
+from ..core.errors import CxrAlignError, warn
+from ..core.progress import bar
 from ..loading.images import UNREADABLE, opened, why_unreadable
 from .data import Data
 from .models import Model, about, encodes
-from .progress import Progress
+from .ranks import Team
+from .saved_scores import Progress
 from .table import Column, Numbers
-from .team import Team
 
 _Batch = Sequence[str]  # texts, or the paths of images
 _Step = Callable[[Sequence[_Batch]], Iterator[list[Numbers]]]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..tables import csv_bytes, inert
+from ..files.tables import csv_bytes, inert
 from .tasks import About
 
 Numbers = NDArray[np.floating[Any]]

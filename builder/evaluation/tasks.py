@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from ..cases import Case
-from ..chance import fraction
+from ..core.cases import Case
+from ..core.seeded import fraction
+from ..core.sentences import split_sentences
 from ..loading.catalog import Entry
 from ..loading.pairs import BETWEEN_TEMPLATES, Pair
 from ..loading.splits import patient_of
-from ..pipeline.language.rulebook import CACHED, rules
-from ..pipeline.templates import SLOT
-from ..sentences import split_sentences
+from ..text.templates import SLOT, template_families
 
 # task: the fields of Case with the right text and the wrong one
 TEXT_TASKS = {
@@ -99,7 +98,7 @@ def _family_in(case: Case) -> str:
     return next(filter(None, map(_family, added)), UNKNOWN)
 
 
-@lru_cache(CACHED)
+@lru_cache(1 << 14)
 def _family(sentence: str) -> str | None:
     return next((family for shape, family in _shapes() if shape.fullmatch(sentence.rstrip("."))), None)
 
@@ -107,7 +106,7 @@ def _family(sentence: str) -> str | None:
 @cache
 def _shapes() -> list[tuple[re.Pattern[str], str]]:
     """The longest first, since "No evidence of edema" is also a "No {finding}"."""
-    templates = {entry["text"]: name for name, family in rules("templates")["templates"].items() for entry in family}
+    templates = template_families()
     return [
         (re.compile(".{1,60}".join(map(re.escape, text.rstrip(".").split(SLOT))), re.IGNORECASE), templates[text])
         for text in sorted(templates, key=lambda text: -len(text.replace(SLOT, "")))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..errors import count
+from ..core.errors import count
 from .bootstrap import FEW
 from .results import BLIND, Results
 from .table import CHANCE, with_wrong_image

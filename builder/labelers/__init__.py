@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
-from ..errors import CxrAlignError, not_one_of
-from ..files import PathLike, as_path
-from ..findings import Labels
-from ..kinds import kinds_in
-from ..reports import Report
+from ..core.errors import CxrAlignError, not_one_of
+from ..core.findings import Labels
+from ..core.plugins import kinds_in
+from ..core.reports import Report
+from ..files.paths import PathLike, as_path
 from .chexbert import SUFFIXES, ChexbertLabeler
 from .rules import RuleLabeler
 from .table import TableLabeler

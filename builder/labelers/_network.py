@@ -8,8 +8,8 @@ import torch
 from tokenizers import BertWordPieceTokenizer, Tokenizer
 from transformers import BertConfig, BertModel
 
-from ..errors import CxrAlignError, some
-from ..findings import Labels, Status
+from ..core.errors import CxrAlignError, some
+from ..core.findings import Labels, Status
 
 # The checkpoint's order, which is not that of FINDINGS or of any label table.
 _HEADS = (

@@ -13,13 +13,14 @@ from huggingface_hub.errors import (
     RevisionNotFoundError,
 )
 
-from ..bars import bar
-from ..errors import CxrAlignError, count, some, warn
-from ..extras import needing
-from ..files import as_path, file_digests
-from ..findings import Labels
-from ..pipeline.language.sections import sections_of
-from ..reports import Report
+from ..core.errors import CxrAlignError, count, some, warn
+from ..core.extras import needing
+from ..core.findings import Labels
+from ..core.progress import bar
+from ..core.reports import Report
+from ..files.paths import as_path
+from ..files.reading import file_digests
+from ..text.sections import sections_of
 
 NAME = "chexbert"
 RELEASED = "StanfordAIMI/RRG_scorers@6646433b3ad83a10f6e141db76d0ece44312b236"

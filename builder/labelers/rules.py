@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..bars import bar
-from ..errors import CxrAlignError
-from ..findings import Labels
-from ..pipeline.label import label
-from ..reports import Report
+from ..core.errors import CxrAlignError
+from ..core.findings import Labels
+from ..core.progress import bar
+from ..core.reports import Report
+from ..text.label import label
 
 NAME = "rules"
 

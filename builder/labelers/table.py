@@ -7,11 +7,11 @@ from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 
-from ..errors import CxrAlignError, count, quoted, some, warn
-from ..files import file_digests
-from ..findings import FINDINGS, Labels, Status, finding_named
-from ..reports import Report
-from ..tables import Table, read_table
+from ..core.errors import CxrAlignError, count, quoted, some, warn
+from ..core.findings import FINDINGS, Labels, Status, finding_named
+from ..core.reports import Report
+from ..files.reading import file_digests
+from ..files.tables import Table, read_table
 
 _STUDY = "study_id"
 _KEYS = ("dicom_id", "id", "uid", _STUDY)  # the closest tie to a report first

@@ -5,7 +5,7 @@ import json
 from functools import cache
 from pathlib import Path
 
-from ..files import file_digests
+from ..files.reading import file_digests
 from .catalog import Catalog
 from .options import Options
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..cases import DICOM_EXTENSIONS, SPLITS, Case, cases_file, read_cases
-from ..errors import CxrAlignError, count, some, warn
-from ..folders import Listings, survey
-from . import mimic
+from ..core.cases import DICOM_EXTENSIONS, SPLITS, Case
+from ..core.errors import CxrAlignError, count, some, warn
+from ..files.cases_json import cases_file, read_cases
+from ..files.survey import Listings, survey
+from . import mimic_details as mimic
 from .finder import ImageFinder
 from .images import require_dicom_reader
 from .options import Options

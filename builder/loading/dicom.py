@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from pydicom import pixels
 
-from ..errors import CxrAlignError
-from ..limits import require_pixels
+from ..core.errors import CxrAlignError
+from ..core.limits import require_pixels
 
 
 def displayed(path: str) -> Image.Image:

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ..cases import IMAGE_EXTENSIONS, Case, without_extension
-from ..folders import Listings, Survey
-from ..mimic import TREE_FOLDER, study_folder
+from ..core.cases import IMAGE_EXTENSIONS, Case, without_extension
+from ..files.mimic_layout import TREE_FOLDER, study_folder
+from ..files.survey import Listings, Survey
 
 # NLM's CXR7_IM-2263-1001 and CXR1_1_IM-0001-3001 are Kaggle's 7_IM-2263-1001 and 1_IM-0001-3001.
 _NLM_PREFIX = re.compile(r"(?<![^/])CXR(\d+_)?(?=\d+_IM-[\d-]+$)")

@@ -14,7 +14,7 @@ import datasets.inspect
 import datasets.load
 import datasets.streaming
 
-from ..errors import CxrAlignError
+from ..core.errors import CxrAlignError
 from .options import DATA_VARIABLE
 
 NAME = "cxr_align"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import CxrAlignError
+from ..core.errors import CxrAlignError
 
 LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
 

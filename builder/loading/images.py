@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from ..cases import DICOM_EXTENSIONS
-from ..errors import CxrAlignError, quoted
-from ..extras import needing
-from ..limits import require_pixels
+from ..core.cases import DICOM_EXTENSIONS
+from ..core.errors import CxrAlignError, quoted
+from ..core.extras import needing
+from ..core.limits import require_pixels
 
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 

@@ -8,12 +8,12 @@ from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
-from ..bars import bar
-from ..chance import Draws, fraction
-from ..files import digest
-from ..findings import FINDINGS
-from ..pipeline.language.rulebook import rules
-from ..pipeline.templates import filled
+from ..core.findings import FINDINGS
+from ..core.progress import bar
+from ..core.seeded import Draws, fraction
+from ..files.packaged import packaged_toml
+from ..files.reading import digest
+from ..text.templates import filled
 from .catalog import Entry
 from .splits import patient_of
 from .stances import Subject, stance_of
@@ -58,7 +58,7 @@ def pairs_of(entries: Sequence[Entry]) -> list[Pair]:
             absent[subject].append(candidate)
 
     pairs = []
-    for finding, phrases in rules("pairs")["phrases"].items():
+    for finding, phrases in packaged_toml("loading/pairs.toml")["phrases"].items():
         used: set[object] = set()
         for phrase in phrases:
             subject = (finding, _bare(phrase))
@@ -129,7 +129,7 @@ def _flips(distance: int, own_bit: int) -> list[int]:
 
 
 def _pair(finding: str, phrase: str, present: Entry, absent: Entry) -> Pair:
-    texts = rules("pairs")["texts"]
+    texts = packaged_toml("loading/pairs.toml")["texts"]
     templates = Draws("pairs", finding, present.case.id).pick(texts["any"] + texts.get(finding, []))
     affirming, denying = (filled(template.replace("{a finding}", phrase), _bare(phrase)) for template in templates)
     pair_id = f"{finding.lower().replace(' ', '-')}:{present.case.id}"

@@ -14,10 +14,11 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-from ..cases import Case, read_cases
-from ..errors import CxrAlignError, count, warn
+from ..core.cases import Case
+from ..core.errors import CxrAlignError, count, warn
+from ..files.cases_json import read_cases
+from ..files.manifest import Hasher
 from .catalog import Entry
-from .manifest import Hasher
 from .pairs import Pair
 from .release import Token, open_release
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from ..cases import Case
-from ..errors import CxrAlignError, count, some
+from ..core.cases import Case
+from ..core.errors import CxrAlignError, count, some
+from ..files.manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, parse_manifest, read_key
 from .hub import asking_hub
-from .manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, parse_manifest, read_key
 
 Token = str | bool | None  # as the Hub's client takes it
 

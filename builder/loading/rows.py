@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import datasets
 
-from ..cases import LOCATIONS, cases_file
-from ..errors import CxrAlignError, count, warn
-from ..findings import FINDINGS
+from ..core.cases import LOCATIONS
+from ..core.errors import CxrAlignError, count, warn
+from ..core.findings import FINDINGS
+from ..files.cases_json import cases_file
 from .catalog import Entry
 from .images import UNREADABLE, Cell, cell, why_unreadable
 from .options import Options

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from ..cases import SPLITS, Case
-from ..chance import fraction
-from ..errors import CxrAlignError, count, some, warn
+from ..core.cases import SPLITS, Case
+from ..core.errors import CxrAlignError, count, some, warn
+from ..core.seeded import fraction
 
 Shares = tuple[float, float, float]  # train, validation, test; they add up to 1
 

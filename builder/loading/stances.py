@@ -4,26 +4,27 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..cases import Case
-from ..findings import Status, family
-from ..limits import LONGEST_REPORT, LONGEST_SENTENCE
-from ..pipeline.language.clauses import clauses, is_abnormal
-from ..pipeline.language.denial import denied_by
-from ..pipeline.language.mentions import mentions
-from ..pipeline.language.reading import repair
-from ..pipeline.language.rulebook import CACHED, Pattern, rules
-from ..pipeline.language.vocabulary import DOUBTS, VOCABULARY, phrases_of
-from ..sentences import split_sentences
+from ..core.cases import Case
+from ..core.findings import Status, family
+from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
+from ..core.sentences import split_sentences
+from ..text.clauses import clauses, is_abnormal
+from ..text.denial import denied_by
+from ..text.mentions import mentions
+from ..text.reading import repair
+from ..text.rulebook import CACHED, Pattern, rules
+from ..text.vocabulary import DOUBTS, VOCABULARY, phrases_of
 
 Subject = tuple[str, str]  # a finding, and a phrase for it: a mass is not denied by "no nodule"
 
-_PLAIN = Pattern(rules("pairs")["plain"])
+_PLAIN = Pattern(rules("plain")["plain"])
 
 
 class Stance(NamedTuple):
     affirmed: frozenset[Subject]
     denied: frozenset[Subject]
     positive: frozenset[str]  # every finding that is reported, by any phrase
+    one_sided: frozenset[tuple[Subject, str]] = frozenset()  # affirmed on this side, and denied outright on the other
 
 
 class _Statement(NamedTuple):

@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..cases import Case, cases_file, locate, read_cases
-from ..errors import CxrAlignError, count, not_one_of, quoted, some, warn
-from ..files import PathLike, as_path, digest, read_bytes, write_files
-from ..loading.manifest import KEY_FILE
-from ..pipeline.audit import Problem, audit
-from ..sentences import split_sentences
-from ..sets import Exclusion, own_provenance, set_files
+from ..core.cases import Case
+from ..core.errors import CxrAlignError, count, not_one_of, quoted, some, warn
+from ..core.sentences import split_sentences
+from ..files.cases_json import cases_file, locate, read_cases
+from ..files.manifest import KEY_FILE
+from ..files.paths import PathLike, as_path
+from ..files.reading import digest, read_bytes
+from ..files.sets import Exclusion, own_provenance, set_files
+from ..files.writing import write_files
+from ..generation.audit import Problem, audit
 from .history import read_history
 from .sample import error_rate, stratum
 from .verdicts import REASONS, Verdict, Verdicts, read_verdicts

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cases import FILE_NAME, Case
-from ..errors import CxrAlignError, warn
-from ..files import file_digests, read_text
-from ..sets import EXCLUDED_FILE, FORMAT_VERSION, PROVENANCE_FILE, Exclusion
-from ..tables import read_table
+from ..core.cases import Case
+from ..core.errors import CxrAlignError, warn
+from ..files.cases_json import FILE_NAME
+from ..files.reading import file_digests, read_text
+from ..files.sets import EXCLUDED_FILE, FORMAT_VERSION, PROVENANCE_FILE, Exclusion
+from ..files.tables import read_table
 
 _WRITTEN_AFRESH = ("format_version", "generator", "package_version", "outputs", "counts", "reviews")
 _MIMIC_TERMS = "PhysioNet's credentialed licence, which forbids giving anyone else access"

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from ..bars import bar
-from ..cases import cases_file, read_cases
-from ..errors import CxrAlignError, whole_number
-from ..files import PathLike, as_path, digest, write_files
+from ..core.errors import CxrAlignError, whole_number
+from ..core.progress import bar
+from ..files.cases_json import cases_file, read_cases
+from ..files.paths import PathLike, as_path
+from ..files.reading import digest
+from ..files.writing import write_files
 from ..loading.catalog import Entry, load_splits
 from ..loading.images import UNREADABLE, opened, why_unreadable
 from ..loading.options import parse_options

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist
 
-from ..cases import Case
-from ..chance import shuffled
+from ..core.cases import Case
+from ..core.seeded import shuffled
 
 _Z = NormalDist().inv_cdf(0.975)
 

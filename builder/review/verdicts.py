@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..cases import Case
-from ..errors import CxrAlignError, count, quoted, some
-from ..files import digest, read_text
-from ..tables import cell_text
+from ..core.cases import Case
+from ..core.errors import CxrAlignError, count, quoted, some
+from ..files.reading import digest, read_text
+from ..files.tables import cell_text
 from .sample import stratum
 
 FORMAT = "cxr-align-verdicts"

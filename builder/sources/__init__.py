@@ -7,11 +7,11 @@ It gets any table that has those columns and not a user's.
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..cases import SPLITS, split_named
-from ..errors import CxrAlignError, not_one_of
-from ..kinds import kinds_in
-from ..reports import Source
-from ..tables import read_table
+from ..core.cases import SPLITS, split_named
+from ..core.errors import CxrAlignError, not_one_of
+from ..core.plugins import kinds_in
+from ..core.reports import Source
+from ..files.tables import read_table
 from . import mimic, openi
 from .collection import is_collection, read_collection, whole_file_in
 from .table import REMEDY, Columns, from_table, keeping_split

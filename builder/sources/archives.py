@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, cast
 
-from ..errors import CxrAlignError
-from ..files import reading, refuse_web_page
-from ..limits import LARGEST_REPORT_FILE, require_size
+from ..core.errors import CxrAlignError
+from ..core.limits import LARGEST_REPORT_FILE, require_size
+from ..files.reading import reading, refuse_web_page
 
 File = tuple[str, bytes]  # its path, with forward slashes, and its content
 Wanted = Callable[[str], bool]  # asked of such a path

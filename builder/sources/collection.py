@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import CxrAlignError
-from ..files import decoded, file_digests, reading
-from ..folders import TO_REPORTS, Listings, survey
-from ..limits import LARGEST_REPORT_FILE
+from ..core.errors import CxrAlignError
+from ..core.limits import LARGEST_REPORT_FILE
+from ..files.reading import decoded, file_digests, reading
+from ..files.survey import TO_REPORTS, Listings, survey
 from .archives import Budget, File, archive_files, is_archive
 
 # No hidden file matches, such as macOS's ._1.xml. A copy, "s1 (2).txt", does, and must equal its original.

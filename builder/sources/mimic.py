@@ -3,13 +3,13 @@
 from collections import Counter
 from pathlib import Path
 
-from ..cases import split_named
-from ..errors import CxrAlignError, count, some, warn
-from ..files import file_digests
-from ..folders import tables_near
-from ..mimic import BASE_URL, TABLE_REMEDY, TABLES, id_number
-from ..reports import Report, Source, outside_split
-from ..tables import read_table
+from ..core.cases import split_named
+from ..core.errors import CxrAlignError, count, some, warn
+from ..core.reports import Report, Source, outside_split
+from ..files.mimic_layout import BASE_URL, TABLE_REMEDY, TABLES, id_number
+from ..files.reading import file_digests
+from ..files.survey import tables_near
+from ..files.tables import read_table
 from .collection import Collection
 
 TERMS = (

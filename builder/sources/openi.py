@@ -7,12 +7,12 @@ from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from ..cases import relative_image
-from ..errors import CxrAlignError, count, some, warn
-from ..files import decoded, file_digests
-from ..folders import TO_REPORTS
-from ..reports import Ids, Report, Source
-from ..tables import Table, read_table
+from ..core.cases import relative_image
+from ..core.errors import CxrAlignError, count, some, warn
+from ..core.reports import Ids, Report, Source
+from ..files.reading import decoded, file_digests
+from ..files.survey import TO_REPORTS
+from ..files.tables import Table, read_table
 from .collection import Collection
 
 PROJECTIONS_FILE = "indiana_projections.csv"

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from ..cases import relative_image, split_named, without_extension
-from ..errors import CxrAlignError, some, warn
-from ..files import file_digests
-from ..reports import Ids, Report, Source, outside_split
-from ..tables import Table
+from ..core.cases import relative_image, split_named, without_extension
+from ..core.errors import CxrAlignError, some, warn
+from ..core.reports import Ids, Report, Source, outside_split
+from ..files.reading import file_digests
+from ..files.tables import Table
 
 REMEDY = "Name your columns with --id-column, --text-column, --image-column and --patient-column."
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from PIL import Image
 
-from ...errors import CxrAlignError
-from ...kinds import kinds_in
+from ...core.errors import CxrAlignError
+from ...core.plugins import kinds_in
 from . import _imported
 
 Loader = Callable[[], Any]

@@ -8,7 +8,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from ...errors import CxrAlignError
+from ...core.errors import CxrAlignError
 
 
 def find(name: str, is_scorer: Callable[[Any], bool]) -> Callable[[], Any]:

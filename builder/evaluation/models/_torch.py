@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import torch
 
-from ...errors import CxrAlignError
+from ...core.errors import CxrAlignError
 
 
 def device_named(name: str | None) -> torch.device:

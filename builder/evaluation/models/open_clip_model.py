@@ -7,8 +7,8 @@ from typing import Any
 
 from PIL import Image
 
-from ...errors import CxrAlignError
-from ...extras import needing
+from ...core.errors import CxrAlignError
+from ...core.extras import needing
 from . import Loader, Model, Settings
 
 _OURS = "open_clip:"

@@ -10,9 +10,9 @@ from typing import Any
 from huggingface_hub import hf_hub_download
 from PIL import Image
 
-from ...errors import CxrAlignError, count, some
-from ...extras import needing
-from ...files import digest, file_digests
+from ...core.errors import CxrAlignError, count, some
+from ...core.extras import needing
+from ...files.reading import digest, file_digests
 from . import Loader, Model, Settings
 
 _REMEDY = (

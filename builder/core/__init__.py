@@ -1,0 +1,1 @@
+"""The records, errors, limits and seeded choices that every other part uses."""

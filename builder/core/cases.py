@@ -1,0 +1,88 @@
+"""The `Case` record, and the values that its fields may have."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from .errors import CxrAlignError, quoted
+from .findings import finding_named
+
+LOCATIONS = ("beginning", "middle", "end")
+SPLITS = ("train", "validation", "test")
+DICOM_ID = re.compile(r"[0-9a-f]{8}([-_][0-9a-f]{8}){4}", re.IGNORECASE)  # the shape of MIMIC's
+DICOM_EXTENSIONS = (".dcm", ".dicom")
+# In order of preference.
+IMAGE_EXTENSIONS = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
+    ".jp2",
+    ".pgm",
+    *DICOM_EXTENSIONS,
+)
+
+_PLAIN_PATH = re.compile(r"(\w[\w.-]*+/)*+\w[\w.-]*+")
+_SPLIT_NAMES = {name: name for name in SPLITS} | {"training": "train", "testing": "test"}
+_SPLIT_NAMES |= dict.fromkeys(("validate", "valid", "val", "dev"), "validation")
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    id: str
+    source: str
+    report: str
+    chosen: str
+    location: str | None  # None when the file gives none of LOCATIONS and the texts don't show it
+    omitted: str
+    negation: str
+    image: str | None = None
+    patient_id: str | None = None
+    study_id: str | None = None
+    view: str | None = None
+    split: str | None = None
+    template: str | None = None
+
+    @property
+    def finding(self) -> str | None:
+        return finding_named(self.chosen)
+
+    @property
+    def is_mimic(self) -> bool:
+        return self.source.lower() == "mimic" or DICOM_ID.fullmatch(self.id) is not None
+
+
+def location_at(index: int, statements: int) -> str:
+    """Where a sentence stands that is inserted at `index` among so many statements."""
+    return "end" if index >= statements else "beginning" if index == 0 else "middle"
+
+
+def split_named(value: str, where: str) -> str | None:
+    if value and value.lower() not in _SPLIT_NAMES:
+        raise CxrAlignError(f"{where}: the split is {quoted(value)}. Use train, validation or test.")
+    return _SPLIT_NAMES.get(value.lower())
+
+
+def relative_image(value: str, where: str) -> str | None:
+    """An `image` value with forward slashes. It may not lead out of the image folder."""
+    if not value or _PLAIN_PATH.fullmatch(value):
+        return value or None
+    path = PurePosixPath(value.replace("\\", "/"))
+    if path.is_absolute() or ".." in path.parts or re.match(r"[A-Za-z]+:/|[A-Za-z]:|~/", str(path)) or "\0" in value:
+        raise CxrAlignError(
+            f"{where}: the image path leads outside the image folder. "
+            "Make it relative to that folder, and name the folder when loading (image_dir, or --images)."
+        )
+    return str(path) if path.parts else None
+
+
+def without_extension(image: str) -> str:
+    """What stays of an image's name when it is converted. Kaggle's Open-I files have two extensions: x.dcm.png."""
+    stem, dot, extension = image.rpartition(".")
+    if dot + extension.lower() not in IMAGE_EXTENSIONS:
+        return image
+    return stem[:-4] if stem[-4:].lower() == ".dcm" else stem

@@ -1,0 +1,1 @@
+"""Tables, stored sets and manifests, and the folders that hold them."""

@@ -1,0 +1,70 @@
+"""Tables whose rows name their own cells: JSON Lines, a JSON list, and Parquet."""
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import pyarrow
+import pyarrow.parquet
+
+from ...core.errors import CxrAlignError
+from ...core.limits import require_size
+from ..reading import read_bytes, read_text
+from .header import Content, Layouts, Row, key
+
+
+def read_json(path: Path, _layouts: Layouts) -> Content:
+    text = read_text(path)
+    values: Iterable[tuple[str, object]]
+    if text.lstrip().startswith("[") and isinstance(listed := _parsed(text), list):
+        values = ((f"entry {number}", value) for number, value in enumerate(listed, 1))
+    else:
+        lines = enumerate(io.StringIO(text, newline=None), 1)
+        values = ((f"line {number}", _parsed(line)) for number, line in lines if line.strip())
+    records: list[tuple[str, dict[str, object]]] = []
+    header: dict[str, str] = {}
+    for place, record in values:
+        if not isinstance(record, dict):
+            raise CxrAlignError(
+                f"{path}, {place} is not a whole JSON object. The file should hold one object a line, or one list "
+                "of objects; mend it, or copy it again if it was cut off."
+            )
+        header.update({key(name): name for name in record})
+        records.append((place, {key(name): value for name, value in record.items()}))
+    return list(header.values()), ((place, [row.get(name) for name in header]) for place, row in records)
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def read_parquet(path: Path, _layouts: Layouts) -> Content:
+    data = read_bytes(path)
+    with _as_parquet(path):
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        require_size(sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)), path)
+    return file.schema_arrow.names, _parquet_rows(path, file)
+
+
+def _parquet_rows(path: Path, file: pyarrow.parquet.ParquetFile) -> Iterator[Row]:
+    numbers = count(1)
+    with _as_parquet(path):
+        size = 0
+        for batch in file.iter_batches(256):  # a value that repeats is stored once, so only reading shows the size
+            require_size(size := size + batch.nbytes, path)
+        for batch in file.iter_batches(256):
+            yield from ((f"row {next(numbers)}", list(record.values())) for record in batch.to_pylist())
+
+
+@contextmanager
+def _as_parquet(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (pyarrow.ArrowException, OSError):
+        raise CxrAlignError(f"{path} is cut off or is not a Parquet file. Write or download it again.") from None

@@ -1,0 +1,188 @@
+"""`publish`: a set as a tagged release on the Hugging Face Hub. By default no report or image leaves the machine."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..core.cases import Case
+from ..core.errors import CxrAlignError, count, some, warn
+from ..core.progress import bar
+from ..files.manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, read_key
+from ..files.paths import PathLike, optional_path
+from ..generation.audit import audit
+from ..loading import rows
+from ..loading.catalog import Entry, load_splits
+from ..loading.options import parse_options
+from .card import finding_counts, options_used, release_card
+from .changes import Changes, changes_since, warn_of_crossings
+from .folder import files_in, replacing, require_ours, write_card
+from .parquet import pairs_in, write_data
+from .pins import build_manifest, differences, hasher_for, save_key
+from .repo import Repo, look_at, order, send
+from .request import Request, parse_request
+
+
+@dataclass(frozen=True)
+class Published:
+    """A release. `confirm` is shown one before anything is sent."""
+
+    status: str  # planned (also when `confirm` said no), dry run, unchanged or published
+    release: str  # org/name@v1.0.0, as `load_dataset` takes it
+    content: str
+    is_private: bool
+    rows: dict[str, dict[str, int]]  # by config and split
+    files: dict[str, int]  # their sizes in bytes
+    changes: Changes | None  # None for a first release or a dry run
+    key_file: Path | None = None  # which loading this release takes
+    url: str | None = None
+
+
+def publish(
+    data_dir: PathLike,
+    repo: str,
+    *,
+    version: str,
+    content: str = "manifest",
+    license: str | None = None,
+    public: bool = False,
+    dry_run: PathLike | None = None,
+    accept_faults: bool = False,
+    allow_restricted: bool = False,
+    new_key: bool = False,
+    confirm: Callable[[Published], bool] | None = None,
+    image_dir: PathLike | None = None,
+    configs: str | Sequence[str] | None = None,
+    image_size: int | None = None,
+    missing_images: str | None = None,
+    resplit: str | None = None,
+    release: str | None = None,
+) -> Published:
+    """Publish the set as the tag `v<version>` of the dataset repo `repo`, which is private unless `public`.
+
+    A `"manifest"` holds hashes and counts, and needs no images. `"full"` holds what `export` writes, and needs a
+    `license`; for restricted data also `allow_restricted` and a private repo. `dry_run` names a folder that gets
+    the files, and the Hub is left alone. `accept_faults` overrules the audit, and `new_key` goes on without the key
+    of the last release. `confirm` gets the planned release with its changes, and returns whether to send it.
+    """
+    options = parse_options(
+        data_dir=data_dir,
+        image_dir=image_dir,
+        image_size=image_size,
+        missing_images=missing_images or ("error" if content == "full" else "keep"),
+        resplit=resplit,
+        release=release,
+    )
+    flags = {"public": public, "accept_faults": accept_faults, "allow_restricted": allow_restricted, "new_key": new_key}
+    request = parse_request(options, repo, version, content, license, configs, **flags)
+    if out := optional_path("dry_run", dry_run):
+        require_ours(out, "release")
+    splits = load_splits(request.file, options)
+    cases = [case for entries in splits.values() for case, _ in entries]
+    faulty = _audited(cases, accept_faults)
+    key = read_key(request.file)
+    hasher = hasher_for(content, request.origin, cases, key)
+    if out:
+        plan, _, _ = _stage(out, request, splits, hasher, faulty)
+        return replace(plan, status="dry run", is_private=not public, key_file=save_key(request.file, hasher))
+
+    seen = look_at(request.repo, public)
+    earlier = seen.release_to_compare(request.version)
+    earlier_hasher = earlier and _hasher_of(earlier, request.file, key, new_key)
+    with tempfile.TemporaryDirectory(prefix="cxr-align-") as scratch:
+        plan, manifest, splits = _stage(Path(scratch), request, splits, hasher, faulty)
+        changes = changes_since(earlier, earlier_hasher, splits, options) if earlier and earlier_hasher else None
+        plan = replace(plan, is_private=seen.is_private if seen.exists else not public, changes=changes, url=seen.url)
+        if earlier and request.version in seen.versions:
+            _require_same(plan, earlier, manifest)
+            return replace(plan, status="unchanged", key_file=save_key(request.file, hasher))
+        _warn_of_surprises(request, seen, changes, public)
+        if confirm and not confirm(plan):
+            return plan
+        key_file = save_key(request.file, hasher)
+        is_private = send(seen, manifest, files_in(Path(scratch)), public).is_private
+    return replace(plan, status="published", is_private=is_private, key_file=key_file)
+
+
+def _stage(
+    folder: Path, request: Request, splits: dict[str, list[Entry]], hasher: Hasher, faulty: set[str]
+) -> tuple[Published, Manifest, dict[str, list[Entry]]]:
+    """Write all that is to be sent. Of `splits`, a full release may skip cases whose image proves unreadable."""
+    origin, options = request.origin, request.options
+    with replacing(folder, "release") as staged:
+        data = write_data(staged, splits, request.configs, options) if request.content == "full" else None
+        splits = data.splits if data else splits
+        pairs = data.pairs if data and data.pairs is not None else pairs_in(rows.items("pairs", splits, options))
+        items = {name: pairs if name == "pairs" else splits for name in rows.CONFIGS}
+        counts = data.rows if data else {name: {s: len(own[s]) for s in own} for name, own in items.items() if own}
+        about = {
+            "source": origin.source,
+            "terms": origin.terms,
+            "options": options_used(origin, options),
+            "accepted_faults": sum(case.id in faulty for entries in splits.values() for case, _ in entries),
+            "rows": counts,
+            "findings": finding_counts(splits),
+        }
+        manifest = build_manifest(
+            splits,
+            pairs,
+            hasher,
+            with_patients=bool(data or hasher.key or origin.is_public),
+            version=request.version,
+            content=request.content,
+            license=request.license,
+            about=about,
+            data_digest=data.digest if data else None,
+        )
+        (staged / MANIFEST_FILE).write_bytes(manifest.to_json())
+        write_card(staged, "release", release_card(request.repo, manifest, origin, counts, splits, data))
+        sizes = {name: path.stat().st_size for name, path in files_in(staged).items()}
+    plan = Published("planned", f"{request.repo}@v{request.version}", request.content, True, counts, sizes, None)
+    return plan, manifest, splits
+
+
+def _audited(cases: Sequence[Case], accept_faults: bool) -> set[str]:
+    """The ids of the cases at fault."""
+    faults = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case) if problem.is_fault]
+    ids = list(dict.fromkeys(fault.id for fault in faults))
+    if faults and not accept_faults:
+        commonest = Counter(fault.message for fault in faults).most_common(1)[0][0]
+        raise CxrAlignError(
+            f"The audit faults {count(len(ids), 'case')} ({some(ids)}), most often because {commonest}. Nothing was "
+            "published. `cxr-align check` lists them all: mend them, or publish them as they are with --accept-faults."
+        )
+    return set(ids)
+
+
+def _hasher_of(earlier: Manifest, file: Path, key: bytes | None, new_key: bool) -> Hasher | None:
+    if hasher := earlier.hasher(key):
+        return hasher
+    if not new_key:
+        raise CxrAlignError(
+            f"v{earlier.version} was hashed with a key, and {file.with_name(KEY_FILE)} "
+            f"{'is another one' if key else 'is missing'}, so what changed since can't be told. Copy that file "
+            f"from the set that v{earlier.version} was published from. If it is lost, pass --new-key."
+        )
+    warn(f"Without the key of v{earlier.version}, nothing shows whether PATIENTS MOVE INTO OR OUT OF TEST.")
+    return None
+
+
+def _require_same(plan: Published, published: Manifest, manifest: Manifest) -> None:
+    if different := differences(published, manifest):
+        cases = f" ({plan.changes})" if plan.changes and published.cases != manifest.cases else ""
+        raise CxrAlignError(
+            f"{plan.release} is already published, and a version never changes. "
+            f"This differs in its {'; '.join(different)}{cases}. Choose a new version."
+        )
+    if published.pairs_digest != manifest.pairs_digest:
+        warn(f"These cases would now be paired differently. {plan.release} keeps its pairs; a new version would not.")
+
+
+def _warn_of_surprises(request: Request, seen: Repo, changes: Changes | None, public: bool) -> None:
+    if changes:
+        warn_of_crossings(changes)
+    if seen.versions and order(request.version) < order(seen.versions[-1]):
+        warn(f"v{request.version} is below v{seen.versions[-1]}, yet the repo's main branch will now show it.")
+    if public and seen.is_private:
+        warn(f"{request.repo} is private and stays so. Making it public on the Hub opens every version in it.")

@@ -1,0 +1,92 @@
+"""What the user asks `publish` for, checked before anything is made or sent."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+
+from ..core.errors import CxrAlignError, not_one_of
+from ..files.cases_json import cases_file, read_cases
+from ..loading.options import Options
+from ..loading.release import REPO, VERSION
+from .origin import Origin, origin_of
+from .parquet import chosen_configs
+
+CONTENTS = ("manifest", "full")
+
+
+@dataclass(frozen=True)
+class Request:
+    file: Path  # the set's JSON
+    options: Options
+    origin: Origin
+    repo: str
+    version: str
+    content: str
+    license: str
+    configs: list[str]
+
+
+def parse_request(
+    options: Options,
+    repo: str,
+    version: str,
+    content: str,
+    license: str | None,
+    configs: str | Sequence[str] | None,
+    **flags: bool,
+) -> Request:
+    """Restricted content is refused ahead of any other mistake, so that nobody mends those in vain."""
+    for name, value in flags.items():
+        if not isinstance(value, bool):  # the text "false" would count as true, and these open the guards
+            raise CxrAlignError(f"{name} must be True or False, not {value!r}.")
+    if content not in CONTENTS:
+        raise not_one_of("content", content, CONTENTS)
+    file = cases_file(options.required_data_dir)
+    origin = origin_of(file, read_cases(file))
+    if content == "full":
+        _require_right_to_share(origin, license, flags["public"], flags["allow_restricted"])
+    elif configs is not None or options.image_size is not None:
+        raise CxrAlignError("--configs and --image-size go with --content full. A manifest serves every config.")
+    license = _license(license, origin)
+    return Request(file, options, origin, _repo(repo), _version(version), content, license, chosen_configs(configs))
+
+
+def _require_right_to_share(origin: Origin, license: str | None, public: bool, allow_restricted: bool) -> None:
+    if origin.is_restricted and (public or not allow_restricted):
+        what = "credentialed data, by its source or the shape of its ids" if origin.is_credentialed else "restricted"
+        raise CxrAlignError(
+            f"A full release would upload the reports and images, and this set is {what}. Its terms: "
+            f"{origin.terms.rstrip('.')}. Publish a manifest, the default, which holds neither. If you do hold the "
+            "right to put this data on the Hub, --allow-restricted sends it to a private repo, never with --public."
+        )
+    if license is None:
+        raise CxrAlignError(
+            "A full release uploads the reports and images. If you may share them, name their licence with --license, "
+            "by the Hub's id for it, such as cc-by-4.0 or other. Otherwise publish a manifest, the default."
+        )
+
+
+def _repo(repo: str) -> str:
+    try:
+        validate_repo_id(repo)
+    except ValueError:
+        pass
+    else:
+        if re.fullmatch(REPO, repo):
+            return repo
+    raise CxrAlignError(f"The repo must be named as on the Hub, such as my-org/my-set, not {repo!r}.")
+
+
+def _version(version: str) -> str:
+    if not re.fullmatch(f"v?{VERSION}", str(version)):
+        raise CxrAlignError(f"The version must be three numbers, such as 1.0.0, not {version!r}.")
+    return str(version).removeprefix("v")
+
+
+def _license(license: str | None, origin: Origin) -> str:
+    if license is not None and not re.fullmatch(r"[a-z][a-z0-9.+-]*", str(license).lower()):
+        raise CxrAlignError(f"The licence must be the Hub's id for it, such as cc-by-4.0 or other, not {license!r}.")
+    return origin.license if license is None else license.lower()

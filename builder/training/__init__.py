@@ -1,0 +1,1 @@
+"""Batches and a loss for training on true texts and their hard negatives."""
