@@ -10,11 +10,11 @@ import pytest
 from cxr_align import generate
 from cxr_align.builder.core.cases import Case
 from cxr_align.builder.core.findings import CHOOSABLE, Status
+from cxr_align.builder.files.packaged import packaged_toml
 from cxr_align.builder.loading.catalog import Entry, read_catalog
 from cxr_align.builder.loading.pairs import pairing_digest, pairs_of
 from cxr_align.builder.text.label import label
-from cxr_align.builder.text.rulebook import rules
-from cxr_align.builder.text.templates import filled
+from cxr_align.builder.text.templates import filled, template_families
 from cxr_align.builder.text.vocabulary import phrases_of
 
 WORDING = {
@@ -155,9 +155,9 @@ def test_the_pairing_stays_as_releases_have_pinned_it():
 
 @pytest.mark.parametrize("finding", CHOOSABLE)
 def test_the_two_texts_affirm_and_deny_the_finding(finding):
-    texts = rules("pairs")["texts"]
-    known = [template["text"] for family in rules("templates")["templates"].values() for template in family]
-    for phrase in rules("pairs")["phrases"][finding]:
+    texts = packaged_toml("loading/pairs.toml")["texts"]
+    known = template_families()
+    for phrase in packaged_toml("loading/pairs.toml")["phrases"][finding]:
         bare = phrase.removeprefix("a ")
         assert bare in phrases_of(finding)
         for affirming, denying in texts["any"] + texts.get(finding, []):
@@ -168,7 +168,7 @@ def test_the_two_texts_affirm_and_deny_the_finding(finding):
 
 def test_phrasings_vary_and_are_recorded():
     pairs = [pair for pair in pairs_of(made_up(0, 600)) if pair.finding == "Pneumothorax"]
-    assert len({pair.template for pair in pairs}) == len(rules("pairs")["texts"]["any"])
+    assert len({pair.template for pair in pairs}) == len(packaged_toml("loading/pairs.toml")["texts"]["any"])
     example = next(pair for pair in pairs if pair.template == "There is {a finding}. | There is no {finding}.")
     assert (example.text_present, example.text_absent) == ("There is a pneumothorax.", "There is no pneumothorax.")
 
