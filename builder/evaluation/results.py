@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .blind import BLIND_RULES
+from ..core.blind import BLIND_RULES
 from .bootstrap import Bootstrap, Mean, average
 from .table import CHANCE, Column, Flags, Table, with_wrong_image
 from .tasks import PAIRS, TASKS

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from .. import __version__
+from ..core.blind import BLIND_RULES
 from ..core.errors import CxrAlignError, whole_number
 from ..files.paths import PathLike, optional_path
 from ..files.reading import digest
 from ..files.writing import write_files
 from ..loading.options import parse_options
 from . import bootstrap
-from .blind import BLIND_RULES
 from .data import Data, read_data
 from .models import Settings, about, find
 from .page import MOST_WORST, report_html

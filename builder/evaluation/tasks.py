@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from ..core.blind import TEXT_TASKS
 from ..core.cases import Case
 from ..core.seeded import fraction
 from ..core.sentences import split_sentences
@@ -14,12 +15,6 @@ from ..loading.pairs import BETWEEN_TEMPLATES, Pair
 from ..loading.splits import patient_of
 from ..text.templates import SLOT, template_families
 
-# task: the fields of Case with the right text and the wrong one
-TEXT_TASKS = {
-    "original_vs_negation": ("report", "negation"),
-    "omitted_vs_negation": ("omitted", "negation"),
-    "original_vs_omitted": ("report", "omitted"),
-}
 PAIRS = "pairs"
 TASKS = (*TEXT_TASKS, PAIRS)
 UNKNOWN = "unknown"

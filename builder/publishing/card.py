@@ -6,10 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from huggingface_hub import DatasetCardData
 
+from ..core.blind import BLIND_RULES, TEXT_TASKS
 from ..core.cases import Case
 from ..core.citation import CITATION
-from ..evaluation.blind import BLIND_RULES
-from ..evaluation.tasks import TEXT_TASKS
 from ..files.manifest import KEY_FILE, MANIFEST_FILE, Manifest
 from ..loading.catalog import Entry
 from ..loading.options import Options
