@@ -23,10 +23,10 @@ sys.path[:0] = [str(ROOT), str(ROOT / "examples")]
 import train  # noqa: E402
 
 import cxr_align  # noqa: E402
+from cxr_align.builder.core.splits import patient_of  # noqa: E402
 from cxr_align.builder.evaluation.bootstrap import Bootstrap  # noqa: E402
 from cxr_align.builder.loading.catalog import Catalog, read_catalog  # noqa: E402
 from cxr_align.builder.loading.pairs import pairs_of  # noqa: E402
-from cxr_align.builder.loading.splits import patient_of  # noqa: E402
 
 FOLDS = frozenset(range(5))
 DEFAULT = (train.STEPS, train.SCALE)

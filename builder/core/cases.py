@@ -1,8 +1,10 @@
-"""The `Case` record, and the values that its fields may have."""
+"""The records that a set holds, `Case` and `LabelledReport`, and the values that their fields may have."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import TypeVar
 
 from .errors import CxrAlignError, quoted
 from .findings import finding_named
@@ -46,6 +48,7 @@ class Case:
     view: str | None = None
     split: str | None = None
     template: str | None = None
+    reader: str | None = None  # "llm" where a language model had a part in reading the report
 
     @property
     def finding(self) -> str | None:
@@ -53,7 +56,35 @@ class Case:
 
     @property
     def is_mimic(self) -> bool:
-        return self.source.lower() == "mimic" or DICOM_ID.fullmatch(self.id) is not None
+        return _is_mimic(self)
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledReport:
+    """A standardised report, normal or not, with its labels."""
+
+    id: str
+    source: str
+    text: str
+    labels: Mapping[str, int | None]  # by finding: 1 present, 0 absent, -1 uncertain; None or left out: not mentioned
+    image: str | None = None
+    patient_id: str | None = None
+    study_id: str | None = None
+    view: str | None = None
+    split: str | None = None
+    reader: str | None = None
+
+    @property
+    def is_mimic(self) -> bool:
+        return _is_mimic(self)
+
+
+Exam = Case | LabelledReport  # either is one image of one patient
+AnExam = TypeVar("AnExam", Case, LabelledReport)
+
+
+def _is_mimic(exam: Exam) -> bool:
+    return exam.source.lower() == "mimic" or DICOM_ID.fullmatch(exam.id) is not None
 
 
 def location_at(index: int, statements: int) -> str:

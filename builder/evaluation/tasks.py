@@ -10,9 +10,9 @@ from ..core.blind import TEXT_TASKS
 from ..core.cases import Case
 from ..core.seeded import fraction
 from ..core.sentences import split_sentences
+from ..core.splits import patient_of
 from ..loading.catalog import Entry
 from ..loading.pairs import BETWEEN_TEMPLATES, Pair
-from ..loading.splits import patient_of
 from ..text.templates import SLOT, template_families
 
 PAIRS = "pairs"

@@ -18,7 +18,7 @@ from .tables import cell_text
 
 FILE_NAME = "cxr-align.json"
 _REQUIRED = ("report", "chosen", "location", "omitted", "negation")
-_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "template")
+_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "template", "reader")
 _FIELDS = frozenset(_REQUIRED + _OPTIONAL)
 _MOST_SENTENCES = 400  # in two texts that are compared, which takes time by the square
 _SHAPE = '{"mimic": {"<id>": {"report": ..., "chosen": ..., "location": ..., "omitted": ..., "negation": ...}}}'
@@ -120,6 +120,7 @@ def _case(path: str, source: str, case_id: str, entry: object) -> Case:
         view=fields.get("view") or None,
         split=split_named(fields.get("split", ""), where),
         template=fields.get("template") or None,
+        reader=fields.get("reader") or None,
     )
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ..core.cases import DICOM_EXTENSIONS, SPLITS, Case
 from ..core.errors import CxrAlignError, count, some, warn
+from ..core.splits import Shares
 from ..files.cases_json import cases_file, read_cases
 from ..files.survey import Listings, survey
 from . import mimic_details as mimic
@@ -17,7 +18,7 @@ from .finder import ImageFinder
 from .images import require_dicom_reader
 from .options import Options
 from .release import Token, pinned_splits
-from .splits import Shares, assign_splits
+from .splits import assign_splits
 
 
 class Entry(NamedTuple):

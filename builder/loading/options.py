@@ -8,8 +8,8 @@ from typing import ClassVar
 
 from ..core.errors import CxrAlignError, not_one_of, whole_number
 from ..core.limits import LARGEST_IMAGE_SIZE
+from ..core.splits import Shares, parse_shares
 from ..files.paths import as_path
-from .splits import Shares, parse_shares
 
 ARGUMENTS = ("data_dir", "image_dir", "missing_images", "image_size", "resplit", "release")
 MISSING_IMAGES = ("error", "skip", "keep")

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from ..core.findings import FINDINGS
 from ..core.progress import bar
 from ..core.seeded import Draws, fraction
+from ..core.splits import patient_of
 from ..files.packaged import packaged_toml
 from ..files.reading import digest
 from ..text.templates import filled
 from .catalog import Entry
-from .splits import patient_of
 from .stances import Subject, stance_of
 
 BETWEEN_TEMPLATES = " | "

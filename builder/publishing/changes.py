@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..core.errors import count, some, warn
+from ..core.splits import patient_of
 from ..files import mimic_layout as mimic
 from ..files.manifest import Hasher, Manifest
 from ..files.tables import read_table
 from ..loading.catalog import Entry, read_catalog
 from ..loading.options import Options
-from ..loading.splits import patient_of
 from .pins import patient_hash
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError
+from ..core.splits import patient_of
 from ..files.manifest import KEY_FILE, Hasher, Manifest, read_key
 from ..loading.catalog import Entry
 from ..loading.pairs import Pair
 from ..loading.pinned_pairs import seal_pairs
-from ..loading.splits import patient_of
 from .origin import Origin, has_random_id
 
 _KEY_NOTE = "# The secret key of this set's releases. Keep it beside cxr-align.json, and as safe as that file.\n"

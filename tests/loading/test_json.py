@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from cxr_align import CxrAlignError, CxrAlignWarning
+from cxr_align.builder.core.cases import Case
+from cxr_align.builder.files.cases_json import cases_json, read_cases
 from helpers import CASE, ROOT, load, rows, texts_only
 
 WHOLE = json.dumps({"mine": {"a": CASE, "b": CASE}})
@@ -138,3 +140,10 @@ def test_a_set_of_format_1_opens():
     assert {name: [row["id"] for row in split] for name, split in splits.items()} == {"train": ["007"], "test": ["008"]}
     assert splits["train"][0]["original"] == "Mild cardiomegaly. No pneumothorax."
     assert splits["train"][0]["patient_id"] == "p1"
+
+
+def test_the_reader_of_a_case_is_stored_only_when_set():
+    cases = [Case("1", "mine", **CASE), Case("2", "mine", **CASE, reader="llm")]
+    Path("cxr-align.json").write_bytes(data := cases_json(cases))
+    assert read_cases(Path("cxr-align.json")) == cases
+    assert data.count(b'"reader"') == 1
