@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,25 @@ CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-netwo
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that need a model, a browser or ranks")
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test or file as failed")
+
+
+def pytest_configure(config):
+    if config.getoption("--no-skips"):
+        config.pluginmanager.register(NoSkips())
+    if "PYTEST_XDIST_WORKER" in os.environ:  # or each worker's torch would claim every core
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+class NoSkips:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self):
+        report = yield
+        if report.skipped and not hasattr(report, "wasxfail"):
+            report.outcome, report.longrepr = "failed", f"{report.longrepr[2]} (a failure under --no-skips)"
+        return report
+
+    pytest_make_collect_report = pytest_runtest_makereport
 
 
 def pytest_collection_modifyitems(config, items):

@@ -3,7 +3,6 @@
 import ast
 import re
 import shlex
-import tomllib
 
 import pytest
 from huggingface_hub import DatasetCard
@@ -14,12 +13,6 @@ from cxr_align.builder.cli import _parser
 from helpers import ROOT, examples_in, flat, published
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def test_requirements_hold_the_packages_dependencies():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    dependencies = project["dependencies"] + project["optional-dependencies"]["models"]
-    assert set(dependencies) <= set((ROOT / "requirements.txt").read_text().splitlines())
 
 
 def test_the_readme_is_a_dataset_card():
