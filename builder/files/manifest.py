@@ -4,7 +4,7 @@ import hashlib
 import hmac
 import json
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,7 @@ class Manifest:
     cases: dict[str, dict[str, str]]  # by split: the digest of each case's texts, by the hash of its id
     patients: dict[str, list[str]] | None  # by split; None where their hashes could be reversed
     sealed_pairs: str
+    sealed_mirrored: dict[str, str] = field(default_factory=dict)  # the other mirrored configs; 0.1.0 wrote none
 
     def to_json(self) -> bytes:
         stamp = {"format_version": FORMAT_VERSION, "generator": "cxr_align", "package_version": __version__}
@@ -71,8 +72,9 @@ def parse_manifest(data: bytes, name: str) -> Manifest:
     try:
         stored = json.loads(data)
         if (is_ours := stored["generator"] == "cxr_align") and stored["format_version"] == FORMAT_VERSION:
-            manifest = Manifest(**{field.name: stored[field.name] for field in fields(Manifest)})
-            if manifest.by_hash() and set(manifest.cases) <= set(SPLITS):
+            manifest = Manifest(**{own.name: stored[own.name] for own in fields(Manifest) if own.name in stored})
+            has_tables = isinstance(manifest.about, dict) and isinstance(manifest.sealed_mirrored, dict)
+            if has_tables and manifest.by_hash() and set(manifest.cases) <= set(SPLITS):
                 return manifest
         is_newer = is_ours and stored["format_version"] > FORMAT_VERSION
     except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
