@@ -11,8 +11,7 @@ from ..core.errors import CxrAlignError, count, whole_number
 from ..core.findings import Labels
 from ..core.reports import Report
 from ..files.paths import PathLike, as_path, optional_path
-from ..files.sets import Exclusion, own_provenance, set_files
-from ..files.writing import write_files
+from ..files.sets import Exclusion, own_provenance, set_files, write_set
 from ..labelers import Labeler, RuleLabeler, labeler_named
 from ..sources import Columns, Source, read_source
 from ..text.templates import Templates, templates_named
@@ -70,7 +69,7 @@ def generate(
         options |= {"split": name} if (name := split_named(split or "", "--split")) else {}
         found = replace(found, name=source or found.name)
         files, summary = build_set(found, folder, seed, labelling, negations, pool, options)
-    write_files(folder, files)
+    write_set(folder, files)
     return summary
 
 

@@ -9,10 +9,10 @@ from ..core.errors import CxrAlignError, count, some, warn
 from ..core.findings import FINDINGS, Status
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.reports import Report
+from ..files.ours import require_own_file
 from ..files.paths import PathLike, as_path, optional_path
-from ..files.reading import reading
 from ..files.tables import csv_bytes
-from ..files.writing import write_files
+from ..files.writing import write_file
 from ..labelers import RuleLabeler, labeler_named
 from ..sources import Columns, read_source
 from ..text.spans import spans_of
@@ -74,7 +74,7 @@ def label(
     contents = {spans_file: csv_bytes(_mention_rows(readable))} if spans_file else {}
     contents[file] = csv_bytes([_LABELS_HEADER, *((name, *row) for name, row in cells.items())])
     for target, data in contents.items():
-        write_files(target.parent, {target.name: data})
+        write_file(target, data, may_be_edited=True)
     return Labelled(file, len(found.reports), len(kept), dict(positive.most_common()))
 
 
@@ -98,8 +98,4 @@ def _mention_rows(reports: Sequence[Report]) -> Iterator[Sequence[str]]:
 def _require_replaceable(file: Path, header: Sequence[str]) -> None:
     if file.suffix.lower() != ".csv" and file.suffix:
         raise CxrAlignError(f"{file} would be a plain CSV. Give it a name that ends in .csv.")
-    if file.exists():
-        first_line = csv_bytes([header])
-        with reading(file), file.open("rb") as earlier:
-            if earlier.read(len(first_line)) not in (first_line, b""):
-                raise CxrAlignError(f"{file} exists and is not a table that `label` wrote. Name a new file.")
+    require_own_file(file, "a table that `label` wrote", lambda opening: opening.startswith(csv_bytes([header])))

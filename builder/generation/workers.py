@@ -1,5 +1,9 @@
 """One step run over many reports, in order, in this process or in several."""
 
+import multiprocessing
+import os
+import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -22,7 +26,7 @@ class Workers:
 
     def __init__(self, count: int) -> None:
         self._count = count
-        self._pool = ProcessPoolExecutor(count) if count > 1 else None
+        self._pool = ProcessPoolExecutor(count, initializer=_follow_parent) if count > 1 else None
         if self._pool:
             self._pool.submit(int)  # the first task starts the processes
 
@@ -55,6 +59,18 @@ class Workers:
                 "A worker stopped early, perhaps for lack of memory. Use fewer workers. "
                 'In a script, call generate under `if __name__ == "__main__":`.'
             ) from None
+
+
+def _follow_parent() -> None:
+    """A worker ends with its parent, even one that is killed, and leaves Ctrl-C to it."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _each(step: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
