@@ -38,6 +38,8 @@ from cxr_align.builder.review.apply import apply_review
 from cxr_align.builder.review.check import check
 from cxr_align.builder.review.page import review
 from cxr_align.builder.training.collator import Collator
+from cxr_align.builder.training.seen import record_patients
+from cxr_align.builder.training.trainable import with_negatives
 
 __all__ = [
     "Collator",
@@ -53,8 +55,10 @@ __all__ = [
     "generate",
     "label",
     "publish",
+    "record_patients",
     "review",
     "urls",
+    "with_negatives",
 ]
 
 _VERSION = datasets.Version("1.0.0")  # of the rows' layout, which follows CXR-Align 1.0.0

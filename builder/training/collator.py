@@ -1,34 +1,39 @@
-"""Batches for training, with the false texts as hard negatives. The processor imports torch; we don't."""
+"""Batches for training, with the false texts as hard negatives. torch is imported with the first batch."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 from PIL import Image
 
-from ..core.errors import CxrAlignError, quoted, warn, whole_number
+from ..core.errors import CxrAlignError, warn, whole_number
+from ..core.text_input import text_input
+from .claims import claims_of, refuted_by
+from .rows import Example, Row, examples_of
 
-# For each image of a row, the columns of: the image, its true text, its false text.
-_TRIPLET = (("image", "original", "negation"),)
-_PAIR = (("image_present", "text_present", "text_absent"), ("image_absent", "text_absent", "text_present"))
-_SIGLIP_TOKENS = 64
-_NO_LIMIT = 10**9  # a tokenizer that knows no limit states a larger one
+NEGATIVE = "negative_"  # before the name of each tensor about the false texts
+
+_TOKENS = 512  # of an aligned batch, where the tokenizer states no limit
 
 
 @dataclass(frozen=True)
 class Collator:
-    """A `collate_fn` that turns `triplet` and `pairs` rows into the arguments of an image-text model.
+    """A `collate_fn` that turns rows of `reports`, `triplet` and the mirrored configs into a model's arguments.
 
-    A batch has N images (one for a triplet, two for a pair) and 2N texts. Text `i` is true of image `i`, and text
-    `N + i` is its hard negative. It holds just what the processor returns, so `model(**batch)` works.
+    A row gives one image, or two if it is mirrored. Each image has a true text and a false one, its hard negative.
 
     Args:
         processor: A `transformers` processor for images and texts, such as `AutoProcessor.from_pretrained(name)`.
         max_length: The most tokens in a text. Default: the tokenizer's limit.
+        aligned: If true, every tensor has one row an image, for `with_negatives(model)`: the hard negatives are
+            `negative_input_ids` and so on. Otherwise a batch is for `model(**batch)` in a plain loop, and has N
+            images and 2N texts: text `i` is true of image `i`, and text `N + i` is its hard negative.
     """
 
     processor: Any
     max_length: int | None = None
+    _: KW_ONLY
+    aligned: bool = False
 
     def __post_init__(self) -> None:
         if not (hasattr(self.processor, "tokenizer") and hasattr(self.processor, "image_processor")):
@@ -39,39 +44,56 @@ class Collator:
         if self.max_length is not None:
             whole_number("max_length", self.max_length, least=1)
 
-    def __call__(self, rows: Sequence[Mapping[str, Any]]) -> Any:
-        images, true, false = zip(*(example for row in rows for example in _examples(row)), strict=True)
-        batch = self.processor(
-            images=list(images), text=[*true, *false], truncation=True, return_tensors="pt", **self._padding()
-        )
-        tokens = batch["input_ids"]
-        if (tokens[: len(images)] == tokens[len(images) :]).all(1).any():
+    @property
+    def tokenizer(self) -> Any:
+        """The whole processor. `Trainer` saves what it finds under this name with each checkpoint."""
+        return self.processor
+
+    def __call__(self, rows: Sequence[Row]) -> Any:
+        import torch
+        from transformers import BatchFeature
+
+        from .stacked import StackedBatch
+
+        examples = [example for row in rows for example in examples_of(row)]
+        size = len(examples)
+        true = [example.true for example in examples]
+        false = [example.false or example.true for example in examples]
+        texts = self._tokenized(true + false)
+        is_same = (texts["input_ids"][:size] == texts["input_ids"][size:]).all(1).tolist()
+        if any(same and one != other for same, one, other in zip(is_same, true, false, strict=True)):
             warn(
-                f"Cut at {tokens.shape[1]} tokens, some true texts are the same as their hard negatives, and teach "
-                "nothing about negation. Use a text model that takes longer texts, or a larger max_length."
+                f"Cut at {texts['input_ids'].shape[1]} tokens, some true texts are the same as their hard negatives, "
+                "and teach nothing about negation. Use a text model that takes longer texts, or a larger max_length."
             )
-        return batch
+        images = self._pixels(examples)
+        if not self.aligned:
+            return StackedBatch({**texts, **images})
+        false = [one if same else other for same, one, other in zip(is_same, true, false, strict=True)]
+        texts["claims"] = torch.from_numpy(claims_of(true + false))
+        return BatchFeature(
+            {
+                **images,
+                **{name: tensor[:size] for name, tensor in texts.items()},
+                **{NEGATIVE + name: tensor[size:] for name, tensor in texts.items()},
+                "labels": torch.from_numpy(refuted_by(true, [example.is_report for example in examples])),
+            }
+        )
 
-    def _padding(self) -> dict[str, object]:
-        """SigLIP reads its last position, and a model with no mask reads the padding: both need a fixed length."""
-        tokenizer = self.processor.tokenizer
-        is_siglip = "siglip" in type(self.processor).__name__.lower()
-        is_fixed = is_siglip or "attention_mask" not in tokenizer.model_input_names
-        # Left to itself, a processor may cut at a shorter length that was saved with the tokenizer.
-        limit = tokenizer.model_max_length if tokenizer.model_max_length < _NO_LIMIT else None
-        length = self.max_length or limit or (_SIGLIP_TOKENS if is_siglip else None)
-        return {"padding": "max_length" if is_fixed else "longest"} | ({"max_length": length} if length else {})
+    def _tokenized(self, texts: list[str]) -> Any:
+        tokenize = text_input(self.processor, max_length=self.max_length)
+        if self.aligned:  # accelerate joins a stream's batches, so all need one length. The model gets them trimmed.
+            tokenize = replace(tokenize, padding="max_length", token_limit=tokenize.token_limit or _TOKENS)
+        return tokenize(texts)
 
+    def _pixels(self, examples: list[Example]) -> Any:
+        import torch
 
-def _examples(row: Mapping[str, Any]) -> Iterator[tuple[Image.Image, str, str]]:
-    for image, true, false in _PAIR if "text_present" in row else _TRIPLET:
-        if lacking := [column for column in (image, true, false) if column not in row]:
-            raise CxrAlignError(
-                f'Collator takes rows of the "triplet" and "pairs" configs, and this one lacks {", ".join(lacking)}.'
-            )
-        if row[image] is None:
-            raise CxrAlignError(f'Row {quoted(str(row.get("id")))} has no image. Load with missing_images="skip".')
-        yield _in_colour(row[image]), row[true], row[false]
+        if all(example.image is not None for example in examples):
+            return self.processor(images=[_in_colour(example.image) for example in examples], return_tensors="pt")
+        if any(example.pixels is None for example in examples):
+            raise CxrAlignError("Some rows of this batch have pixel_values and some don't. Prepare all or none.")
+        return {"pixel_values": torch.stack([torch.as_tensor(example.pixels) for example in examples])}
 
 
 def _in_colour(image: Any) -> Image.Image:

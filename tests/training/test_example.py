@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import pickle
 from pathlib import Path
 
 import huggingface_hub
@@ -11,8 +10,9 @@ import torch
 import transformers
 from PIL import Image
 
-from cxr_align import Collator, CxrAlignError, CxrAlignWarning, evaluate
+from cxr_align import Collator, CxrAlignError, evaluate
 from helpers import CASE, ROOT, examples_in, load, python, torchrun, write_image, write_set
+from training_helpers import tiny
 
 VISION, TEXT, SIGLIP = (
     "facebook/dinov2-small",
@@ -42,99 +42,6 @@ def downloaded():
         }
     except OSError as error:
         pytest.skip(f"needs {', '.join(files)} from the Hub ({type(error).__name__})")
-
-
-@pytest.fixture(scope="session")
-def dual(downloaded):
-    return transformers.VisionTextDualEncoderProcessor(
-        transformers.AutoImageProcessor.from_pretrained(downloaded[VISION]),
-        transformers.AutoTokenizer.from_pretrained(downloaded[TEXT]),
-    )
-
-
-@pytest.fixture
-def siglip(downloaded):
-    return transformers.AutoProcessor.from_pretrained(downloaded[SIGLIP])
-
-
-@pytest.fixture
-def clip():
-    letters = [letter + end for letter in "abcdefghijklmnopqrstuvwxyz." for end in ("", "</w>")]
-    vocabulary = {token: index for index, token in enumerate([*letters, "<|startoftext|>", "<|endoftext|>"])}
-    tokenizer = transformers.CLIPTokenizer(vocabulary, [], model_max_length=77)
-    return transformers.CLIPProcessor(transformers.CLIPImageProcessorPil(), tokenizer)
-
-
-def tiny(family, processor):
-    """A model of the family with random weights."""
-    torch.manual_seed(0)
-    size = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    text = size | {"vocab_size": len(processor.tokenizer)}
-    if family == "dual":
-        vision = transformers.Dinov2Config(**size, patch_size=56)
-        config = transformers.VisionTextDualEncoderConfig.from_vision_text_configs(
-            vision, transformers.BertConfig(**text)
-        )
-    else:
-        text |= {"eos_token_id": processor.tokenizer.eos_token_id, "bos_token_id": None}
-        config = transformers.AutoConfig.for_model(family, text_config=text, vision_config=size)
-    return transformers.AutoModel.from_config(config).eval()
-
-
-# The collator
-
-
-def test_each_image_has_its_true_text_and_its_hard_negative(dual):
-    batch = Collator(dual)([SHORT, PAIR, LONG])
-    texts = dual.tokenizer.batch_decode(batch["input_ids"], skip_special_tokens=True)
-    true = [SHORT["original"], PAIR["text_present"], PAIR["text_absent"], LONG["original"]]
-    false = [SHORT["negation"], PAIR["text_absent"], PAIR["text_present"], LONG["negation"]]
-    assert texts == [text.lower() for text in true + false]
-    brightness = batch["pixel_values"].mean((1, 2, 3))
-    assert batch["pixel_values"].shape == (4, 3, 224, 224) and brightness.argsort().tolist() == [0, 3, 1, 2]
-
-
-@pytest.mark.parametrize("family", ["dual", "siglip", "clip"])
-def test_a_row_scores_the_same_alone_and_in_a_batch(family, request):
-    processor = request.getfixturevalue(family)
-    model, collate = tiny(family, processor), pickle.loads(pickle.dumps(Collator(processor)))
-    alone, mixed = model(**collate([SHORT])).logits_per_image, model(**collate([SHORT, LONG])).logits_per_image
-    assert mixed.shape == (2, 4) and alone[0, 0] != alone[0, 1]
-    torch.testing.assert_close(alone[0], mixed[0, ::2], atol=1e-4, rtol=0)
-
-
-def test_siglip_gets_64_tokens_even_from_a_tokenizer_that_states_no_limit(siglip):
-    assert Collator(siglip)([SHORT])["input_ids"].shape == (2, 64)
-    siglip.tokenizer.model_max_length = int(1e30)
-    assert Collator(siglip)([SHORT])["input_ids"].shape == (2, 64)
-    assert Collator(siglip, max_length=16)([SHORT])["input_ids"].shape == (2, 16)
-
-
-def test_a_cut_that_removes_the_negation_is_warned_of(dual, siglip):
-    late = SHORT | {name: "No pneumothorax. " * 30 + SHORT[name] for name in ("original", "negation")}
-    assert Collator(dual)([late])["input_ids"].shape[1] > 128  # its tokenizer.json says 128
-    for collate in (Collator(siglip), Collator(dual, max_length=64)):
-        with pytest.warns(CxrAlignWarning, match="Cut at 64 tokens"):
-            collate([SHORT, late])
-
-
-@pytest.mark.parametrize("form", ["torch", "numpy"])
-@pytest.mark.parametrize("streaming", [False, True])
-def test_formatted_rows_give_the_same_batch(dual, form, streaming):
-    write_image(write_set("set", {"1": CASE}, "mine") / "1.png")
-    rows, collate = load("triplet", split="test", streaming=streaming), Collator(dual)
-    assert torch.equal(collate(list(rows.with_format(form)))["pixel_values"], collate(list(rows))["pixel_values"])
-
-
-def test_mistakes_are_named(dual):
-    with pytest.raises(CxrAlignError, match="both images and texts, not a BertTokenizer"):
-        Collator(dual.tokenizer)
-    with pytest.raises(CxrAlignError, match="max_length must be a whole number"):
-        Collator(dual, max_length=0)
-    with pytest.raises(CxrAlignError, match=r'"triplet" and "pairs".* lacks original, negation'):
-        Collator(dual)([{"id": "a", "image": SHORT["image"], "text": "Cardiomegaly."}])
-    with pytest.raises(CxrAlignError, match=r"Row 'c' has no image.*skip"):
-        Collator(dual)([SHORT, PAIR | {"image_absent": None}])
 
 
 # The script, and the loop in the manual
