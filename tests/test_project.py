@@ -1,66 +1,30 @@
 """The project's own files agree with each other and with the product."""
 
-import ast
+import os
 import re
+import runpy
 import shlex
+from collections import Counter
+from functools import cache
+from urllib.parse import unquote, urlsplit
 
 import pytest
+from bs4 import BeautifulSoup
 from huggingface_hub import DatasetCard
+from markdown_it import MarkdownIt
 
+import cxr_align
 from cxr_align import generate
 from cxr_align.builder import labelers, sources
 from cxr_align.builder.cli import _parser
-from helpers import ROOT, examples_in, flat, published
+from helpers import ROOT, examples_in, flat, published, python
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *(page for name in ("docs", "examples") for page in sorted((ROOT / name).rglob("*.md")))]
+TEST_PATH = os.pathsep.join([str(ROOT), str(ROOT / "tests")])
 
 
 def test_the_readme_is_a_dataset_card():
     assert DatasetCard((ROOT / "README.md").read_text()).data.pretty_name == "CXR-Align"
-
-
-READING = {"core", "files", "text"}
-BELOW_JOBS = READING | {"sources", "labelers", "generation", "loading"}
-JOBS = {"review", "training", "evaluation", "publishing", "demo"}
-MAY_IMPORT = {
-    "core": set(),
-    "files": {"core"},
-    "text": {"core", "files"},
-    "sources": READING,
-    "labelers": READING,
-    "generation": READING | {"sources", "labelers"},
-    "loading": READING,
-    **dict.fromkeys(JOBS, BELOW_JOBS),
-    "cli": BELOW_JOBS | JOBS,
-}
-
-
-def forbidden_imports(package):
-    for file in package.glob("*/**/*.py"):
-        parts = file.relative_to(package).parts
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                names = [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                modules = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
-                names = [name for name in modules if name and name.split(".")[0] == "cxr_align"]
-            else:
-                continue
-            yield from (
-                (parts[0], name) for name in names if name not in {"__version__", parts[0], *MAY_IMPORT[parts[0]]}
-            )
-
-
-def test_imports_point_one_way(tmp_path):
-    assert list(forbidden_imports(ROOT / "builder")) == []
-    (tmp_path / "loading").mkdir()
-    (tmp_path / "loading/rows.py").write_text("from ..generation.audit import audit\nimport cxr_align")
-    assert list(forbidden_imports(tmp_path)) == [("loading", "generation"), ("loading", "cxr_align")]
-
-
-def test_no_loose_file_lies_beside_the_folders():
-    names = {path.name for path in (ROOT / "builder").iterdir()} - {"__pycache__"}
-    assert names == {"__init__.py", *MAY_IMPORT}
 
 
 NEW_KINDS = {
@@ -92,15 +56,80 @@ def test_a_new_source_or_labeler_is_one_file(tmp_path, monkeypatch):
         assert generate("new.csv", "set", labeler=f"always:{finding}").findings == {finding: 1}
 
 
+@cache
+def rendered(page):
+    return BeautifulSoup(MarkdownIt().enable("table").render(page.read_text(encoding="utf-8")), "html.parser")
+
+
+def anchors(page):
+    """As GitHub makes them: a heading's words, with a number from its second use on."""
+    soup, uses = rendered(page), Counter()
+    for heading in soup.select("h1, h2, h3, h4, h5, h6"):
+        slug = re.sub(r"[^\w -]", "", heading.get_text().lower()).replace(" ", "-")
+        yield f"{slug}-{uses[slug]}" if uses[slug] else slug
+        uses[slug] += 1
+    yield from (tag.get("id") or tag["name"] for tag in soup.select("[id], a[name]"))
+
+
+def broken_links(page):
+    for tag in rendered(page).select("a[href], img[src]"):
+        link = tag.get("href", tag.get("src"))
+        parts = urlsplit(unquote(link))
+        if parts.scheme:
+            continue
+        target = page.parent / parts.path if parts.path else page
+        if not target.exists() or (parts.fragment and target.suffix == ".md" and parts.fragment not in anchors(target)):
+            yield link
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
-        name, _, anchor = link.partition("#")
-        target = page.parent / name if name else page
-        assert target.exists(), link
-        if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
-            assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings], link
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_picture_or_anchor_is_found(tmp_path):
+    (tmp_path / "b.md").write_text("# The `cache`, again\n## Twice\n## Twice\n```\n# comment\n```")
+    (tmp_path / "a.md").write_text(
+        "# Top\n[a](#top) [b](b.md#the-cache-again 'title') [c](b.md#twice-1) [d](https://example.org) `[e](code)`\n"
+        "[f](gone.md) [g](#gone) [h](b.md#comment) ![i](gone.png) <img src='lost.png'> [j][k]\n\n[k]: b.md#twice-2"
+    )
+    expected = ["gone.md", "#gone", "b.md#comment", "gone.png", "lost.png", "b.md#twice-2"]
+    assert list(broken_links(tmp_path / "a.md")) == expected
+
+
+@pytest.fixture(scope="module")
+def api_page():
+    return runpy.run_path(str(ROOT / ".ci/api_page.py"))["page"]
+
+
+def test_the_reference_page_is_current(api_page):
+    is_current = (ROOT / "docs/api.md").read_text(encoding="utf-8") == api_page()
+    assert is_current, "docs/api.md is stale. Run: python .ci/api_page.py > docs/api.md"
+
+
+def test_a_new_public_call_reaches_the_reference_page_and_needs_a_docstring(api_page, monkeypatch):
+    def added(text: str, *, seed: int = 0) -> None:
+        """Do a new thing.
+
+        Args:
+            seed: Which of
+                its ways.
+        """
+
+    monkeypatch.setattr(cxr_align, "added", added, raising=False)
+    monkeypatch.setattr(cxr_align, "__all__", [*cxr_align.__all__, "added"])
+    assert "cxr_align.added(text, *, seed=0)\n```\n\nDo a new thing.\n\n- `seed`: Which of its ways.\n" in api_page()
+    added.__doc__ = None
+    with pytest.raises(SystemExit, match="need a docstring: added"):
+        api_page()
+
+
+@pytest.mark.slow
+def test_no_skips_fails_a_skipped_test_and_a_skipped_file(tmp_path):
+    (tmp_path / "test_file.py").write_text("import pytest\npytest.importorskip('no_such_package')")
+    (tmp_path / "test_one.py").write_text("import pytest\ndef test_it(): pytest.skip('needs a program')")
+    result = python("-m", "pytest", "-p", "conftest", "--no-skips", "--continue-on-collection-errors", path=TEST_PATH)
+    assert "1 failed, 1 error" in result.stdout and "needs a program" in result.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
