@@ -1,20 +1,24 @@
 """From what a user gives as a model to something that scores.
 
-Each public module here is one kind of model. It has `claims(name)`, which no other kind may also be true for, and
-`find(name, settings)`, which checks the name cheaply and returns the function that loads the model.
+A public module here with `claims(name)` is one kind of model. No other kind may claim the same name. Its
+`find(name, settings)` checks the name cheaply and returns the function that loads the model. Any other name is a
+user's scorer if it has a colon, and else a `transformers` model. Private modules may import torch at once.
 """
 
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from ...core.errors import CxrAlignError
+from ...core.errors import CxrAlignError, not_one_of
 from ...core.plugins import kinds_in
 from . import _imported
+
+DTYPES = ("float32", "bfloat16", "float16")
 
 Loader = Callable[[], Any]
 
@@ -23,24 +27,26 @@ Loader = Callable[[], Any]
 class Settings:
     device: str | None
     trust_remote_code: bool
+    dtype: object = None  # one of DTYPES, or torch's own object for it
+    batch_size: int = 32
+
+    def __post_init__(self) -> None:
+        if self.dtype_name not in (None, *DTYPES):
+            raise not_one_of("dtype", self.dtype_name, DTYPES)
+
+    @property
+    def dtype_name(self) -> str | None:
+        return None if self.dtype is None else str(self.dtype).removeprefix("torch.")
 
 
 class Model(ABC):
-    """A model that we load. Its score is `scale` times the cosine of two vectors, plus `bias`."""
+    """A model that we run. It is an `Encoder`, or has `score(prepared_image, texts)`."""
 
     about: Mapping[str, object]  # all that decides its scores, for the results and for resuming
-    scale = 1.0
-    bias = 0.0
 
     @abstractmethod
     def prepared(self, image: Image.Image) -> Any:
-        """The image as `encode_images` takes it. This runs in threads, beside the model."""
-
-    @abstractmethod
-    def encode_images(self, images: list[Any]) -> Any: ...
-
-    @abstractmethod
-    def encode_texts(self, texts: list[str]) -> Any: ...
+        """The image as the model takes it. This runs in threads, beside the model."""
 
     @abstractmethod
     def tokens(self, text: str) -> tuple[int, ...]:
@@ -50,7 +56,24 @@ class Model(ABC):
     def is_truncated(self, text: str) -> bool: ...
 
 
+class Encoder(Model):
+    """Its score is `scale` times the cosine of two vectors, plus `bias`."""
+
+    scale = 1.0
+    bias = 0.0
+
+    @abstractmethod
+    def encode_images(self, images: list[Any]) -> Any: ...
+
+    @abstractmethod
+    def encode_texts(self, texts: list[str]) -> Any: ...
+
+
 def find(given: Any, settings: Settings) -> Loader:
+    from . import transformers_model  # it needs the names above
+
+    if is_live(given):
+        return transformers_model.find_live(given[0], given[1], settings)
     if not isinstance(given, str | os.PathLike):
         scorer = _checked(given)
         return lambda: scorer
@@ -59,8 +82,16 @@ def find(given: Any, settings: Settings) -> Loader:
         if kind.claims(name):
             loader: Loader = kind.find(name, settings)
             return loader
+    if ":" not in name or Path(name).is_dir():
+        return transformers_model.find(name, settings)
     make = _imported.find(name, is_scorer)
     return lambda: _checked(make())
+
+
+def is_live(given: Any) -> bool:
+    """Whether it is meant as `(model, processor)`, and not as two scorers."""
+    is_pair = isinstance(given, tuple | list) and len(given) == 2
+    return is_pair and any(hasattr(part, "state_dict") and not is_scorer(part) for part in given)
 
 
 def encodes(scorer: Any) -> bool:
@@ -88,6 +119,7 @@ def _checked(scorer: Any) -> Any:
     if not is_scorer(scorer):
         raise CxrAlignError(
             f"A {type(scorer).__name__} is not a scorer. Give an object with score(image, texts), or with "
-            "encode_images(images) and encode_texts(texts), or the name or folder of a transformers model."
+            "encode_images(images) and encode_texts(texts); or a transformers model as (model, processor), or by its "
+            "name or folder."
         )
     return scorer

@@ -18,8 +18,8 @@ def find(name: str, is_scorer: Callable[[Any], bool]) -> Callable[[], Any]:
     module_name = file.stem if file else place
     if not all(part.isidentifier() for part in f"{module_name}.{attribute}".split(".")):
         raise CxrAlignError(
-            f"{name!r} names no model. Give a Hub name, a folder, hf-hub:org/name, open_clip:ARCHITECTURE:WEIGHTS, "
-            "or module:name for a scorer of your own."
+            f"{name!r} names no model. Give a Hub name, a folder, biovil-t, chexzero:CHECKPOINT.pt, hf-hub:org/name, "
+            "open_clip:ARCHITECTURE:WEIGHTS, or module:name for a scorer of your own."
         )
     folder = str(file.parent if file else Path.cwd())  # an installed command doesn't look in the working folder
     if folder not in sys.path:

@@ -1,12 +1,59 @@
-"""What the kinds of model that run on PyTorch share."""
+"""Where and how a PyTorch model runs: its device, precision and mode."""
 
+import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import torch
 
 from ...core.errors import CxrAlignError
+
+
+class Runner:
+    """Runs a model where it is, and leaves it as it was, since it may be in the middle of training."""
+
+    def __init__(self, model: Any, dtype: str | None = None) -> None:
+        self.model = model
+        weight = next(weight for weight in model.parameters() if weight.is_floating_point())
+        self.device: torch.device = weight.device
+        self._stored: torch.dtype = weight.dtype
+        self.dtype: torch.dtype = getattr(torch, dtype) if dtype else self._stored
+        if self.dtype not in (self._stored, torch.bfloat16, torch.float16):
+            raise CxrAlignError(
+                f"The model's weights are in {self._stored}, and a live model is never cast. Leave dtype out."
+            )
+
+    @property
+    def about(self) -> dict[str, object]:
+        return {"dtype": str(self.dtype).removeprefix("torch.")}
+
+    def __call__(self, method: Callable[..., Any], *inputs: Any, **named: Any) -> Any:
+        with self._evaluating():
+            return method(*map(self._placed, inputs), **{name: self._placed(value) for name, value in named.items()})
+
+    def _placed(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        return value.to(self.device, self._stored if value.is_floating_point() else value.dtype)
+
+    @contextmanager
+    def _evaluating(self) -> Iterator[None]:
+        training = [part for part in self.model.modules() if part.training]
+        cast = nullcontext() if self.dtype == self._stored else torch.autocast(self.device.type, self.dtype)
+        try:
+            for part in training:  # not eval() and train(), which would thaw the parts that the user froze
+                part.training = False
+            with torch.no_grad(), cast:  # what a model caches in inference_mode can't be trained with later
+                yield
+        except torch.OutOfMemoryError:
+            raise CxrAlignError(
+                "The device ran out of memory. Give a smaller batch_size (--batch-size), or the dtype bfloat16."
+            ) from None
+        finally:
+            for part in training:
+                part.training = True
 
 
 def device_named(name: str | None) -> torch.device:
@@ -21,28 +68,22 @@ def device_named(name: str | None) -> torch.device:
         raise CxrAlignError(f"PyTorch can't use the device {name!r} here. Leave it out, or name cpu.") from None
 
 
+def dtype_named(name: str | None) -> torch.dtype:
+    dtype: torch.dtype = getattr(torch, name or "float32")
+    return dtype
+
+
 def scale_and_bias(model: torch.nn.Module) -> tuple[float, float]:
     """What turns a cosine into the model's own logit."""
     scale, bias = (getattr(model, name, None) for name in ("logit_scale", "logit_bias"))
-    return 1.0 if scale is None else scale.exp().item(), 0.0 if bias is None else bias.item()
+    return 1.0 if scale is None else scale.float().exp().item(), 0.0 if bias is None else bias.item()
 
 
-@contextmanager
-def inference() -> Iterator[None]:
-    try:
-        with torch.inference_mode():
-            yield
-    except torch.OutOfMemoryError:
-        raise CxrAlignError("The device ran out of memory. Give a smaller batch_size (--batch-size).") from None
-
-
-@contextmanager
-def loading(name: str, remedy: str) -> Iterator[None]:
-    """The libraries raise errors of every type for a name or a folder that is wrong."""
-    try:
-        yield
-    except CxrAlignError:
-        raise
-    except Exception as error:
-        cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
-        raise CxrAlignError(f"Can't load the model {name}: {cause}. {remedy}") from error
+def weights_digest(weights: Mapping[str, Any]) -> str:
+    """The revision of a model that has no commit or file to name."""
+    digest = hashlib.sha256()
+    for name, tensor in sorted(weights.items()):
+        digest.update(name.encode())
+        if isinstance(tensor, torch.Tensor) and not tensor.is_meta:
+            digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    return f"sha256:{digest.hexdigest()}"

@@ -1,156 +1,126 @@
-"""Image-text models of `transformers`, by folder or as `org/name[@revision]` on the Hub."""
+"""Models of `transformers`, which encode or generate: by folder, as `org/name[@revision]`, or live."""
 
 import json
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from huggingface_hub import hf_hub_download
-from PIL import Image
-
-from ...core.errors import CxrAlignError, count, some
+from ...core.errors import CxrAlignError
 from ...core.extras import needing
-from ...files.reading import digest, file_digests
 from . import Loader, Model, Settings
+from ._loading import loading, place_named, quiet_transformers, require_weights
+
+if TYPE_CHECKING:
+    from ._torch import Runner
 
 _REMEDY = (
     "Name a folder that save_pretrained wrote for both the model and its processor, or a Hub model that you can "
     "reach (a gated one needs `hf auth login`). An open_clip model is named hf-hub:org/name."
 )
-_PARTS = (".json", ".txt", ".model", ".py", ".safetensors", ".bin")  # of a model's folder
-_NO_LIMIT = 1_000_000  # a tokenizer that knows no limit gives a larger one
-
-
-def claims(name: str) -> bool:
-    return ":" not in name or Path(name).is_dir()
+_LIVE_REMEDY = "Give (model, processor): a transformers model, and what AutoProcessor.from_pretrained gives for it."
+_GENERATIVE_CLASSES = ("AutoModelForImageTextToText", "AutoModelForCausalLM")  # as code of a model's own may map them
 
 
 def find(name: str, settings: Settings) -> Loader:
     with needing("models", f"The model {name}"):
-        import transformers  # noqa: F401
+        import transformers
 
-        from . import _torch
-    device = _torch.device_named(settings.device)
-    with _torch.loading(name, _REMEDY):
-        folder = Path(name).expanduser()
-        if name and folder.is_dir():
-            place, given, config = str(folder), "", folder / "config.json"
-        elif not name or folder.exists() or name.startswith((".", "/", "~")) or name.count("/") > 1:
-            raise CxrAlignError(f"The model {name!r} is not a folder. {_REMEDY}")
-        else:
-            place, _, given = name.partition("@")
-            config = Path(hf_hub_download(place, "config.json", revision=given or None))
-        described = json.loads(config.read_bytes())
-        if not settings.trust_remote_code and "auto_map" in described and not _is_built_in(described):
+        from ._torch import Runner, device_named, dtype_named
+    device = device_named(settings.device)
+    with loading(name, _REMEDY):
+        place = place_named(name, _REMEDY)
+        config = json.loads(place.file("config.json").read_bytes())
+        is_built_in = config.get("model_type") in transformers.CONFIG_MAPPING
+        if "auto_map" in config and not is_built_in and not settings.trust_remote_code:
             raise CxrAlignError(
                 f"The model {name} runs code of its own. Read that code, and if you trust it, "
                 "pass trust_remote_code=True (--trust-remote-code)."
             )
 
-    def load() -> TransformersModel:
-        with _torch.loading(name, _REMEDY), _quiet():
-            if folder.is_dir():
-                files = sorted(path for path in folder.iterdir() if path.suffix in _PARTS and path.is_file())
-                origin = {"name": folder.resolve().name, "revision": digest(json.dumps(file_digests(*files)).encode())}
-            else:
-                origin = {"name": place, "revision": config.parent.name}  # the cache names a snapshot by its commit
-            how = {"revision": given or "main", "trust_remote_code": settings.trust_remote_code}
-            return TransformersModel(place, how, device, origin)
+    def load() -> Model:
+        with loading(name, _REMEDY), quiet_transformers():
+            how = {"revision": place.revision or "main", "trust_remote_code": settings.trust_remote_code}
+            auto_class = _auto_class(config, is_built_in)
+            # In 32 bits, most generative models don't fit a GPU.
+            as_saved = auto_class in _GENERATIVE_CLASSES and not settings.dtype_name and device.type != "cpu"
+            model, report = getattr(transformers, auto_class).from_pretrained(
+                place.name,
+                dtype="auto" if as_saved else dtype_named(settings.dtype_name),
+                output_loading_info=True,
+                **how,
+            )
+            _require_kind(name, model)
+            require_weights(name, list(report["missing_keys"]))
+            processor = transformers.AutoProcessor.from_pretrained(place.name, **how)  # type: ignore[no-untyped-call]
+            if not _is_whole(processor):
+                raise CxrAlignError(f"{name} lacks its tokenizer or its image processor. {_REMEDY}")
+            return _scorer(Runner(model.to(device)), processor, place.origin(), settings)
 
     return load
 
 
-class TransformersModel(Model):
-    def __init__(self, place: str, how: dict[str, Any], device: Any, origin: dict[str, str]) -> None:
-        import transformers
+def find_live(model: Any, processor: Any, settings: Settings) -> Loader:
+    import torch
 
-        from ._torch import scale_and_bias
+    from ._torch import Runner, device_named, weights_digest
 
-        model, report = transformers.AutoModel.from_pretrained(place, output_loading_info=True, **how)
-        if not (hasattr(model, "get_image_features") and hasattr(model, "get_text_features")):
-            raise CxrAlignError(
-                f"{place} is a {type(model).__name__}, which doesn't encode both images and texts. "
-                "Name a model such as CLIP or SigLIP, or wrap this one in a scorer of your own."
-            )
-        if missing := sorted(report["missing_keys"]):
-            raise CxrAlignError(
-                f"{place} lacks {count(len(missing), 'weight')}, which would be random: {some(missing)}. "
-                "Save or download the whole model again."
-            )
-        self._model, self._device = model.float().eval().to(device), device
-        self.scale, self.bias = scale_and_bias(model)
-        processor = transformers.AutoProcessor.from_pretrained(place, **how)  # type: ignore[no-untyped-call]
-        self._tokenizer: Any = getattr(processor, "tokenizer", None)
-        self._images: Any = getattr(processor, "image_processor", None)
-        # Where its files are missing, the library makes up a tokenizer that knows only its special tokens.
-        if not self._images or not self._tokenizer or len(self._tokenizer) <= len(self._tokenizer.all_special_ids):
-            raise CxrAlignError(f"{place} lacks its tokenizer or its image processor. {_REMEDY}")
+    if not isinstance(model, torch.nn.Module) or not _is_whole(processor):
+        raise CxrAlignError(f"Can't score a {type(model).__name__} with a {type(processor).__name__}. {_LIVE_REMEDY}")
+    while wrapped := dict(model.named_children()).keys() & {"module", "_orig_mod"}:  # by DDP or torch.compile
+        model = getattr(model, wrapped.pop())
+    name = type(model).__name__
+    _require_kind("The live model", model)
+    runner = Runner(model, settings.dtype_name)
+    if settings.device and device_named(settings.device) != runner.device:
+        raise CxrAlignError(f"The model is on {runner.device}, and a live model is never moved. Leave device out.")
 
-        text = getattr(model.config, "text_config", model.config)
-        positions = getattr(text, "max_position_embeddings", _NO_LIMIT)
-        if "roberta" in text.model_type or text.model_type in ("altclip_text_model", "mpnet"):
-            positions -= 2  # their positions start after the padding token's
-        self._limit = min(self._tokenizer.model_max_length, positions, _NO_LIMIT)
-        # SigLIP reads a text's meaning from the last place, padding or not; without a mask, padding is read too.
-        is_fixed = text.model_type.startswith("siglip") or "attention_mask" not in self._tokenizer.model_input_names
-        self._padding = "max_length" if is_fixed else "longest"
-        self.about = {
-            "kind": "transformers",
-            **origin,
-            "architecture": type(model).__name__,
-            "library_version": transformers.__version__,
-            "token_limit": self._limit,
-            "padding": self._padding,
-            "preprocessing": json.loads(self._images.to_json_string()),
-        }
+    def load() -> Model:
+        with loading(name, _LIVE_REMEDY), quiet_transformers():
+            return _scorer(runner, processor, {"name": name, "revision": weights_digest(model.state_dict())}, settings)
 
-    def prepared(self, image: Image.Image) -> Any:
-        return self._images(images=image.convert("RGB"), return_tensors="pt")
-
-    def encode_images(self, images: list[Any]) -> Any:
-        import torch
-
-        batch = {name: torch.cat([image[name] for image in images]) for name in images[0]}
-        return self._encoded(self._model.get_image_features, batch)
-
-    def encode_texts(self, texts: list[str]) -> Any:
-        how = {"padding": self._padding, "truncation": True, "max_length": self._limit, "return_tensors": "pt"}
-        return self._encoded(self._model.get_text_features, self._tokenizer(texts, **how))
-
-    def tokens(self, text: str) -> tuple[int, ...]:
-        return tuple(self._tokenizer(text, truncation=True, max_length=self._limit)["input_ids"])
-
-    def is_truncated(self, text: str) -> bool:
-        return len(self._tokenizer(text, truncation=True, max_length=self._limit + 1)["input_ids"]) > self._limit
-
-    def _encoded(self, tower: Any, batch: Any) -> Any:
-        from ._torch import inference
-
-        with inference():
-            output = tower(**{name: tensor.to(self._device) for name, tensor in batch.items()})
-        return getattr(output, "pooler_output", output)  # transformers 4 gives the tensor itself
+    return load
 
 
-def _is_built_in(config: dict[str, Any]) -> bool:
+def _auto_class(config: dict[str, Any], is_built_in: bool) -> str:
     import transformers
 
-    return config.get("model_type") in transformers.CONFIG_MAPPING
+    if not is_built_in:
+        return next((name for name in _GENERATIVE_CLASSES if name in config.get("auto_map", ())), "AutoModel")
+    kind = transformers.CONFIG_MAPPING[config["model_type"]]
+    encodes = _encodes(transformers.MODEL_MAPPING.get(kind, None))  # BLIP does both
+    is_generative = kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not encodes
+    return _GENERATIVE_CLASSES[0] if is_generative else "AutoModel"
 
 
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The library's notes on loading would bury the results. Missing weights, which matter, are refused above."""
-    from transformers.utils import logging
+def _encodes(model: Any) -> bool:
+    return hasattr(model, "get_image_features") and hasattr(model, "get_text_features")
 
-    level, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    if not sys.stderr.isatty():
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if has_bars:
-            logging.enable_progress_bar()  # type: ignore[no-untyped-call]
+
+def _require_kind(name: str, model: Any) -> None:
+    if not (_encodes(model) or hasattr(model, "generate")):
+        raise CxrAlignError(
+            f"{name} is a {type(model).__name__}, which doesn't encode both images and texts, nor answer questions on "
+            "an image. Give a model such as SigLIP or MedGemma, or wrap this one in a scorer of your own."
+        )
+
+
+def _is_whole(processor: Any) -> bool:
+    """Where its files are missing, the library makes up a tokenizer that knows only its special tokens."""
+    tokenizer, images = (getattr(processor, part, None) for part in ("tokenizer", "image_processor"))
+    return images is not None and tokenizer is not None and len(tokenizer) > len(tokenizer.all_special_ids)
+
+
+def _scorer(runner: "Runner", processor: Any, origin: dict[str, object], settings: Settings) -> Model:
+    import transformers
+
+    from ._dual_encoder import DualEncoder
+    from ._generative import Generative
+
+    about = {
+        **origin,
+        "architecture": type(runner.model).__name__,
+        "library_version": transformers.__version__,
+        **runner.about,
+        "preprocessing": json.loads(processor.image_processor.to_json_string()),
+    }
+    if _encodes(runner.model):
+        return DualEncoder(runner, processor, about)
+    return Generative(runner, processor, about, settings.batch_size)

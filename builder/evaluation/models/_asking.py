@@ -1,0 +1,122 @@
+"""Three ways to get a generative model's logits for its answer on each of an image's texts."""
+
+import copy
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from os.path import commonprefix
+from typing import Any
+
+import torch
+from PIL import Image
+from transformers import Cache
+
+from ._question import Question
+from ._torch import Runner
+
+
+class OneByOne:
+    """The library's own `generate`, once a text. It is right for any architecture."""
+
+    shares = "nothing"
+
+    def __init__(self, runner: Runner, question: Question, batch_size: int) -> None:
+        self._run, self._model, self._question, self._batch_size = runner, runner.model, question, batch_size
+
+    def prepared(self, image: Image.Image) -> Any:
+        return image
+
+    def logits(self, image: Any, texts: list[str]) -> Iterator[torch.Tensor]:
+        how = {"max_new_tokens": 1, "do_sample": False, "num_beams": 1, "disable_compile": True}
+        for text in texts:
+            inputs = self._question.inputs(image, text)
+            with self._head_at([-1]):
+                output = self._run(
+                    self._model.generate, **inputs, **how, output_logits=True, return_dict_in_generate=True
+                )
+            yield output.logits[0][0]
+
+    @contextmanager
+    def _head_at(self, places: list[int]) -> Iterator[None]:
+        """The output layer sees one place of each row, and gives the answers' logits in 32 bits.
+
+        In bfloat16, logits near 20 lie 0.125 apart, so many texts would tie.
+        """
+        head, answers = self._model.get_output_embeddings(), self._question.yes + self._question.no
+
+        def narrowed(_: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+            return inputs[0][range(len(places)), places][:, None]
+
+        def precise(_: Any, inputs: tuple[torch.Tensor], logits: torch.Tensor) -> torch.Tensor:
+            logits, bias = logits.float(), 0 if head.bias is None else head.bias[answers].float()
+            # Not a matrix product, which autocast would round again.
+            logits[..., answers] = (inputs[0].float()[..., None, :] * head.weight[answers].float()).sum(-1) + bias
+            return logits
+
+        with ExitStack() as hooks:
+            if head is not None:
+                hooks.enter_context(head.register_forward_pre_hook(narrowed))
+            if type(head) is torch.nn.Linear and not head.weight.is_meta:  # not quantised, adapted or offloaded
+                hooks.enter_context(head.register_forward_hook(precise))
+            yield
+
+
+class SharingVision(OneByOne):
+    """The vision tower runs once. This suits a model whose image tokens go on to look at the text."""
+
+    shares = "vision tower"
+
+    def logits(self, image: Any, texts: list[str]) -> Iterator[torch.Tensor]:
+        tower = self._model.get_encoder(modality="image")
+        if tower is self._model or "forward" in vars(tower):
+            raise LookupError("It has no vision tower that can be stood in for.")
+        forward = tower.forward
+        outputs: list[Any] = []  # of the first text's calls, which may be one a tile
+
+        def recording(*inputs: Any, **named: Any) -> Any:
+            outputs.append(forward(*inputs, **named))
+            return copy.deepcopy(outputs[-1])  # models write into it
+
+        try:
+            tower.forward = recording
+            for text in texts:
+                yield from super().logits(image, [text])
+                tower.forward = _replaying(copy.deepcopy(outputs))
+        finally:
+            del tower.forward
+
+
+class SharingPrefix(OneByOne):
+    """The chat up to the text, image included, runs once. The texts go on from its cache, in batches."""
+
+    shares = "prefix"
+
+    def __init__(self, runner: Runner, question: Question, batch_size: int) -> None:
+        super().__init__(runner, question, batch_size)
+        # The last token that two chats have in common may still merge with the start of a third text.
+        self._start = len(commonprefix([question.tokens("A"), question.tokens("z")])) - 1
+
+    def prepared(self, image: Image.Image) -> Any:
+        inputs, rest = self._question.inputs(image, "A"), len(self._question.tokens("A")) - self._start
+        shape = inputs["input_ids"].shape
+        return {
+            name: value[:, :-rest] if getattr(value, "shape", ())[:2] == shape else value
+            for name, value in inputs.items()
+        }
+
+    def logits(self, image: Any, texts: list[str]) -> Iterator[torch.Tensor]:
+        with self._head_at([-1]):
+            output = self._run(self._model, **image, use_cache=True)
+        [(cache_name, prefix)] = [item for item in output.items() if isinstance(item[1], Cache)]
+        for start in range(0, len(texts), self._batch_size):
+            rows = [self._question.tokens(text)[self._start :] for text in texts[start : start + self._batch_size]]
+            # The padding needs no mask, since it comes after the place that is read.
+            tokens = torch.tensor([row + row[-1:] * (max(map(len, rows)) - len(row)) for row in rows])
+            cache = copy.deepcopy(prefix)
+            self._run(cache.reorder_cache, torch.zeros(len(rows), dtype=torch.long))  # one copy a row
+            with self._head_at([len(row) - 1 for row in rows]):
+                output = self._run(self._model, input_ids=tokens, use_cache=True, **{cache_name: cache})
+            yield from output.logits[:, -1]
+
+
+def _replaying(outputs: list[Any]) -> Callable[..., Any]:
+    return lambda *_, **__: outputs.pop(0)

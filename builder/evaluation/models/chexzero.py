@@ -1,0 +1,65 @@
+"""A CheXzero checkpoint, named `chexzero:FILE`. It holds the weights of OpenAI's CLIP, which `open_clip` can build."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from ...core.errors import CxrAlignError
+from ...core.extras import needing
+from . import Loader, Model, Settings
+from ._loading import loading
+
+_PREFIX = "chexzero:"
+_REMEDY = "Download a checkpoint as CheXzero's README says, and name it as chexzero:path/to/checkpoint.pt."
+_SQUARE, _MEAN, _STD = 320, 101.49, 83.44  # in pixels, and on a scale of 0 to 255
+
+
+def claims(name: str) -> bool:
+    """But `chexzero:Scorer` is a scorer in the user's own chexzero.py."""
+    kind, _, file = name.partition(":")
+    return kind.lower() == "chexzero" and not Path(name).is_dir() and (not file.isidentifier() or Path(file).is_file())
+
+
+def find(name: str, settings: Settings) -> Loader:
+    file = Path(name[len(_PREFIX) :]).expanduser()
+    if not file.is_file():
+        raise CxrAlignError(f"The model {name} names no file. {_REMEDY}")
+    with needing("open-clip", f"The model {name}"):
+        import torch
+
+        from ._open_clip_encoder import OpenClipEncoder, imported_open_clip
+        from ._torch import device_named, dtype_named
+    open_clip, device = imported_open_clip(name), device_named(settings.device)
+
+    def load() -> Model:
+        with loading(name, _REMEDY):
+            saved = torch.load(file, "cpu", weights_only=True)
+            weights = {key.removeprefix("module."): weight for key, weight in saved.items()}
+            model = open_clip.model.build_model_from_openai_state_dict(dict(weights), cast_dtype=torch.float32).float()
+            model.load_state_dict(weights)  # the library has rounded them to 16 bits
+            size = model.visual.image_size[0]
+            about = {
+                "kind": "chexzero",
+                "name": file.name,
+                "preprocessing": {"padded_to": _SQUARE, "size": size, "mean": _MEAN, "std": _STD},
+            }
+            tokenizer = open_clip.SimpleTokenizer(context_length=model.context_length)
+            dtype = dtype_named(settings.dtype_name)
+            return OpenClipEncoder(model, partial(_pixels, size), tokenizer, about, device, dtype)
+
+    return load
+
+
+def _pixels(size: int, image: Image.Image) -> Any:
+    """The whole image, centred on a black square, and then at the model's size."""
+    import numpy as np
+    import torch
+
+    width, height = (max(1, int(side * (_SQUARE / max(image.size)))) for side in image.size)
+    square = Image.new("L", (_SQUARE, _SQUARE))
+    shrunk = image.convert("L").resize((width, height), Image.Resampling.LANCZOS)
+    square.paste(shrunk, ((_SQUARE - width) // 2, (_SQUARE - height) // 2))
+    pixels = (torch.from_numpy(np.array(square, np.float32)) - _MEAN) / _STD
+    return torch.nn.functional.interpolate(pixels.expand(1, 3, -1, -1), size, mode="bicubic")[0]
