@@ -10,7 +10,6 @@ import inspect
 import pathlib
 import re
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -20,7 +19,6 @@ import datasets
 __path__ = [str(pathlib.Path(__file__).parent)]
 
 from cxr_align.builder import __version__
-from cxr_align.builder.core.citation import CITATION
 from cxr_align.builder.core.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.demo import cached_demo, demo
 from cxr_align.builder.evaluation.run import evaluate
@@ -28,7 +26,8 @@ from cxr_align.builder.generation.generate import generate
 from cxr_align.builder.generation.label_table import label
 from cxr_align.builder.loading import hook, rows
 from cxr_align.builder.loading.cache_key import cache_key
-from cxr_align.builder.loading.catalog import loaded_splits, read_catalog
+from cxr_align.builder.loading.configs import CONFIGS, VERSION
+from cxr_align.builder.loading.local_set import LocalSet
 from cxr_align.builder.loading.options import Options, parse_options
 from cxr_align.builder.loading.shards import Stream, shards
 from cxr_align.builder.loading.urls import urls
@@ -61,12 +60,6 @@ __all__ = [
     "with_negatives",
 ]
 
-_VERSION = datasets.Version("1.0.0")  # of the rows' layout, which follows CXR-Align 1.0.0
-_DESCRIPTION = (
-    "CXR-Align asks whether a chest X-ray model understands negation. Each X-ray has three texts: the original "
-    "report, the report with one positive finding omitted, and that text with a negation of the finding inserted."
-)
-_LICENSE = "The data keeps its source's terms: CXR-Align and MIMIC-CXR need PhysioNet's credentialed licence."
 _BASE_ARGUMENTS = set(inspect.signature(datasets.DatasetBuilder.__init__).parameters) - {"data_dir", "config_name"}
 
 
@@ -74,52 +67,41 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
     """The builder behind `load_dataset("cxr_align", config_name, ...)`.
 
     Args:
-        config_name: `original` (default), `omitted`, `negation`, `triplet` or `pairs`.
+        config_name: `original` (default), `omitted`, `negation`, `triplet`; the mirrored `pairs`, `swaps`,
+            `swaps_control` and `sides`; or `reports`.
         data_dir: `cxr-align.json` or its folder. Default: `CXR_ALIGN_DATA`, then the made-up demo.
         image_dir: MIMIC's tree, a wget mirror or a flat folder. Default: `CXR_ALIGN_IMAGES`, then `data_dir`.
         missing_images: `"error"` (default), `"skip"` or `"keep"`.
         image_size: The shorter side in pixels. Default: untouched.
         resplit: Shares such as `"80/10/10"`, for stable splits by patient.
-        release: `"org/name@v1.0.0"`, for exactly the cases and splits of that Hub release.
+        release: `"org/name@v1.0.0"`, for exactly the cases and splits of that Hub release; or a dry run's folder.
     """
 
-    VERSION = _VERSION
+    VERSION = VERSION
     BUILDER_CONFIGS = tuple(
-        datasets.BuilderConfig(name=name, version=_VERSION, description=text) for name, text in rows.CONFIGS.items()
+        datasets.BuilderConfig(name=name, version=VERSION, description=own.description) for name, own in CONFIGS.items()
     )
     DEFAULT_CONFIG_NAME = "original"
     DEFAULT_WRITER_BATCH_SIZE = 64  # a converted image at full size takes 8 MB
 
     def __init__(self, config_name: str | None = None, **kwargs: Any) -> None:
         # All input is read here: the cache key needs it, and `datasets` would wrap an error raised any later.
-        if config_name is not None and config_name not in rows.CONFIGS:
-            raise not_one_of("config", config_name, rows.CONFIGS)
+        name = self.DEFAULT_CONFIG_NAME if config_name is None else config_name
+        if name not in CONFIGS:
+            raise not_one_of("config", name, CONFIGS)
         if kwargs.get("data_files") is not None:
             raise CxrAlignError("data_files is not used. Name cxr-align.json or its folder with data_dir.")
-        base = {name: kwargs.pop(name) for name in _BASE_ARGUMENTS & set(kwargs)}
+        base = {key: kwargs.pop(key) for key in _BASE_ARGUMENTS & set(kwargs)}
         options = parse_options(**kwargs)
         data = options.data_dir_or_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
-        config = config_name or self.DEFAULT_CONFIG_NAME
-        catalog = read_catalog(data, options.image_dir, options.release, base.get("token"))
-        self._splits = rows.items(config, loaded_splits(catalog, options), options, base.get("token"))
+        local = LocalSet(data, options, base.get("token"))
+        self._options, self._splits = options, CONFIGS[name].items(local)
         if not self._splits:
-            raise CxrAlignError(
-                f"{data} gives no pairs. A pair needs two patients of one split, one whose report affirms a finding "
-                "and one whose report denies it outright. Use a larger set, or the triplet config."
-            )
-        self._row = partial(
-            rows.row, config=config, image_size=options.image_size, missing_images=options.missing_images
-        )
-        super().__init__(config_name=config_name, **base | {"hash": cache_key(catalog, options)})
+            raise CxrAlignError(f"{local.file} gives no {name}. {CONFIGS[name].needs}")
+        super().__init__(config_name=config_name, **base | {"hash": cache_key(CONFIGS[name], self._splits, local)})
 
     def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(
-            description=f"{_DESCRIPTION} {self.config.description}",
-            features=rows.features(self.config.name),
-            homepage="https://physionet.org/content/cxr-align/1.0.0/",
-            license=_LICENSE,
-            citation=CITATION,
-        )
+        return CONFIGS[self.config.name].info
 
     def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
         return [
@@ -128,8 +110,9 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
         ]
 
     def _generate_examples(self, shards: list[tuple[rows.Item, ...]]) -> Iterator[tuple[object, dict[str, object]]]:
+        config, options = CONFIGS[self.config.name], self._options
         for item in chain.from_iterable(shards):
-            if row := self._row(item):
+            if row := config.row(item, options.image_size, options.missing_images):
                 yield row["id"], row
 
     def _get_examples_iterable_for_split(self, split_generator: datasets.SplitGenerator) -> Stream:

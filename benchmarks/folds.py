@@ -26,6 +26,7 @@ import cxr_align  # noqa: E402
 from cxr_align.builder.core.splits import patient_of  # noqa: E402
 from cxr_align.builder.evaluation.bootstrap import Bootstrap  # noqa: E402
 from cxr_align.builder.loading.catalog import Catalog, read_catalog  # noqa: E402
+from cxr_align.builder.loading.matching import Pool  # noqa: E402
 from cxr_align.builder.loading.pairs import pairs_of  # noqa: E402
 
 FOLDS = frozenset(range(5))
@@ -61,7 +62,7 @@ class Study:
         return [entry for entry in self.entries if self.fold[entry.case.id] in folds]
 
     def pairs(self, folds):
-        return pairs_of(self.within(folds))
+        return pairs_of(Pool(self.within(folds)))
 
     def triplet_features(self, folds):
         return torch.stack([self.features[entry.case.id] for entry in self.within(folds)])

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import TypeVar
+
+from typing_extensions import TypeVar
 
 from .errors import CxrAlignError, quoted
 from .findings import finding_named
@@ -80,7 +81,7 @@ class LabelledReport:
 
 
 Exam = Case | LabelledReport  # either is one image of one patient
-AnExam = TypeVar("AnExam", Case, LabelledReport)
+AnExam = TypeVar("AnExam", Case, LabelledReport, default=Case)
 
 
 def _is_mimic(exam: Exam) -> bool:

@@ -12,9 +12,10 @@ from ..core.errors import CxrAlignError, count, not_one_of, some, warn
 from ..core.progress import bar
 from ..files.cases_json import cases_file
 from ..files.reading import digest, file_digests
-from ..loading import rows
-from ..loading.catalog import Entry, load_splits
+from ..loading.catalog import Entry
+from ..loading.configs import MIRRORED
 from ..loading.images import UNREADABLE, cell, why_unreadable
+from ..loading.local_set import LocalSet
 from ..loading.options import Options
 from ..loading.pairs import Pair, pairing_digest
 from .tasks import Comparison, comparisons_of
@@ -30,7 +31,8 @@ class Data:
 
 def read_data(split: str, options: Options) -> Data:
     place = options.data_dir_or_demo(datasets.config.HF_DATASETS_CACHE)
-    splits = load_splits(place, options)
+    local = LocalSet(place, options)
+    splits = local.cases
     if not isinstance(split, str) or split not in splits:
         raise CxrAlignError(f"{not_one_of('split', split, splits)} Name one with split (--split).")
     images = _readable(splits[split], options.missing_images)
@@ -38,7 +40,7 @@ def read_data(split: str, options: Options) -> Data:
     # The pairs are those that loading gives, less any with an image that can't be shown.
     pairs = [
         pair
-        for pair in rows.items("pairs", {split: splits[split]}, options).get(split, [])
+        for pair in MIRRORED["pairs"].items(local.narrowed({split: splits[split]})).get(split, [])
         if isinstance(pair, Pair) and pair.present.image in images and pair.absent.image in images
     ]
     comparisons = comparisons_of(entries, pairs)

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..core.cases import Case
+from ..core.cases import Exam
 from ..core.errors import CxrAlignError
 
 BASE_URL = "https://physionet.org/files/mimic-cxr-jpg/2.1.0/"
@@ -22,7 +22,7 @@ def id_number(cell: str, path: Path, place: str) -> str:
     return number
 
 
-def study_folder(case: Case) -> str | None:
+def study_folder(case: Exam) -> str | None:
     """The folder of the case's image below `files/`, where its patient and study are known."""
     patient, study = (case.patient_id or "").removeprefix("p"), (case.study_id or "").removeprefix("s")
     return f"p{patient[:2]}/p{patient}/s{study}" if patient.isdecimal() and study.isdecimal() else None

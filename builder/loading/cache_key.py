@@ -1,13 +1,31 @@
 """What the cached rows depend on. `datasets` keys its cache on argument values alone, which go stale."""
 
+import ast
 import hashlib
-import json
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
-from ..files.reading import file_digests
-from .catalog import Catalog
-from .options import Options
+from .configs import Config
+from .local_set import LocalSet
+from .rows import Item, images_of
+
+_PIXEL_MODULES = ("images.py", "dicom.py")
+
+
+def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: LocalSet) -> str:
+    """Of the rows themselves, so that nothing else costs a new cache.
+
+    Only pixels are too dear to make for that. Each image's file, the arguments and the code that converts it stand in.
+    """
+    settings = (config.features.to_dict(), local.options.image_size, local.options.missing_images, _pixel_code())
+    digest = hashlib.sha256(repr(settings).encode())
+    for split, items in splits.items():
+        for item in items:
+            files = [path and (path, local.image_versions[path]) for _, path in images_of(item).values()]
+            digest.update(repr((split, *config.cells(item).values(), files)).encode())
+    return digest.hexdigest()[:24]
 
 
 @cache
@@ -22,10 +40,15 @@ def code_digest() -> str:
     return digest.hexdigest()[:16]
 
 
-def cache_key(catalog: Catalog, options: Options) -> str:
-    """Of all that decides a row: our code, the arguments, the JSON, the tables, and each case's image."""
-    files = file_digests(catalog.file, *catalog.tables.values())
-    settings = (options.image_size, options.missing_images, options.resplit, options.release)
-    images = [image for _, image in catalog.entries]
-    everything = json.dumps((code_digest(), files, settings, images, catalog.image_versions))
-    return hashlib.sha256(everything.encode()).hexdigest()[:24]
+@cache
+def _pixel_code() -> list[str]:
+    return [without_prose(Path(__file__).with_name(name).read_text(encoding="utf-8")) for name in _PIXEL_MODULES]
+
+
+def without_prose(source: str) -> str:
+    """Python source without its comments, docstrings and layout."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return ast.unparse(tree)

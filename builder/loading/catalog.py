@@ -1,14 +1,14 @@
-"""A set as it lies on this machine: each case with its image, and what MIMIC's files add to it."""
+"""A set as it lies on this machine: each case or report with its image, and what MIMIC's files add to it."""
 
 import gc
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
-from ..core.cases import DICOM_EXTENSIONS, SPLITS, Case
+from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, LabelledReport
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.splits import Shares
 from ..files.cases_json import cases_file, read_cases
@@ -17,26 +17,29 @@ from . import mimic_details as mimic
 from .finder import ImageFinder
 from .images import require_dicom_reader
 from .options import Options
-from .release import Token, pinned_splits
+from .release import Release, Token, open_release
 from .splits import assign_splits
 
 
-class Entry(NamedTuple):
-    case: Case
+class Entry(NamedTuple, Generic[AnExam]):
+    case: AnExam
     image: str | None
 
 
+ReportEntry = Entry[LabelledReport]
+
+
 @dataclass(frozen=True)
-class Catalog:
+class Catalog(Generic[AnExam]):
     file: Path
     image_dir: Path
     tables: Mapping[str, Path]
-    entries: list[Entry]
-    image_versions: list[int]  # the size and times of each image
-    is_pinned: bool  # a release has fixed the cases and their splits
+    entries: list[Entry[AnExam]]
+    image_versions: Mapping[str, tuple[int, ...]]  # the size and times of each image, by its path
+    release: Release | None = None  # which has fixed the cases and their splits
 
     @property
-    def missing(self) -> list[Case]:
+    def missing(self) -> list[AnExam]:
         return [case for case, image in self.entries if image is None]
 
     def require_image_dir(self) -> None:
@@ -52,10 +55,10 @@ class Catalog:
             return f"To download just the images that are missing, run: {command}"
         return "image_dir (--images) should name the folder that holds the images."
 
-    def by_split(self, shares: Shares | None) -> dict[str, list[Entry]]:
+    def by_split(self, shares: Shares | None) -> dict[str, list[Entry[AnExam]]]:
         """All entries, with or without an image, so that a download moves no case. Empty splits are left out."""
-        splits: dict[str, list[Entry]] = {name: [] for name in SPLITS}
-        assigned = assign_splits([case for case, _ in self.entries], shares, self.is_pinned)
+        splits: dict[str, list[Entry[AnExam]]] = {name: [] for name in SPLITS}
+        assigned = assign_splits([case for case, _ in self.entries], shares, is_pinned=self.release is not None)
         for entry, split in zip(self.entries, assigned, strict=True):
             is_placed = entry.case.split == split
             splits[split].append(entry if is_placed else Entry(replace(entry.case, split=split), entry.image))
@@ -63,7 +66,7 @@ class Catalog:
 
 
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """Python would search a large set for cycles again and again as it grows, which doubles the time to read it."""
     was_on = gc.isenabled()
     gc.disable()
@@ -74,15 +77,20 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collection()
+@without_collection()
 def read_catalog(data: Path, image_dir: Path | None, release: str | None = None, token: Token = None) -> Catalog:
     """With a `release`, only its cases, each in the split that it gives them."""
     file = cases_file(data)
     cases = read_cases(file)
-    if release is not None:
-        pinned = pinned_splits(release, file, cases, token)
+    opened = None if release is None else open_release(release, file, token)
+    if opened:
+        pinned = opened.splits_of(cases, file)
         cases = [replace(case, split=pinned[case.id]) for case in cases if case.id in pinned]
-    image_dir = image_dir or file.parent
+    return replace(located(cases, file, image_dir or file.parent), release=opened)
+
+
+def located(cases: Sequence[AnExam], file: Path, image_dir: Path) -> Catalog[AnExam]:
+    """The cases or reports of the set in `file`, each with its image."""
     listings = Listings()
     found = survey(image_dir, listings)
     tables: dict[str, Path] = {}
@@ -92,7 +100,7 @@ def read_catalog(data: Path, image_dir: Path | None, release: str | None = None,
     finder = ImageFinder(found, listings, cases)
     images = zip(cases, map(finder.find, cases), strict=True)
     entries = [Entry(mimic.with_tree(case, image), image) for case, image in images]
-    return Catalog(file, image_dir, tables, entries, finder.versions, is_pinned=release is not None)
+    return Catalog(file, image_dir, tables, entries, finder.versions)
 
 
 def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
@@ -100,14 +108,8 @@ def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
     return loaded_splits(read_catalog(data, options.image_dir, options.release), options)
 
 
-@_without_collection()
 def loaded_splits(catalog: Catalog, options: Options) -> dict[str, list[Entry]]:
-    catalog.require_image_dir()
-    _report_missing(catalog, options.missing_images)
-    if dicom := next(
-        (image for _, image in catalog.entries if image and image.lower().endswith(DICOM_EXTENSIONS)), None
-    ):
-        require_dicom_reader(dicom)
+    splits = usable_splits(catalog, options, "case")
     if unknown := [case.chosen for case, _ in catalog.entries if case.finding is None]:
         warn(
             f"`finding` is -1 for {count(len(unknown), 'case')} whose `chosen` is none of "
@@ -115,26 +117,38 @@ def loaded_splits(catalog: Catalog, options: Options) -> dict[str, list[Entry]]:
         )
     if unplaced := [case.id for case, _ in catalog.entries if case.location is None]:
         warn(f"`location` is -1 for {count(len(unplaced), 'case')} whose negation adds no sentence: {some(unplaced)}.")
+    return splits
+
+
+@without_collection()
+def usable_splits(catalog: Catalog[AnExam], options: Options, noun: str) -> dict[str, list[Entry[AnExam]]]:
+    """The entries by split, once `missing_images` has had its way. `noun` is what a message calls one."""
+    catalog.require_image_dir()
+    _report_missing(catalog, options.missing_images, noun)
+    if dicom := next(
+        (image for _, image in catalog.entries if image and image.lower().endswith(DICOM_EXTENSIONS)), None
+    ):
+        require_dicom_reader(dicom)
     splits = catalog.by_split(options.resplit)
     if options.missing_images == "skip":
         splits = {name: [entry for entry in entries if entry.image] for name, entries in splits.items()}
     return {name: entries for name, entries in splits.items() if entries}
 
 
-def _report_missing(catalog: Catalog, policy: str) -> None:
+def _report_missing(catalog: Catalog[AnExam], policy: str, noun: str) -> None:
     if not (missing := catalog.missing):
         return
     total = len(catalog.entries)
     what = (
-        f"Images are missing from {catalog.image_dir} for {len(missing):,} of {count(total, 'case')} "
+        f"Images are missing from {catalog.image_dir} for {len(missing):,} of {count(total, noun)} "
         f"({some([case.image or case.id for case in missing])})."
     )
     if policy == "keep":
         return
     if policy == "skip" and len(missing) < total:
-        warn(f"Skipped {count(len(missing), 'case')}. {what}")
+        warn(f"Skipped {count(len(missing), noun)}. {what}")
         return
-    ways = '"skip" to leave those cases out, or "keep"' if len(missing) < total else '"keep"'
+    ways = f'"skip" to leave those {noun}s out, or "keep"' if len(missing) < total else '"keep"'
     raise CxrAlignError(
         f"{what} {catalog.how_to_get_images()}\nOr pass missing_images={ways} to load texts without images."
     )

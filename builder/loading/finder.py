@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ..core.cases import IMAGE_EXTENSIONS, Case, without_extension
+from ..core.cases import IMAGE_EXTENSIONS, Exam, without_extension
 from ..files.mimic_layout import TREE_FOLDER, study_folder
 from ..files.survey import Listings, Survey
 
@@ -28,16 +28,16 @@ def _stem(image: str) -> str:
 
 
 class ImageFinder:
-    def __init__(self, survey: Survey, listings: Listings, cases: Sequence[Case]) -> None:
+    def __init__(self, survey: Survey, listings: Listings, cases: Sequence[Exam]) -> None:
         self._folders = list(map(str, survey.folders))
         self._nearest = set(listings[survey.folders[0]]) if survey.folders else set()
         self._trees = {str(tree): set(listings[tree]) for tree in survey.trees}
         self._listings = listings
         self._by_stem: dict[str, dict[str, list[str]]] = {}
         self._names_by_stem = Counter(map(_stem, {case.image or case.id for case in cases}))
-        self.versions: list[int] = []  # the size and times of each file found
+        self.versions: dict[str, tuple[int, ...]] = {}  # the size and times of each file found
 
-    def find(self, case: Case) -> str | None:
+    def find(self, case: Exam) -> str | None:
         wanted = case.image or case.id
         if wanted.startswith("/") or ".." in wanted.replace("\\", "/").split(
             "/"
@@ -49,11 +49,11 @@ class ImageFinder:
             except (OSError, ValueError):
                 continue
             if facts.st_size and stat.S_ISREG(facts.st_mode):  # a download that failed at once leaves an empty file
-                self.versions += facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+                self.versions[path] = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
                 return path
         return None
 
-    def _candidates(self, case: Case, wanted: str) -> Iterator[str]:
+    def _candidates(self, case: Exam, wanted: str) -> Iterator[str]:
         below, _, name = wanted.rpartition("/")
         stem = _stem(name)
         # Where x.png and x.jpg belong to two cases, only the exact name says whose a file is.
@@ -72,7 +72,7 @@ class ImageFinder:
                 for other in names:
                     yield f"{folder}/{other}"
 
-    def _places(self, case: Case, below: str, stem: str) -> Iterator[tuple[str, bool]]:
+    def _places(self, case: Exam, below: str, stem: str) -> Iterator[tuple[str, bool]]:
         """Each folder that may hold the image, and whether it is the study's own in MIMIC's tree."""
         if below:
             for folder in self._folders:

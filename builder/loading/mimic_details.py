@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.cases import Case, split_named
+from ..core.cases import AnExam, split_named
 from ..files.mimic_layout import TABLE_REMEDY, id_number
 from ..files.tables import read_table
 
 _IN_TREE = re.compile(r"[/\\]p(\d+)[/\\]s(\d+)[/\\][^/\\]+$")
 
 
-def with_tables(cases: Sequence[Case], tables: Mapping[str, Path]) -> list[Case]:
+def with_tables(cases: Sequence[AnExam], tables: Mapping[str, Path]) -> list[AnExam]:
     """Fill in the patient, study, split and view that the cases don't give themselves."""
     by_id = {case.id: case for case in cases}
     for kind, path in tables.items():
@@ -33,7 +33,7 @@ def with_tables(cases: Sequence[Case], tables: Mapping[str, Path]) -> list[Case]
     return list(by_id.values())
 
 
-def with_tree(case: Case, image: str | None) -> Case:
+def with_tree(case: AnExam, image: str | None) -> AnExam:
     """Fill in the patient and study from the folders that hold the case's image."""
     if (case.patient_id and case.study_id) or not (found := _IN_TREE.search(image or "")):
         return case

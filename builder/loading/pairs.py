@@ -1,26 +1,27 @@
-"""The `pairs` config: two X-rays, one with a finding and one without, and the two texts that tell them apart."""
+"""Mirrored pairs: two X-rays and two texts, each true of one image and false of the other.
+
+The pairs of a split depend on its cases alone, not on their order or where the images lie.
+"""
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..core.findings import FINDINGS
-from ..core.progress import bar
-from ..core.seeded import Draws, fraction
-from ..core.splits import patient_of
+from ..core.findings import family
+from ..core.seeded import Draws
+from ..core.splits import Patient
 from ..files.packaged import packaged_toml
 from ..files.reading import digest
 from ..text.templates import filled
 from .catalog import Entry
-from .stances import Subject, stance_of
+from .matching import Pool, matched
+from .stances import Subject
 
 BETWEEN_TEMPLATES = " | "
 
-_BITS = {finding: 1 << index for index, finding in enumerate(name for name in FINDINGS if name != "No Finding")}
+_SIDES = ("left", "right")
 
 
 class Pair(NamedTuple):
@@ -31,40 +32,61 @@ class Pair(NamedTuple):
     absent: Entry
     text_present: str
     text_absent: str
+    other_finding: str | None = None  # in a swap, what `absent` has and `present` lacks
 
 
-class _Candidate(NamedTuple):
-    entry: Entry
-    patient: object
-    view: str
-    findings: int  # the bits of those that its report affirms
+class _Phrase(NamedTuple):
+    finding: str
+    words: str  # as an affirming text has them: "a pneumothorax"
+
+    @property
+    def bare(self) -> str:
+        return re.sub(r"^an? ", "", self.words)
+
+    @property
+    def subject(self) -> Subject:
+        return self.finding, self.bare
+
+    def said(self, template: str) -> str:
+        return filled(template.replace("{a finding}", self.words), self.bare)
 
 
-_Shelves = dict[tuple[str, int], list[_Candidate]]  # by view and other findings
-
-
-def pairs_of(entries: Sequence[Entry]) -> list[Pair]:
-    """The pairs of one split. They depend on its cases alone, not on their order or where the images lie."""
-    present: dict[Subject, list[_Candidate]] = defaultdict(list)
-    absent: dict[Subject, list[_Candidate]] = defaultdict(list)
-    in_turn = sorted(entries, key=lambda entry: (fraction("pairs", entry.case.id), entry.case.id))
-    for entry in bar("Pairing", "cases", in_turn):
-        stance = stance_of(entry.case)
-        view = (entry.case.view or "").upper()
-        candidate = _Candidate(entry, patient_of(entry.case), view, sum(map(_BITS.__getitem__, stance.positive)))
-        for subject in stance.affirmed:
-            present[subject].append(candidate)
-        for subject in stance.denied:
-            absent[subject].append(candidate)
-
-    pairs = []
-    for finding, phrases in packaged_toml("loading/pairs.toml")["phrases"].items():
-        used: set[object] = set()
+def pairs_of(pool: Pool) -> list[Pair]:
+    """One patient has the finding and the other doesn't. A patient is used once for a finding."""
+    pairs, texts = [], _wording("texts")
+    for finding, phrases in _phrases().items():
+        used: set[Patient] = set()
         for phrase in phrases:
-            subject = (finding, _bare(phrase))
-            sides = _one_side_each(present[subject], absent[subject], used)
-            pairs += [_pair(finding, phrase, *match) for match in _matches(*sides, _BITS[finding], used)]
-    return sorted(pairs, key=lambda pair: pair.id)
+            for both in matched(pool.affirming[phrase.subject], pool.denying[phrase.subject], [finding], used):
+                templates = Draws("pairs", finding, both[0].case.id).pick(texts["any"] + texts.get(finding, []))
+                pairs.append(_pair([finding], templates, both, map(phrase.said, templates)))
+    return _by_id(pairs)
+
+
+def swaps_of(pool: Pool) -> list[Pair]:
+    """Each patient has a finding that the other lacks, and both texts name both findings."""
+    return _by_id(swap for swap, _ in _swaps(pool))
+
+
+def swap_controls_of(pool: Pool) -> list[Pair]:
+    """The swaps without their denials."""
+    return _by_id(control for _, control in _swaps(pool))
+
+
+def sides_of(pool: Pool) -> list[Pair]:
+    """`present` has the finding on the left alone, and `absent` on the right. A patient is used once for a finding."""
+    pairs = []
+    for finding, phrases in _phrases().items():
+        used: set[Patient] = set()
+        for phrase in phrases:
+            if sided := _wording("sides").get(phrase.words):
+                left, right = (pool.one_sided[phrase.subject, side] for side in _SIDES)
+                one, other = (_Phrase(finding, sided.format(side=side)) for side in _SIDES)
+                for both in matched(left, right, [finding], used):
+                    draws = Draws("sides", finding, both[0].case.id)
+                    templates = draws.pick(_wording("texts")["swapped"])
+                    pairs.append(_pair([finding], templates, both, _crossed(one, other, templates, draws)))
+    return _by_id(pairs)
 
 
 def pairing_digest(pairs: Sequence[Pair]) -> str:
@@ -73,68 +95,62 @@ def pairing_digest(pairs: Sequence[Pair]) -> str:
     return digest(json.dumps(sorted(rows)).encode())
 
 
-def _one_side_each(
-    present: list[_Candidate], absent: list[_Candidate], used: set[object]
-) -> tuple[list[_Candidate], list[_Candidate]]:
-    """A patient who has the finding on one day and not on another goes to the side that is short of patients."""
-    with_it, without = ({candidate.patient for candidate in side} - used for side in (present, absent))
-    both = with_it & without
-    with_it, without = with_it - both, without - both
-    for patient in dict.fromkeys(candidate.patient for candidate in present if candidate.patient in both):
-        (with_it if len(with_it) <= len(without) else without).add(patient)
-    return [c for c in present if c.patient in with_it], [c for c in absent if c.patient in without]
+def _swaps(pool: Pool) -> Iterator[tuple[Pair, Pair]]:
+    """Each swap with its control. The scarcest kinds choose their patients first, since a patient is used once."""
+    phrases = [phrase for own in _phrases().values() for phrase in own]
+    kinds = [
+        (one, other, pool.affirming_only(one.subject, other.subject), pool.affirming_only(other.subject, one.subject))
+        for one, other in combinations(phrases, 2)
+        if other.finding not in family(one.finding)  # radiologists use the names in a family for one another
+    ]
+    used: set[Patient] = set()
+    for one, other, with_one, with_other in sorted(kinds, key=lambda kind: max(len(kind[2]), len(kind[3]))):
+        worded, choices = _swap_wording(one, other)
+        for couple in matched(with_one, with_other, [one.finding, other.finding], used):
+            draws = Draws("swaps", one.finding, other.finding, couple[0].case.id)
+            (own, present), (others, absent) = draws.in_turn(zip(worded, couple, strict=True))
+            templates = draws.pick(choices)
+            swap = _pair(
+                [own.finding, others.finding], templates, (present, absent), _crossed(own, others, templates, draws)
+            )
+            yield swap, swap._replace(text_present=own.said(templates[0]), text_absent=others.said(templates[0]))
 
 
-def _matches(
-    present: list[_Candidate], absent: list[_Candidate], own_bit: int, used: set[object]
-) -> Iterator[tuple[Entry, Entry]]:
-    """Closest first: the same view before another, then by how many other findings differ. Adds to `used`."""
-    for by_view in (True, False):
-        left, right = (_shelved(side, own_bit, by_view, used) for side in (present, absent))
-        for distance in range(len(_BITS)):
-            views = {view for view, _ in right}
-            for view, findings in [key for key in left if key[0] in views]:
-                for flipped in _flips(distance, own_bit):
-                    key = (view, findings ^ flipped)
-                    while key in right and _stocked(right, key, used) and _stocked(left, (view, findings), used):
-                        one, other = left[view, findings].pop(), right[key].pop()
-                        used.update((one.patient, other.patient))
-                        yield one.entry, other.entry
-                    if (view, findings) not in left:
-                        break
+def _swap_wording(*phrases: _Phrase) -> tuple[list[_Phrase], list[list[str]]]:
+    """The phrases and the templates to draw from, such that both texts have the same words.
+
+    Only an affirmation has an article, so both phrases keep theirs or neither does.
+    """
+    templates = _wording("texts")["swapped"]
+    if len({phrase.words.removesuffix(phrase.bare) for phrase in phrases}) == 1:
+        return list(phrases), templates
+    if any(phrase.words in _wording("need_article") for phrase in phrases):
+        templates = [both for both in templates if "{a finding}" not in both[0]]
+    return [phrase._replace(words=phrase.bare) for phrase in phrases], templates
 
 
-def _shelved(candidates: list[_Candidate], own_bit: int, by_view: bool, used: set[object]) -> _Shelves:
-    shelves: _Shelves = {}
-    for candidate in candidates:
-        if candidate.patient not in used:
-            shelves.setdefault((candidate.view if by_view else "", candidate.findings & ~own_bit), []).append(candidate)
-    return shelves
+def _crossed(one: _Phrase, other: _Phrase, templates: Sequence[str], draws: Draws) -> list[str]:
+    """The text that affirms only `one`, and the one that affirms only `other`. Both name the two in one drawn order."""
+    affirming, denying = templates
+    order = list(draws.in_turn([one, other]))
+    return [" ".join(each.said(affirming if each == true else denying) for each in order) for true in (one, other)]
 
 
-def _stocked(shelves: _Shelves, key: tuple[str, int], used: set[object]) -> bool:
-    """Whether the shelf now ends in a patient who is free. An empty one is taken away."""
-    shelf = shelves[key]
-    while shelf and shelf[-1].patient in used:
-        shelf.pop()
-    if not shelf:
-        del shelves[key]
-    return bool(shelf)
+def _pair(findings: list[str], templates: Sequence[str], both: tuple[Entry, Entry], texts: Iterable[str]) -> Pair:
+    pair_id = f"{'+'.join(findings).lower().replace(' ', '-')}:{both[0].case.id}"
+    text_present, text_absent = texts
+    return Pair(
+        pair_id, findings[0], BETWEEN_TEMPLATES.join(templates), *both, text_present, text_absent, *findings[1:]
+    )
 
 
-@cache
-def _flips(distance: int, own_bit: int) -> list[int]:
-    """Every way in which so many of the other findings can differ."""
-    return list(map(sum, combinations([bit for bit in _BITS.values() if bit != own_bit], distance)))
+def _by_id(pairs: Iterable[Pair]) -> list[Pair]:
+    return sorted(pairs, key=lambda pair: pair.id)
 
 
-def _pair(finding: str, phrase: str, present: Entry, absent: Entry) -> Pair:
-    texts = packaged_toml("loading/pairs.toml")["texts"]
-    templates = Draws("pairs", finding, present.case.id).pick(texts["any"] + texts.get(finding, []))
-    affirming, denying = (filled(template.replace("{a finding}", phrase), _bare(phrase)) for template in templates)
-    pair_id = f"{finding.lower().replace(' ', '-')}:{present.case.id}"
-    return Pair(pair_id, finding, BETWEEN_TEMPLATES.join(templates), present, absent, affirming, denying)
+def _phrases() -> dict[str, list[_Phrase]]:
+    return {finding: [_Phrase(finding, words) for words in own] for finding, own in _wording("phrases").items()}
 
 
-def _bare(phrase: str) -> str:
-    return re.sub(r"^an? ", "", phrase)
+def _wording(table: str) -> Any:
+    return packaged_toml("loading/pairs.toml")[table]

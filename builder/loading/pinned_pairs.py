@@ -9,24 +9,22 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, warn
-from ..files.cases_json import read_cases
 from ..files.manifest import Hasher
-from .catalog import Entry
+from .catalog import Catalog, Entry
 from .pairs import Pair
-from .release import Token, open_release
 
 
 def seal_pairs(pairs: Mapping[str, Sequence[Pair]], cases: Iterable[Case], hasher: Hasher) -> tuple[str, str]:
     """Their digest, and their encrypted form. AES-SIV needs no nonce, so the same pairs give the same bytes."""
     rows = [
         (split, p.id, p.finding, p.template, p.present.case.id, p.absent.case.id, p.text_present, p.text_absent)
+        + ((p.other_finding,) if p.other_finding else ())
         for split, own in pairs.items()
         for p in own
     ]
@@ -34,23 +32,30 @@ def seal_pairs(pairs: Mapping[str, Sequence[Pair]], cases: Iterable[Case], hashe
     return Hasher(key).of("pairs", rows), base64.b64encode(AESSIV(key).encrypt(plain, None)).decode()
 
 
-def pinned_pairs(release: str, file: Path, splits: Mapping[str, list[Entry]], token: Token) -> dict[str, list[Pair]]:
-    """The release's pairs among `splits`, which holds its verified cases, less any that were skipped."""
-    manifest, hasher = open_release(release, file, token)
+def pinned_pairs(config: str, catalog: Catalog, splits: Mapping[str, list[Entry]]) -> dict[str, list[Pair]] | None:
+    """The release's pairs among `splits`, which may lack some of its cases. None where no release pins any."""
+    if (release := catalog.release) is None:
+        return None
+    sealed = {"pairs": release.manifest.sealed_pairs, **release.manifest.sealed_mirrored}
+    if config not in sealed:
+        warn(
+            f"{release.name} was published before there was a {config} config. Its cases were paired afresh, "
+            "which another version of cxr-align may do differently; a new release would pin them."
+        )
+        return None
+    if (plain := _unsealed(sealed[config], _key((case for case, _ in catalog.entries), release.hasher))) is None:
+        raise CxrAlignError(
+            f"The {config} of {release.name} are damaged. Tell its publisher; the other configs still load."
+        )
+    rows = [row for row in json.loads(zlib.decompress(plain)) if row[0] in splits]
     entries = {entry.case.id: entry for own in splits.values() for entry in own}
-    pinned, cases = manifest.by_hash(), [entry.case for entry in entries.values()]
-    if len(cases) < len(pinned):
-        cases = [case for case in read_cases(file) if hasher.id(case.id) in pinned]
-    if (plain := _unsealed(manifest.sealed_pairs, _key(cases, hasher))) is None:
-        raise CxrAlignError(f"The pairs of {release} are damaged. Tell its publisher; the other configs still load.")
-    rows = json.loads(zlib.decompress(plain))
     pairs: dict[str, list[Pair]] = {}
-    for split, pair_id, finding, template, present, absent, *texts in rows:
+    for split, pair_id, finding, template, present, absent, *rest in rows:
         if present in entries and absent in entries:
-            pair = Pair(pair_id, finding, template, entries[present], entries[absent], *texts)
+            pair = Pair(pair_id, finding, template, entries[present], entries[absent], *rest)
             pairs.setdefault(split, []).append(pair)
     if lost := len(rows) - sum(map(len, pairs.values())):
-        warn(f"Skipped {lost:,} of the {count(len(rows), 'pair')} of {release}, for lack of an image.")
+        warn(f"Skipped {lost:,} of the {count(len(rows), 'pair')} of {release.name}, for lack of an image.")
     return pairs
 
 

@@ -1,51 +1,70 @@
-"""`release="org/name@v1.0.0"`: the cases and splits that a Hub release pins, verified against the user's copy."""
+"""`release=`: the cases and splits that a release pins, on the Hub or in a dry run's folder."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some
+from ..core.splits import Shares, parse_shares
 from ..files.manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, parse_manifest, read_key
+from ..files.paths import as_path
+from ..files.reading import read_bytes
 from .hub import asking_hub
 
 Token = str | bool | None  # as the Hub's client takes it
 
-REPO = r"[\w.-]+/[\w.-]+"
+REPO = r"\w[\w.-]*/[\w.-]+"
 VERSION = r"(?:0|[1-9][0-9]*)(?:\.(?:0|[1-9][0-9]*)){2}"
 
 
-def pinned_splits(release: str, file: Path, cases: Sequence[Case], token: Token) -> dict[str, str]:
-    """The split of each of the release's cases, by id. `cases` are those of `file`, and may be more."""
-    manifest, hasher = open_release(release, file, token)
-    pinned = manifest.by_hash()
-    found = [(case, pin) for case in cases if (pin := pinned.get(hasher.id(case.id)))]
-    missing = len(pinned) - len(found)
-    differing = [case.id for case, (_, texts) in found if hasher.texts(case) != texts]
-    if missing or differing:
-        raise CxrAlignError(
-            f"{file} does not match {release}: of its {count(len(pinned), 'case')}, {missing:,} missing and "
-            f"{len(differing):,} with different texts{f' ({some(differing)})' if differing else ''}. "
-            "Use the copy of the set that it was published from; its card says how that was made."
-        )
-    return {case.id: split for case, (split, _) in found}
+@dataclass(frozen=True)
+class Release:
+    name: str  # as the user gave it
+    manifest: Manifest
+    hasher: Hasher
+
+    @property
+    def shares(self) -> Shares | None:
+        """Those that its splits were drawn with, if it was published with `resplit`."""
+        resplit = self.manifest.about.get("options", {}).get("resplit")
+        return parse_shares(resplit) if resplit else None
+
+    def splits_of(self, cases: Sequence[Case], file: Path) -> dict[str, str]:
+        """The split of each of the release's cases, by id. `cases` are those of `file`, and may be more."""
+        pinned = self.manifest.by_hash()
+        found = [(case, pin) for case in cases if (pin := pinned.get(self.hasher.id(case.id)))]
+        missing = len(pinned) - len(found)
+        differing = [case.id for case, (_, texts) in found if self.hasher.texts(case) != texts]
+        if missing or differing:
+            raise CxrAlignError(
+                f"{file} does not match {self.name}: of its {count(len(pinned), 'case')}, {missing:,} missing and "
+                f"{len(differing):,} with different texts{f' ({some(differing)})' if differing else ''}. "
+                "Use the copy of the set that it was published from; its card says how that was made."
+            )
+        return {case.id: split for case, (split, _) in found}
 
 
-def open_release(release: str, file: Path, token: Token) -> tuple[Manifest, Hasher]:
-    if not (parts := re.fullmatch(rf"({REPO})@v?({VERSION})", str(release).strip())):
-        raise CxrAlignError(f'release must name a repo and a version, such as "org/name@v1.0.0", not {release!r}.')
-    manifest = fetch_manifest(parts[1], f"v{parts[2]}", token)
-    if manifest.version != parts[2]:
-        raise CxrAlignError(f"The tag of {release} was moved: it holds version {manifest.version}. Tell its publisher.")
+def open_release(release: str, file: Path, token: Token) -> Release:
+    """A name of the form org/name@v1.0.0 is always the Hub's, so that no folder can stand in for a release unseen."""
+    if parts := re.fullmatch(rf"({REPO})@v?({VERSION})", release.strip()):
+        manifest = fetch_manifest(parts[1], f"v{parts[2]}", token)
+        if manifest.version != parts[2]:
+            raise CxrAlignError(
+                f"The tag of {release} was moved: it holds version {manifest.version}. Tell its publisher."
+            )
+    else:
+        manifest = _local_manifest(release)
     key = read_key(file) if manifest.key_check else None
     if not (hasher := manifest.hasher(key)):
         raise CxrAlignError(
             f"{release} hides its ids behind a key, and {file.with_name(KEY_FILE)} "
             f"{'is another one' if key else 'is missing'}. Copy that file from the set that it was published from."
         )
-    return manifest, hasher
+    return Release(release, manifest, hasher)
 
 
 def fetch_manifest(repo: str, revision: str, token: Token = None) -> Manifest:
@@ -55,3 +74,16 @@ def fetch_manifest(repo: str, revision: str, token: Token = None) -> Manifest:
             hf_hub_download(repo, MANIFEST_FILE, repo_type="dataset", revision=revision, token=token)
         ).read_bytes()
     return parse_manifest(data, f"{repo}@{revision}")
+
+
+def _local_manifest(release: str) -> Manifest:
+    place = as_path("release", release) if release.strip() and "://" not in release else None
+    if place is None or not place.exists():
+        raise CxrAlignError(
+            'release must name a repo and a version, such as "org/name@v1.0.0", or the folder that '
+            f"`publish --dry-run` wrote, not {release!r}."
+        )
+    path = place / MANIFEST_FILE if place.is_dir() else place
+    if not path.exists():
+        raise CxrAlignError(f"{place} holds no {MANIFEST_FILE}. Name the folder that `publish --dry-run` wrote.")
+    return parse_manifest(read_bytes(path), str(path.parent))

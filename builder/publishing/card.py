@@ -11,8 +11,8 @@ from ..core.cases import Case
 from ..core.citation import CITATION
 from ..files.manifest import KEY_FILE, MANIFEST_FILE, Manifest
 from ..loading.catalog import Entry
+from ..loading.configs import CONFIGS
 from ..loading.options import Options
-from ..loading.rows import CONFIGS
 from .origin import UNKNOWN, Origin
 from .parquet import Data
 
@@ -128,7 +128,9 @@ def _body(
     splits: Mapping[str, list[Entry]],
     manifest: Manifest | None = None,
 ) -> list[str]:
-    configs = [(f"`{name}`", CONFIGS[name], *(own.get(split, 0) for split in splits)) for name, own in rows.items()]
+    configs = [
+        (f"`{name}`", CONFIGS[name].description, *(own.get(split, 0) for split in splits)) for name, own in rows.items()
+    ]
     findings = [(finding, *own.values()) for finding, own in finding_counts(splits).items()]
     made = ", ".join(f"{name} = {_text(str(value))}" for name, value in options.items())
     terms = f"The source's terms: {_text(origin.terms.rstrip('.'))}."

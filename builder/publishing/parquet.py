@@ -15,11 +15,12 @@ from ..core.cases import Case
 from ..core.errors import CxrAlignError, not_one_of, warn
 from ..core.progress import bar
 from ..files.reading import digest, file_digests
-from ..loading import rows
 from ..loading.catalog import Entry
+from ..loading.configs import CONFIGS
+from ..loading.local_set import LocalSet
 from ..loading.options import Options
 from ..loading.pairs import Pair
-from ..loading.rows import Item
+from ..loading.rows import Item, images_of
 from .folder import data_folder
 from .spool import Spool
 
@@ -27,6 +28,8 @@ from .spool import Spool
 _SHARD_BYTES, _SHARD_ROWS, _ENOUGH_SHARDS = 256 << 20, 32, 16
 # Writer and reader hold one row group at a time.
 _GROUP_BYTES, _GROUP_ROWS = 16 << 20, 100
+
+EXPORTED = ("original", "omitted", "negation", "triplet", "pairs")
 
 T = TypeVar("T", bound=Item)
 
@@ -45,18 +48,19 @@ class Data:
 def chosen_configs(configs: str | Sequence[str] | None) -> list[str]:
     """In the builder's order. None is all of them; a name may also be several with commas."""
     if configs is None:
-        return list(rows.CONFIGS)
+        return list(EXPORTED)
     given = ",".join(map(str, configs)) if isinstance(configs, list | tuple | set) else str(configs)
     names = given.replace(",", " ").split() or [""]
     for name in names:
-        if name not in rows.CONFIGS:
-            raise not_one_of("config", name, rows.CONFIGS)
-    return [name for name in rows.CONFIGS if name in names]
+        if name not in EXPORTED:
+            raise not_one_of("config", name, EXPORTED)
+    return [name for name in EXPORTED if name in names]
 
 
 def write_data(staged: Path, splits: dict[str, list[Entry]], configs: Sequence[str], options: Options) -> Data:
     """Make the data folder in `staged`. Only one row group is in memory at a time."""
-    wanted = {name: rows.items(name, splits, options) for name in configs}
+    local = LocalSet(options.required_data_dir, options).narrowed(splits)
+    wanted = {name: CONFIGS[name].items(local) for name in configs}
     used = {e.case.id: e for config in wanted.values() for items in config.values() for e in _entries(*items)}
     with tempfile.TemporaryFile(dir=staged) as file:
         spool = Spool(file, list(used.values()), options)
@@ -114,7 +118,7 @@ def _shards(split: str, items: Sequence[Item], spool: Spool) -> dict[str, Sequen
 
 
 def _write_shard(path: Path, config: str, items: Sequence[Item], spool: Spool) -> None:
-    schema = rows.features(config).arrow_schema
+    schema = CONFIGS[config].features.arrow_schema
     plain = [field.name for field in schema if not pa.types.is_struct(field.type)]  # all but the images
     largest = max(sum(map(spool.length, _entries(item))) for item in items)
     step = max(1, min(_GROUP_ROWS, _GROUP_BYTES // max(1, largest)))
@@ -130,8 +134,4 @@ def _write_shard(path: Path, config: str, items: Sequence[Item], spool: Spool) -
 
 def _row(item: Item, config: str, spool: Spool) -> dict[str, object]:
     """The builder's own row, asked for without images so that none is decoded again."""
-    if isinstance(item, Pair):
-        bare = item._replace(present=item.present._replace(image=None), absent=item.absent._replace(image=None))
-        images = {"image_present": spool.cell(item.present), "image_absent": spool.cell(item.absent)}
-        return rows.row(bare, config, None) | images
-    return rows.row(item._replace(image=None), config, None) | {"image": spool.cell(item)}
+    return CONFIGS[config].cells(item) | {name: spool.cell(entry) for name, entry in images_of(item).items()}

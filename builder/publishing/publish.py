@@ -12,13 +12,14 @@ from ..core.progress import bar
 from ..files.manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, read_key
 from ..files.paths import PathLike, optional_path
 from ..generation.audit import audit
-from ..loading import rows
 from ..loading.catalog import Entry, load_splits
+from ..loading.configs import MIRRORED
+from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
 from .card import finding_counts, options_used, release_card
 from .changes import Changes, changes_since, warn_of_crossings
 from .folder import files_in, replacing, require_ours, write_card
-from .parquet import pairs_in, write_data
+from .parquet import EXPORTED, pairs_in, write_data
 from .pins import build_manifest, differences, hasher_for, save_key
 from .repo import Repo, look_at, order, send
 from .request import Request, parse_request
@@ -113,8 +114,12 @@ def _stage(
     with replacing(folder, "release") as staged:
         data = write_data(staged, splits, request.configs, options) if request.content == "full" else None
         splits = data.splits if data else splits
-        pairs = data.pairs if data and data.pairs is not None else pairs_in(rows.items("pairs", splits, options))
-        items = {name: pairs if name == "pairs" else splits for name in rows.CONFIGS}
+        pairs = (
+            data.pairs
+            if data and data.pairs is not None
+            else pairs_in(MIRRORED["pairs"].items(LocalSet(request.file, options).narrowed(splits)))
+        )
+        items = {name: pairs if name == "pairs" else splits for name in EXPORTED}
         counts = data.rows if data else {name: {s: len(own[s]) for s in own} for name, own in items.items() if own}
         about = {
             "source": origin.source,

@@ -94,7 +94,14 @@ def test_the_builder_class_works_without_the_hook(images, monkeypatch):
 
 
 def test_datasets_can_inspect_us(images):
-    assert datasets.get_dataset_config_names("cxr_align") == [*CONFIGS, "pairs"]
+    assert datasets.get_dataset_config_names("cxr_align") == [
+        *CONFIGS,
+        "pairs",
+        "swaps",
+        "swaps_control",
+        "sides",
+        "reports",
+    ]
     names = datasets.get_dataset_split_names("cxr_align", "triplet", data_dir="set", image_dir=str(images))
     assert names == ["train", "validation", "test"]
 
@@ -186,5 +193,5 @@ def test_dataset_infos_is_current():
         "run: python .ci/dataset_infos.py > dataset_infos.json"
     )
     infos = json.loads(result.stdout)
-    assert list(infos) == [*CONFIGS, "pairs"]
+    assert list(infos) == [*CONFIGS, "pairs", "swaps", "swaps_control", "sides", "reports"]
     assert all(datasets.DatasetInfo.from_dict(info).splits is None for info in infos.values())

@@ -71,6 +71,6 @@ def test_new_code_shows_under_the_same_version():
         "import cxr_align, datasets; print(datasets.load_dataset('cxr_align', data_dir='set')['test'][0]['chosen'])"
     )
     assert python("-c", script, path="code").stdout.strip() == "Pleural Effusion"
-    source = Path("code/builder/loading/rows.py")
-    source.write_text(source.read_text().replace("case.chosen", "case.chosen.upper()"))
+    source = Path("code/builder/files/cases_json.py")
+    source.write_text(source.read_text().replace('=fields["chosen"]', '=fields["chosen"].upper()'))
     assert python("-c", script, path="code").stdout.strip() == "PLEURAL EFFUSION"

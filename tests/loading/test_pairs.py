@@ -11,8 +11,10 @@ from cxr_align import generate
 from cxr_align.builder.core.cases import Case
 from cxr_align.builder.core.findings import CHOOSABLE, Status
 from cxr_align.builder.files.packaged import packaged_toml
+from cxr_align.builder.loading import pairs as mirrored
 from cxr_align.builder.loading.catalog import Entry, read_catalog
-from cxr_align.builder.loading.pairs import pairing_digest, pairs_of
+from cxr_align.builder.loading.matching import Pool
+from cxr_align.builder.loading.pairs import pairing_digest
 from cxr_align.builder.text.label import label
 from cxr_align.builder.text.templates import filled, template_families
 from cxr_align.builder.text.vocabulary import phrases_of
@@ -27,6 +29,10 @@ WORDING = {
 
 def entry(case_id, report, patient=None, view=None, chosen="Pleural Other"):
     return Entry(Case(str(case_id), "mine", report, chosen, "end", "", "No.", patient_id=patient, view=view), None)
+
+
+def pairs_of(entries):
+    return mirrored.pairs_of(Pool(entries))
 
 
 def paired(*entries):

@@ -81,8 +81,8 @@ def test_ranks_share_each_epoch_exactly(count, ranks, buffer_size):
 
 
 def test_a_rank_reads_only_its_own_cases(monkeypatch):
-    read, row = [], rows.row
-    monkeypatch.setattr(rows, "row", lambda item, **how: read.append(item) or row(item, **how))
+    read = []
+    monkeypatch.setattr(rows, "_image", lambda entry, *how: read.append(entry))
     assert len(ids(of_rank(stream_of(203).shuffle(seed=0, buffer_size=1), 1, 2))) == len(read) == 101
 
 

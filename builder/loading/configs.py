@@ -1,0 +1,157 @@
+"""Every config: what it makes its rows of, and their columns. A new one is one more record in `CONFIGS`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import datasets
+
+from ..core.cases import LOCATIONS
+from ..core.citation import CITATION
+from ..core.findings import FINDINGS
+from ..files.reports_file import REPORTS_FILE
+from .local_set import LocalSet
+from .matching import Pool
+from .pairs import Pair, pairs_of, sides_of, swap_controls_of, swaps_of
+from .rows import Item, image_cells
+
+AnItem = TypeVar("AnItem", bound=Item)
+
+VERSION = datasets.Version("1.0.0")  # of the rows' layout, which follows CXR-Align 1.0.0
+_ABOUT = (
+    "CXR-Align asks whether a chest X-ray model understands negation. Each X-ray has three texts: the original "
+    "report, the report with one positive finding omitted, and that text with a negation of the finding inserted."
+)
+_LICENSE = "The data keeps its source's terms: CXR-Align and MIMIC-CXR need PhysioNet's credentialed licence."
+
+
+class Column(NamedTuple):
+    feature: Callable[[], Any]  # makes one, since `datasets` changes features in place
+    value: Callable[[Any], object]  # of an item
+
+
+@dataclass(frozen=True)
+class Config(Generic[AnItem]):
+    description: str
+    items: Callable[[LocalSet], Mapping[str, Sequence[AnItem]]]  # by split, and empty if the set gives no row
+    columns: Mapping[str, Column]
+    needs: str = ""  # for a set that gives no row: what it lacks, and what to do
+
+    @property
+    def features(self) -> datasets.Features:
+        return datasets.Features({name: column.feature() for name, column in self.columns.items()})
+
+    @property
+    def info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            description=f"{_ABOUT} {self.description}",
+            features=self.features,
+            homepage="https://physionet.org/content/cxr-align/1.0.0/",
+            license=_LICENSE,
+            citation=CITATION,
+        )
+
+    def cells(self, item: AnItem) -> dict[str, object]:
+        """The row with None for each image."""
+        return {name: column.value(item) for name, column in self.columns.items()}
+
+    def row(self, item: AnItem, image_size: int | None, missing_images: str = "error") -> dict[str, object]:
+        """Empty if it is skipped for an unreadable image."""
+        images = image_cells(item, image_size, missing_images)
+        return {} if images is None else self.cells(item) | images
+
+
+def _text(path: str) -> Column:
+    return Column(lambda: datasets.Value("string"), attrgetter(path))
+
+
+def _class(path: str, names: Sequence[str]) -> Column:
+    name_in, numbers = attrgetter(path), {name: number for number, name in enumerate(names)}
+    return Column(lambda: datasets.ClassLabel(names=list(names)), lambda item: numbers.get(name_in(item), -1))
+
+
+_IMAGE = Column(datasets.Image, lambda item: None)
+_LABELS = Column(lambda: {name: datasets.Value("int8") for name in FINDINGS}, lambda item: dict(item.case.labels))
+_DETAILS = {name: _text(f"case.{name}") for name in ("source", "patient_id", "study_id", "view")}
+
+
+def _of_cases(description: str, **texts: str) -> Config[Any]:
+    """`texts` gives the field of `Case` that each text column holds."""
+    columns = {
+        "id": _text("case.id"),
+        "image": _IMAGE,
+        **{column: _text(f"case.{field}") for column, field in texts.items()},
+        "chosen": _text("case.chosen"),
+        "finding": _class("case.finding", FINDINGS),
+        "location": _class("case.location", LOCATIONS),
+        "template": _text("case.template"),
+    }
+    return Config(description, attrgetter("cases"), columns | _DETAILS)
+
+
+def _mirrored(
+    name: str, pair_up: Callable[[Pool], list[Pair]], description: str, needs: str, *, swapped: bool = False
+) -> dict[str, Config[Pair]]:
+    findings = ("finding", "other_finding") if swapped else ("finding",)
+    columns = {"id": _text("id"), **{each: _class(each, FINDINGS) for each in findings}, "template": _text("template")}
+    for side in ("present", "absent"):
+        columns |= {
+            f"id_{side}": _text(f"{side}.case.id"),
+            f"patient_id_{side}": _text(f"{side}.case.patient_id"),
+            f"image_{side}": _IMAGE,
+            f"text_{side}": _text(f"text_{side}"),
+        }
+    needs = f"A pair needs two patients of one split, {needs}. Use a larger set, or the triplet config."
+    return {name: Config(description, lambda local: local.paired(name, pair_up), columns, needs)}
+
+
+_SWAP = "each with a report that affirms a finding which the other's denies outright"
+
+MIRRORED: dict[str, Config[Pair]] = {
+    **_mirrored(
+        "pairs",
+        pairs_of,
+        "Two patients' X-rays, one with a finding and one without, and a text that is true of each.",
+        needs="one whose report affirms a finding and one whose report denies it outright",
+    ),
+    **_mirrored(
+        "swaps",
+        swaps_of,
+        "Two patients' X-rays, each with a finding that the other lacks, and two texts of the same words that differ "
+        'in where the "no" stands.',
+        needs=_SWAP,
+        swapped=True,
+    ),
+    **_mirrored(
+        "swaps_control",
+        swap_controls_of,
+        "The patients of the swaps, with texts that affirm each one's finding and deny nothing.",
+        needs=_SWAP,
+        swapped=True,
+    ),
+    **_mirrored(
+        "sides",
+        sides_of,
+        "Two patients' X-rays, with a finding on the left alone and on the right alone, and two texts of the same "
+        "words that differ in which side is denied.",
+        needs="whose reports affirm a finding on opposite sides, and deny it outright on the other side",
+    ),
+}
+
+CONFIGS: dict[str, Config[Any]] = {
+    "original": _of_cases("The standardised report, true of the image.", text="report"),
+    "omitted": _of_cases("The report without one positive finding.", text="omitted"),
+    "negation": _of_cases(
+        "The omitted report with a sentence that denies the finding, false of the image.", text="negation"
+    ),
+    "triplet": _of_cases("All three texts in one row.", original="report", omitted="omitted", negation="negation"),
+    **MIRRORED,
+    "reports": Config(
+        "Every report that could be read, normal ones too, standardised and labelled. For training.",
+        attrgetter("reports"),
+        {"id": _text("case.id"), "image": _IMAGE, "text": _text("case.text"), "labels": _LABELS, **_DETAILS},
+        needs=f"They are in {REPORTS_FILE} beside it, which `cxr-align generate --keep-all` writes. "
+        "The published CXR-Align has none.",
+    ),
+}

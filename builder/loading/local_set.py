@@ -1,0 +1,58 @@
+"""A set with the arguments that it was asked for with. Each part is read once, when a config first needs it."""
+
+from collections.abc import Callable, Mapping
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+
+from ..core.cases import LabelledReport
+from ..files.cases_json import cases_file
+from .catalog import Catalog, Entry, ReportEntry, loaded_splits, read_catalog, usable_splits
+from .matching import Pool
+from .options import Options
+from .pairs import Pair
+from .pinned_pairs import pinned_pairs
+from .release import Token
+from .reports import reports_beside, reports_catalog
+
+
+class LocalSet:
+    """Splits come in the order train, validation, test, and empty ones are left out."""
+
+    def __init__(self, data: Path, options: Options, token: Token = None) -> None:
+        self.file = cases_file(data)
+        self.options = options
+        self.catalog = read_catalog(self.file, options.image_dir, options.release, token)
+        self.image_versions = dict(self.catalog.image_versions)  # of the parts read so far
+        self._pools: dict[str, Pool] = {}
+
+    @cached_property
+    def cases(self) -> Mapping[str, list[Entry]]:
+        return loaded_splits(self.catalog, self.options)
+
+    @property
+    def has_reports(self) -> bool:
+        return reports_beside(self.file).exists()
+
+    @cached_property
+    def reports_catalog(self) -> Catalog[LabelledReport]:
+        catalog = reports_catalog(self.catalog, self.options)
+        self.image_versions |= catalog.image_versions
+        return catalog
+
+    @cached_property
+    def reports(self) -> Mapping[str, list[ReportEntry]]:
+        return usable_splits(self.reports_catalog, self.options, "report") if self.has_reports else {}
+
+    def narrowed(self, cases: Mapping[str, list[Entry]]) -> "LocalSet":
+        """The same set with only these of its cases, and so only their pairs."""
+        other = copy(self)
+        other.cases, other._pools = cases, {}
+        return other
+
+    def paired(self, config: str, pair_up: Callable[[Pool], list[Pair]]) -> Mapping[str, list[Pair]]:
+        """The pairs that the release pins for `config`, or else those that `pair_up` makes of each split."""
+        if (pinned := pinned_pairs(config, self.catalog, self.cases)) is not None:
+            return pinned
+        self._pools = self._pools or {name: Pool(entries) for name, entries in self.cases.items()}
+        return {name: pairs for name, pool in self._pools.items() if (pairs := pair_up(pool))}

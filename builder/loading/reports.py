@@ -1,0 +1,45 @@
+"""The reports of a set made with `--keep-all`, each in the split of its patient's cases."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.cases import LabelledReport
+from ..core.errors import CxrAlignError, some
+from ..core.splits import drawn_split, patient_of
+from ..files.reports_file import REPORTS_FILE, read_reports
+from .catalog import Catalog, Entry, located, without_collection
+from .options import Options
+from .splits import assign_splits
+
+
+def reports_beside(file: Path) -> Path:
+    return file.with_name(REPORTS_FILE)
+
+
+@without_collection()
+def reports_catalog(cases: Catalog, options: Options) -> Catalog[LabelledReport]:
+    """The cases lead, so that no report moves one: they are what a release pins and what a user edits."""
+    path = reports_beside(cases.file)
+    reports = located(read_reports(path), cases.file, cases.image_dir)
+    sources = {patient_of(case)[0] for case, _ in cases.entries}
+    if foreign := sorted({report.source for report, _ in reports.entries if patient_of(report)[0] not in sources}):
+        raise CxrAlignError(
+            f"{path} holds reports from {some(foreign)}, and {cases.file.name} has no case from there, so their "
+            "patients can't be matched. Keep the two files of one set together."
+        )
+    by_id = {case.id: case for case, _ in cases.entries}
+    placed = {}  # a resplit gives a patient one split, whichever file names them
+    if options.resplit is None:
+        assigned = assign_splits(list(by_id.values()), None, is_pinned=cases.release is not None)
+        placed = dict(zip(map(patient_of, by_id.values()), assigned, strict=True))
+    shares = cases.release.shares if cases.release else None
+
+    def following(report: LabelledReport) -> LabelledReport:
+        if (case := by_id.get(report.id)) and case.patient_id != report.patient_id:
+            report = replace(report, patient_id=case.patient_id)
+        split = placed.get(patient_of(report)) or (drawn_split(report, shares) if shares else report.split)
+        # Where no split is given, test is the default, which must not pass for a split that somebody chose.
+        return report if split == (report.split or "test") and not cases.release else replace(report, split=split)
+
+    entries = [Entry(following(report), image) for report, image in reports.entries]
+    return replace(reports, entries=entries, release=cases.release)
