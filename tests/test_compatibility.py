@@ -18,7 +18,8 @@ def today():
 
 @pytest.mark.parametrize("record", sorted(FIRST.parent.glob("interface-*.json")), ids=lambda file: file.stem)
 def test_every_call_argument_flag_config_and_column_of_a_release_is_still_there(record, today):
-    assert list(breaks(json.loads(record.read_text()), today)) == []
+    found = list(breaks(json.loads(record.read_text()), today))
+    assert not found, "\n".join(found)
 
 
 def test_a_lost_name_and_a_changed_column_are_found(today):

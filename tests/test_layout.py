@@ -56,7 +56,8 @@ def layout_faults(package):
 
 
 def test_imports_point_one_way_and_no_loose_file_lies_in_builder():
-    assert list(layout_faults(ROOT / "builder")) == []
+    faults = list(layout_faults(ROOT / "builder"))
+    assert not faults, "\n".join(faults)
 
 
 @pytest.mark.parametrize(
