@@ -29,10 +29,11 @@ def test_the_readme_is_a_dataset_card():
 
 NEW_KINDS = {
     sources: """
-from ..core.reports import Report, Source
-COLUMNS = ("exam", "prose")
-def from_own_table(table, need_images):
-    return Source("new", "unknown", table.path, {}, [Report(*cells) for _, cells in table.rows(*COLUMNS)])
+from ..core.reports import Report
+from .kind import AsTable, Found, Kind
+def read(table, request):
+    return Found([Report(*cells) for _, cells in table.rows("exam", "prose")])
+KIND = Kind("new", "a new collection", "unknown", table=AsTable(("exam", "prose"), read))
 """,
     labelers: """
 from ..core.findings import Status

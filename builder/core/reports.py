@@ -23,22 +23,15 @@ class Report:
 class Source:
     name: str
     terms: str
-    path: Path
+    path: Path | str  # for messages; a str names a table that is in memory
     inputs: Mapping[str, str]  # a digest of each file read, by its name
     reports: Sequence[Report]
-
-
-def outside_split(own: str | None, wanted: str | None) -> str | None:
-    """Why a report is left out when only the split `wanted` is kept."""
-    if wanted in (None, own):
-        return None
-    return f"not in the {wanted} split" if own else "split unknown"
 
 
 class Ids:
     """Refuses an empty or a repeated id, since every report must be accounted for by its own."""
 
-    def __init__(self, path: Path, column: str) -> None:
+    def __init__(self, path: Path | str, column: str) -> None:
         self._path, self._column = path, column
         self._places: dict[str, str] = {}
 

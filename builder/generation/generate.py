@@ -13,7 +13,7 @@ from ..core.reports import Report
 from ..files.paths import PathLike, as_path, optional_path
 from ..files.sets import Exclusion, own_provenance, set_files, write_set
 from ..labelers import Labeler, RuleLabeler, labeler_named
-from ..sources import Columns, Source, read_source
+from ..sources import Columns, Reports, Source, read_source
 from ..text.templates import Templates, templates_named
 from .run import Recipe, run
 from .workers import Workers
@@ -31,7 +31,7 @@ class Generated:
 
 
 def generate(
-    reports: PathLike,
+    reports: Reports,
     out: PathLike,
     *,
     seed: int = 0,
@@ -49,6 +49,7 @@ def generate(
 ) -> Generated:
     """Make a set from MIMIC-CXR's reports, Open-I's or a table, and write its three files to the folder `out`.
 
+    `reports` is a path, a list of dicts, a pandas `DataFrame` or a `datasets.Dataset`.
     The same input and seed give the same bytes, whatever `workers` is. `source` names the set in its JSON.
     `labeler` is `rules`, `chexbert` or a file, and `templates` is `standard`, `diverse` or a file.
     A table's columns default to `id`, `report`, `image` and `patient_id`. `metadata` and `split_table` are MIMIC's
@@ -57,14 +58,14 @@ def generate(
     if source is not None and not (isinstance(source, str) and source.strip()):
         raise CxrAlignError(f"source must be a name, such as 'my-hospital', not {source!r}.")
     seed, workers = whole_number("seed", seed), whole_number("workers", workers, least=1)
-    path, folder = as_path("reports", reports), as_path("out", out)
+    folder = as_path("out", out)
     own_provenance(folder)
     columns = Columns(id_column, text_column, image_column, patient_column)
     tables = {"metadata": optional_path("metadata", metadata), "split_table": optional_path("split_table", split_table)}
     negations = templates_named(templates)
     with Workers(workers) as pool:
         labelling = labeler_named(labeler)
-        found = read_source(path, columns, split=split, need_images=True, **tables)
+        found = read_source(reports, columns, split=split, need_images=True, **tables)
         options = {f"{name}_column": column for name, column in vars(columns).items() if column}
         options |= {"split": name} if (name := split_named(split or "", "--split")) else {}
         found = replace(found, name=source or found.name)

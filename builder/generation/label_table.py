@@ -14,7 +14,7 @@ from ..files.paths import PathLike, as_path, optional_path
 from ..files.tables import csv_bytes
 from ..files.writing import write_file
 from ..labelers import RuleLabeler, labeler_named
-from ..sources import Columns, read_source
+from ..sources import Columns, Reports, read_source
 from ..text.spans import spans_of
 from .filter import is_too_long
 
@@ -34,7 +34,7 @@ class Labelled:
 
 
 def label(
-    reports: PathLike,
+    reports: Reports,
     out: PathLike,
     *,
     labeler: PathLike = "rules",
@@ -51,7 +51,7 @@ def label(
     `mentions` names a second CSV, with the span of each mention that the rule labeler found.
     The other arguments are those of `generate`.
     """
-    path, file, spans_file = as_path("reports", reports), as_path("out", out), optional_path("mentions", mentions)
+    file, spans_file = as_path("out", out), optional_path("mentions", mentions)
     _require_replaceable(file, _LABELS_HEADER)
     labelling = labeler_named(labeler)
     if spans_file:
@@ -60,10 +60,10 @@ def label(
             raise CxrAlignError("--mentions needs the rules labeler, and a file other than --out.")
     columns = Columns(id_column, text_column, image_column, patient_column)
     split_table = optional_path("split_table", split_table)
-    found = read_source(path, columns, split_table=split_table, split=split, need_images=False)
+    found = read_source(reports, columns, split_table=split_table, split=split, need_images=False)
     kept = [report for report in found.reports if not report.unusable]
     if not kept:
-        raise CxrAlignError(f"No report of {path} is in the split {split!r}. Name another, or leave out --split.")
+        raise CxrAlignError(f"{found.path} has no report in the split {split!r}. Name another, or leave out --split.")
     readable = _readable(kept)
     cells: dict[str, tuple[str, ...]] = dict.fromkeys((report.id for report in kept), ("",) * len(FINDINGS))
     positive: Counter[str] = Counter()

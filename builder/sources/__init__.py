@@ -1,26 +1,30 @@
-"""Readers of reports. Each turns its kind of file into a `Source`.
+"""Readers of reports. A module here that has a `KIND` adds a source; kind.py says what that record holds."""
 
-A module here with `COLUMNS` and `from_own_table(table, need_images)` reads a collection that is published as a table.
-It gets any table that has those columns and not a user's.
-"""
-
-from collections.abc import Mapping
+import os
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from ..core.cases import SPLITS, split_named
-from ..core.errors import CxrAlignError, not_one_of
+from ..core.errors import CxrAlignError, not_one_of, some
 from ..core.plugins import kinds_in
-from ..core.reports import Source
-from ..files.tables import read_table
-from . import mimic, openi
-from .collection import is_collection, read_collection, whole_file_in
-from .table import REMEDY, Columns, from_table, keeping_split
+from ..core.reports import Report, Source
+from ..files.paths import PathLike, as_path
+from ..files.reading import file_digests
+from ..files.tables import Rows, Table, read_table, table_of
+from . import table as own
+from .collection import Collection, whole_file_in
+from .kind import Columns, Found, Kind, Request
 
-__all__ = ["Columns", "Source", "read_source"]
+__all__ = ["Columns", "Reports", "Source", "read_source"]
+
+Reports = PathLike | Rows
+
+_Read = tuple[Kind, Found, Path | str, dict[str, str]]  # with where it was found, and the digests
 
 
 def read_source(
-    path: Path,
+    reports: Reports,
     columns: Columns,
     *,
     metadata: Path | None = None,
@@ -28,47 +32,69 @@ def read_source(
     split: str | None = None,
     need_images: bool = True,
 ) -> Source:
-    """Every report at `path`. Those with no image, or outside `split`, say why they are `unusable`.
+    """Every report at a path, or in a list of dicts, a `DataFrame` or a `Dataset`.
 
+    Those with no image, or outside `split`, say why they are `unusable`.
     Without `need_images` no report is matched to an image, and a MIMIC report's id is its study's.
     """
     if split is not None and not (isinstance(split, str) and split):
         raise not_one_of("split", split, SPLITS)
-    split = split_named(split or "", "--split")
-    path = (path.is_dir() and whole_file_in(path)) or path
-    mimic_options = {"--metadata": metadata, "--split-table": split_table}
-    if is_collection(path):
-        found = read_collection(path)
-        if not (found.studies or found.xml):
-            raise _no_reports(path)
-        _refuse(path, "is not a table", {f"--{name}-column": column for name, column in vars(columns).items()})
-        if not found.studies:
-            _refuse(path, "is Open-I, which has no official splits or tables", mimic_options | {"--split": split})
-            return openi.from_xml(found, need_images)
-        if any(openi.ROOT_TAG.encode() in data for _, data in found.xml):
-            raise CxrAlignError(f"{path} holds both MIMIC's and Open-I's reports. Name the folder of one.")
-        return mimic.from_studies(found, metadata, split_table, split, need_images)
-    published = kinds_in(__name__, "from_own_table") if columns == Columns() else []
-    table = read_table(path, columns.required, *(kind.COLUMNS for kind in published), remedy=REMEDY)
-    _refuse(path, "is a table, not MIMIC-CXR's archive or folder", mimic_options)
-    if table.has(*columns.required):
-        source = from_table(table, columns, need_images)
+    request = Request(columns, need_images, split_named(split or "", "--split"), metadata, split_table)
+    kinds: list[Kind] = [module.KIND for module in kinds_in(__name__, "KIND")]
+    if isinstance(reports, str | os.PathLike):
+        kind, found, where, inputs = _from_path(as_path("reports", reports), kinds, request)
     else:
-        source = next(kind for kind in published if table.has(*kind.COLUMNS)).from_own_table(table, need_images)
-    if not source.reports:
-        raise CxrAlignError(f"{path} has a header and no reports. Check that the whole file was saved.")
-    return keeping_split(source, split) if split else source
+        layouts = _layouts(kinds, columns)
+        kind, found, where, inputs = _from_table(table_of(reports, *layouts, remedy=own.REMEDY), layouts, request)
+    if not found.reports:
+        raise CxrAlignError(f"{where} has a header and no reports. Check that the whole file was saved.")
+    if repeated := [name for name, times in Counter(report.id for report in found.reports).items() if times > 1]:
+        raise CxrAlignError(f"{where} holds several reports with one id: {some(repeated)}. Keep one for each id.")
+    kept = _keeping(request.split, found, where) if request.split else found.reports
+    return Source(kind.name, kind.terms, where, inputs | file_digests(*found.also_read), kept)
 
 
-def _refuse(path: Path, because: str, options: Mapping[str, object]) -> None:
+def _from_path(path: Path, kinds: list[Kind], request: Request) -> _Read:
+    path = (path.is_dir() and whole_file_in(path, kinds)) or path
+    if not (collection := Collection(path, kinds)):
+        layouts = _layouts(kinds, request.columns)
+        return _from_table(read_table(path, *layouts, remedy=own.REMEDY), layouts, request)
+    kind, form, files, inputs = collection.read()
+    _refuse_idle_options(kind, path, request)
+    return kind, form.read(path, files, request), path, inputs
+
+
+def _layouts(kinds: list[Kind], columns: Columns) -> dict[tuple[str, ...], Kind]:
+    """Each kind of table by its columns. The user's own comes first, and alone once they name a column."""
+    published = [kind for kind in kinds if kind is not own.KIND] if columns == Columns() else []
+    return {tuple(columns.required): own.KIND} | {tuple(kind.table.columns): kind for kind in published if kind.table}
+
+
+def _from_table(table: Table, layouts: dict[tuple[str, ...], Kind], request: Request) -> _Read:
+    kind, form = next((kind, kind.table) for columns, kind in layouts.items() if kind.table and table.has(*columns))
+    _refuse_idle_options(kind, table.path, request)
+    return kind, form.read(table, request), table.path, table.digests()
+
+
+def _refuse_idle_options(kind: Kind, where: Path | str, request: Request) -> None:
     """An option that would do nothing is a mistake."""
-    if given := [name for name, value in options.items() if value]:
-        raise CxrAlignError(f"{path} {because}. Leave out {' and '.join(given)}.")
+    named = " and ".join(f"--{name}-column" for name, column in vars(request.columns).items() if column)
+    options = {
+        "columns": (named, "has no columns to name"),
+        "split": (request.split and "--split", "has no official splits and no `split` column"),
+        "metadata": (request.metadata and "--metadata", "has no metadata table"),
+        "split_table": (request.split_table and "--split-table", "has no split table"),
+    }
+    for name, (given, because) in options.items():
+        if given and name not in kind.takes:
+            raise CxrAlignError(f"{where} is {kind.title}, which {because}. Leave out {given}.")
 
 
-def _no_reports(path: Path) -> CxrAlignError:
-    return CxrAlignError(
-        f"{path} holds no reports: neither MIMIC-CXR's s<study>.txt nor Open-I's XML. MIMIC-CXR-JPG has none; "
-        "they are in mimic-cxr-reports.zip, at https://physionet.org/content/mimic-cxr/. "
-        "For a table of your own, name the CSV, TSV, JSON Lines, Parquet or Excel file itself."
-    )
+def _keeping(split: str, found: Found, where: Path | str) -> list[Report]:
+    if not any(report.split for report in found.reports):
+        raise CxrAlignError(f"{where} has no `split` column, or none of its reports has a split. Leave out --split.")
+    outside = f"not in the {split} split"
+    return [
+        report if report.split == split else replace(report, unusable=outside if report.split else "split unknown")
+        for report in found.reports
+    ]

@@ -2,26 +2,26 @@
 
 import gzip
 import io
-import struct
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
 from ..core.errors import CxrAlignError
 from ..core.limits import LARGEST_REPORT_FILE, require_size
 from ..files.reading import reading, refuse_web_page
+from .kind import File
 
-File = tuple[str, bytes]  # its path, with forward slashes, and its content
-Wanted = Callable[[str], bool]  # asked of such a path
+Wanted = Callable[[str], bool]  # asked of a path with forward slashes
 
 _INDEX_ENTRY = b"PK\1\2"
 _ENCRYPTED = 1
-_LOCAL_HEADER = struct.Struct("<26xHH")  # ends in the lengths of the two fields that precede a zip member's data
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile unpacks the others without a bound
 # RuntimeError: an unknown version of zip, or tar headers that nest without end.
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, struct.error, EOFError, OSError, RuntimeError, ValueError)
+_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 def is_archive(path: Path) -> bool:
@@ -63,40 +63,25 @@ def archive_files(path: Path, wanted: Wanted) -> Iterator[File]:
 
 
 def _zip_files(path: Path, file: IO[bytes], wanted: Wanted) -> Iterator[File]:
-    budget, members = Budget(path), []
+    budget = Budget(path)
     with zipfile.ZipFile(file) as archive:
-        for member in archive.infolist():
+        members = [(member, member.filename.replace("\\", "/")) for member in archive.infolist()]
+        for member, name in members:
             if _INDEX_ENTRY in member.extra + member.comment:  # a damaged length, by which zipfile skips entries
                 raise zipfile.BadZipFile
-            if not wanted(member.filename.replace("\\", "/")):
-                _seek_data(file, member)  # it may be a report whose name is damaged
-                continue
-            budget.spend(member.filename, member.file_size)
-            if member.flag_bits & _ENCRYPTED or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise CxrAlignError(f"{path} has a password or a rare compression. Unpack it and name the folder.")
-            members.append(member)
-        for member in members:
-            yield member.filename.replace("\\", "/"), _unzipped(file, member)
-
-
-def _seek_data(file: IO[bytes], member: zipfile.ZipInfo) -> None:
-    """Past the member's own header, whose name must be the one in the index."""
-    file.seek(member.header_offset)
-    name_size, extra_size = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
-    name = file.read(name_size + extra_size)[:name_size]
-    if name.isascii() and name.decode() != member.orig_filename:
-        raise zipfile.BadZipFile
-
-
-def _unzipped(file: IO[bytes], member: zipfile.ZipInfo) -> bytes:
-    """Never more than the size that the index claims. On small files `ZipFile.read` takes three times as long."""
-    _seek_data(file, member)
-    data = file.read(min(member.compress_size, 2 * member.file_size + 1024))
-    if member.compress_type == zipfile.ZIP_DEFLATED:
-        data = zlib.decompressobj(-zlib.MAX_WBITS).decompress(data, member.file_size + 1)
-    if len(data) != member.file_size or zlib.crc32(data) != member.CRC:
-        raise zipfile.BadZipFile
-    return data
+            if wanted(name):
+                budget.spend(name, member.file_size)
+                if member.flag_bits & _ENCRYPTED or member.compress_type not in _METHODS:
+                    raise CxrAlignError(f"{path} has a password or a rare compression. Unpack it and name the folder.")
+            else:
+                # It may be a report whose name is damaged, which opening shows.
+                with suppress(RuntimeError):  # a password or a rare compression
+                    archive.open(member).close()
+        for member, name in members:
+            if wanted(name):
+                with archive.open(member) as content:
+                    data = content.read(member.file_size + 1)  # never unpacks more than the index claims
+                yield name, data
 
 
 def _tar_files(path: Path, stream: io.BufferedIOBase, wanted: Wanted) -> Iterator[File]:

@@ -1,96 +1,104 @@
-"""Reports that come one to a file, MIMIC's or Open-I's: where they lie, and reading them from a folder or archive."""
+"""Reports that come one to a file: where they lie, whose they are, and reading them from a folder or an archive."""
 
 import hashlib
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..core.errors import CxrAlignError
 from ..core.limits import LARGEST_REPORT_FILE
-from ..files.reading import decoded, file_digests, reading
+from ..files.reading import file_digests, reading
 from ..files.survey import TO_REPORTS, Listings, survey
-from .archives import Budget, File, archive_files, is_archive
-
-# No hidden file matches, such as macOS's ._1.xml. A copy, "s1 (2).txt", does, and must equal its original.
-_REPORT_FILE = re.compile(r"s(\d+)(?:\W.*)?\.txt|[^.].*\.xml", re.IGNORECASE)
-_PATIENT_FOLDER = re.compile(r"p(\d+)")
-# In order of preference.
-_WHOLE_FILES = (
-    r"mimic-cxr-reports\.(zip|tar\.gz|tgz|tar)",
-    r"indiana_reports\.csv",
-    r"NLMCXR_reports\.(tgz|tar(\.gz)?)",
-)
+from .archives import Budget, archive_files, is_archive
+from .kind import AsFiles, File, Kind
 
 
-@dataclass(frozen=True)
-class Collection:
-    path: Path
-    inputs: dict[str, str]
-    studies: dict[str, tuple[str | None, str]]  # MIMIC's: the patient that the folder names and the text, by study
-    xml: list[File]
-
-
-def is_collection(path: Path) -> bool:
-    return path.is_dir() or is_archive(path) or _is_report(path.name)
-
-
-def whole_file_in(folder: Path) -> Path | None:
+def whole_file_in(folder: Path, kinds: Sequence[Kind]) -> Path | None:
     """The published archive or table. It is quicker than the files beside it, which may be half a download."""
     listings = Listings()
-    folders = survey(folder, listings, TO_REPORTS).folders
-    for pattern in _WHOLE_FILES:
-        matches = re.compile(pattern, re.IGNORECASE).fullmatch
+    folders = survey(folder, listings, _on_the_way(kinds)).folders
+    for pattern in (pattern for kind in kinds for pattern in kind.published_as):
+        matches = _any_of([pattern]).fullmatch
         for path in (below / name for below in folders for name in listings[below] if matches(name)):
             if path.is_file():
                 return path
     return None
 
 
-def read_collection(path: Path) -> Collection:
-    is_folder = path.is_dir()
-    files = archive_files(path, _is_report) if is_archive(path) and not is_folder else _loose_files(path)
-    studies: dict[str, tuple[str | None, str]] = {}
-    xml: list[File] = []
-    digest, shown = hashlib.sha256(), str(path)
-    for name, data in files:
-        folder, _, file_name = name.rpartition("/")
-        if is_folder:
-            digest.update(f"{file_name} {len(data)}\n".encode(errors="replace") + data)
-        if not (match := _REPORT_FILE.fullmatch(file_name)) or not (study := match[1]):
-            xml.append((name, data))
-            continue
-        text = decoded(data, f"{shown}: {name!r}").replace("\r\n", "\n").replace("\r", "\n")
-        patient = _PATIENT_FOLDER.fullmatch(folder.rpartition("/")[2])
-        if studies.setdefault(study, (patient[1] if patient else None, text))[1] != text:
-            raise CxrAlignError(f"{path} holds two different reports of study {study}; one is {name!r}. Keep one.")
-    inputs = {"reports/": f"sha256:{digest.hexdigest()}"} if is_folder else file_digests(path)
-    return Collection(path, inputs, studies, xml)
+class Collection:
+    """The report files at `path`, which is a folder, an archive or one such file."""
+
+    def __init__(self, path: Path, kinds: Sequence[Kind]) -> None:
+        self._path, self._kinds = path, kinds
+        self._forms = [(kind, kind.files) for kind in kinds if kind.files]
+        self._names = _any_of(form.names for _, form in self._forms)
+        self._subfolders = _any_of(form.subfolders for _, form in self._forms)
+
+    def __bool__(self) -> bool:
+        return self._path.is_dir() or is_archive(self._path) or self._is_report(self._path.name)
+
+    def read(self) -> tuple[Kind, AsFiles, Iterator[File], dict[str, str]]:
+        """Whose the files are, the files, and the digests for the provenance."""
+        is_folder = self._path.is_dir()
+        is_packed = is_archive(self._path) and not is_folder
+        shelves = [(kind, form, _any_of([form.names]), deque[File]()) for kind, form in self._forms]
+        digest = hashlib.sha256()
+        for name, data in archive_files(self._path, self._is_report) if is_packed else self._loose_files():
+            file_name = name.rpartition("/")[2]
+            if is_folder:
+                digest.update(f"{file_name} {len(data)}\n".encode(errors="replace") + data)
+            for _, _, names, files in shelves:
+                if names.fullmatch(file_name):
+                    files.append((name, data))
+        named = [(kind, form, files) for kind, form, _, files in shelves if files]
+        marked = [(kind, form, files) for kind, form, files in named if any(form.marker in data for _, data in files)]
+        if not named:
+            raise self._no_reports()
+        if len(marked) > 1:
+            titles = " and ".join(kind.title for kind, _, _ in marked)
+            raise CxrAlignError(f"{self._path} holds both {titles}. Name the folder of one.")
+        kind, form, files = (marked or named)[0]
+        inputs = {"reports/": f"sha256:{digest.hexdigest()}"} if is_folder else file_digests(self._path)
+        return kind, form, (files.popleft() for _ in range(len(files))), inputs  # each is freed as it is read
+
+    def _is_report(self, path: str) -> bool:
+        """Never a hidden file, such as macOS's ._1.xml."""
+        name = path.rpartition("/")[2]
+        return not name.startswith(".") and self._names.fullmatch(name) is not None
+
+    def _loose_files(self) -> Iterator[File]:
+        budget, listings = Budget(self._path), Listings()
+        paths: Iterable[Path] = [self._path]
+        if self._path.is_dir():
+            tops = survey(self._path, listings, _on_the_way(self._kinds)).folders
+            paths = (file for top in tops for file in self._below(top, listings))
+        for file in paths:
+            with reading(file), file.open("rb") as content:
+                data = content.read(LARGEST_REPORT_FILE + 1)
+            name = f"{file.parent.name}/{file.name}"
+            budget.spend(name, len(data))
+            yield name, data
+
+    def _below(self, folder: Path, listings: Listings, depth: int = 2) -> Iterator[Path]:
+        for name in listings[folder]:
+            if self._is_report(name):
+                yield folder / name
+            elif depth and self._subfolders.fullmatch(name):
+                yield from self._below(folder / name, Listings(), depth - 1)
+
+    def _no_reports(self) -> CxrAlignError:
+        titles = " or ".join(kind.title for kind, _ in self._forms)
+        hints = "".join(f"{form.hint} " for _, form in self._forms if form.hint)
+        return CxrAlignError(
+            f"{self._path} holds no reports of {titles}. {hints}"
+            "For a table of your own, name the CSV, TSV, JSON Lines, Parquet or Excel file itself."
+        )
 
 
-def _is_report(name: str) -> bool:
-    return _REPORT_FILE.fullmatch(name.rpartition("/")[2]) is not None
+def _on_the_way(kinds: Sequence[Kind]) -> re.Pattern[str]:
+    return _any_of([TO_REPORTS.pattern, *(kind.files.folders for kind in kinds if kind.files)])
 
 
-def _loose_files(path: Path) -> Iterator[File]:
-    """A folder's report files, or the one file `path`, each named with the folder that holds it."""
-    budget, listings = Budget(path), Listings()
-    if path.is_dir():
-        paths = (file for top in survey(path, listings, TO_REPORTS).folders for file in _below(top, listings))
-    else:
-        paths = (file for file in [path])
-    for file in paths:
-        with reading(file), file.open("rb") as content:
-            data = content.read(LARGEST_REPORT_FILE + 1)
-        name = f"{file.parent.name}/{file.name}"
-        budget.spend(name, len(data))
-        yield name, data
-
-
-def _below(folder: Path, listings: Listings, depth: int = 2) -> Iterator[Path]:
-    """Through p10/p10000032, and never into a study's folder of images."""
-    for name in listings[folder]:
-        if _is_report(name):
-            yield folder / name
-        elif depth and _PATIENT_FOLDER.fullmatch(name):
-            yield from _below(folder / name, Listings(), depth - 1)
+def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)

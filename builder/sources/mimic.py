@@ -1,21 +1,27 @@
 """MIMIC-CXR: one report a study, joined to one frontal image and its official split by MIMIC-CXR-JPG's tables."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.cases import split_named
 from ..core.errors import CxrAlignError, count, some, warn
-from ..core.reports import Report, Source, outside_split
+from ..core.reports import Report
 from ..files.mimic_layout import BASE_URL, TABLE_REMEDY, TABLES, id_number
-from ..files.reading import file_digests
+from ..files.reading import decoded
 from ..files.survey import tables_near
 from ..files.tables import read_table
-from .collection import Collection
+from .kind import AsFiles, File, Found, Kind, Request
 
 TERMS = (
     "PhysioNet Credentialed Health Data License and Data Use Agreement (MIMIC-CXR). "
     "Share what is made from it only on PhysioNet, under the same agreement"
 )
+
+_REPORT_FILE = re.compile(r"s(\d+)(?:\W.*)?\.txt", re.IGNORECASE)  # a copy, "s1 (2).txt", must equal its original
+_PATIENT_FOLDER = re.compile(r"p(\d+)")  # and never a study's folder of images
+_HINT = "MIMIC-CXR-JPG has none; they are in mimic-cxr-reports.zip, at https://physionet.org/content/mimic-cxr/."
 
 # A study takes its image of the lowest rank. An image with no known view may be frontal, so its reason says less.
 _NOT_FRONTAL = "LATERAL,LL,LAO,RAO,LPO,RPO,AP AXIAL,AP LLD,AP RLD,PA LLD,PA RLD,XTABLE LATERAL,SWIMMERS,L5 S1"
@@ -26,46 +32,54 @@ _OUTCOMES = (("PA", None), ("AP", None), (None, "view unknown"), (None, "no fron
 _Image = tuple[int, str, str]  # rank, dicom_id, patient
 
 
-def from_studies(
-    found: Collection, metadata: Path | None, split_table: Path | None, only: str | None, need_images: bool
-) -> Source:
-    """`only` is the one split to keep."""
-    tables = _tables(found.path, metadata, split_table, only, need_images)
+def _read(path: Path, files: Iterator[File], request: Request) -> Found:
+    studies = _studies(path, files)
+    tables = _tables(path, request)
     images = _best_images(tables["metadata"]) if "metadata" in tables else None
     splits = _splits(tables["split"]) if "split" in tables else {}
     reports = []
-    for study in sorted(found.studies):
-        patient, text = found.studies[study]
+    for study in sorted(studies):
+        patient, text = studies[study]
         report_id, view, reason = study, None, None
         if images is not None:
             report_id, patient, view, reason = _pictured(study, patient, images.get(study))
-        split = splits.get(study)
-        reason = outside_split(split, only) or reason
-        reports.append(Report(report_id, text, None, patient, study, view, split, reason))
+        reports.append(Report(report_id, text, None, patient, study, view, splits.get(study), reason))
     if repeated := [name for name, times in Counter(report.id for report in reports).items() if times > 1]:
         raise CxrAlignError(f"{tables['metadata']} puts an image in two studies: {some(repeated)}. {TABLE_REMEDY}")
-    if "split" in tables and (unplaced := [study for study in found.studies if study not in splits]):
+    if "split" in tables and (unplaced := [study for study in studies if study not in splits]):
         warn(
             f"{tables['split']} has no row for {count(len(unplaced), 'report')} (study {some(sorted(unplaced))}). "
             "Check that the table is whole."
         )
-    return Source("mimic", TERMS, found.path, found.inputs | file_digests(*tables.values()), reports)
+    return Found(reports, list(tables.values()))
 
 
-def _tables(
-    reports: Path, metadata: Path | None, split_table: Path | None, only: str | None, need_images: bool
-) -> dict[str, Path]:
+def _studies(path: Path, files: Iterator[File]) -> dict[str, tuple[str | None, str]]:
+    """The patient that the folder names, and the text, by study."""
+    studies: dict[str, tuple[str | None, str]] = {}
+    shown = str(path)
+    for name, data in files:
+        folder, _, file_name = name.rpartition("/")
+        study = _REPORT_FILE.sub(r"\1", file_name)
+        text = decoded(data, f"{shown}: {name!r}").replace("\r\n", "\n").replace("\r", "\n")
+        patient = _PATIENT_FOLDER.fullmatch(folder.rpartition("/")[2])
+        if studies.setdefault(study, (patient[1] if patient else None, text))[1] != text:
+            raise CxrAlignError(f"{path} holds two different reports of study {study}; one is {name!r}. Keep one.")
+    return studies
+
+
+def _tables(reports: Path, request: Request) -> dict[str, Path]:
     """The tables to read, by kind."""
     near = tables_near(reports)
     tables = {}
-    if need_images:
-        if not (metadata := metadata or near.get("metadata")):
+    if request.need_images:
+        if not (metadata := request.metadata or near.get("metadata")):
             raise CxrAlignError(_missing(reports, "metadata", "It says which images are frontal.", "--metadata"))
         tables["metadata"] = metadata
-    if need_images or only:
-        if split_table := split_table or near.get("split"):
+    if request.need_images or request.split:
+        if split_table := request.split_table or near.get("split"):
             tables["split"] = split_table
-        elif only:
+        elif request.split:
             raise CxrAlignError(_missing(reports, "split", "--split needs it.", "--split-table"))
         else:
             warn(_missing(reports, "split", "The cases get no split.", "--split-table"))
@@ -114,3 +128,13 @@ def _splits(path: Path) -> dict[str, str]:
         if (split := names[name]) and splits.setdefault(id_number(study, path, place), split) != split:
             raise CxrAlignError(f"{path}, {place} puts study {study} in a second split. {TABLE_REMEDY}")
     return splits
+
+
+KIND = Kind(
+    "mimic",
+    "MIMIC-CXR",
+    TERMS,
+    files=AsFiles(_REPORT_FILE.pattern, _read, subfolders=_PATIENT_FOLDER.pattern, hint=_HINT),
+    published_as=[r"mimic-cxr-reports\.(zip|tar\.gz|tgz|tar)"],
+    takes=("split", "metadata", "split_table"),
+)

@@ -1,37 +1,18 @@
 """A user's own table, with one report and one image a row."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
 
 from ..core.cases import relative_image, split_named, without_extension
-from ..core.errors import CxrAlignError, some, warn
-from ..core.reports import Ids, Report, Source, outside_split
-from ..files.reading import file_digests
+from ..core.errors import some, warn
+from ..core.reports import Ids, Report
 from ..files.tables import Table
+from .kind import AsTable, Columns, Found, Kind, Request
 
 REMEDY = "Name your columns with --id-column, --text-column, --image-column and --patient-column."
 
 
-@dataclass(frozen=True)
-class Columns:
-    """The names that the user gave. An image or patient column is only required once it is named."""
-
-    id: str | None = None
-    text: str | None = None
-    image: str | None = None
-    patient: str | None = None
-
-    def __post_init__(self) -> None:
-        for name, column in vars(self).items():
-            if not isinstance(column, str | None):
-                raise CxrAlignError(f"{name}_column must be a column's name, not {column!r}.")
-
-    @property
-    def required(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [self.id or "id", self.text or "report", self.image, self.patient])))
-
-
-def from_table(table: Table, columns: Columns, need_images: bool) -> Source:
+def _read(table: Table, request: Request) -> Found:
+    columns, need_images = request.columns, request.need_images
     id_column, image_column = columns.id or "id", columns.image or "image"
     ids = Ids(table.path, id_column)
     has_images = need_images and table.has(image_column)
@@ -52,14 +33,7 @@ def from_table(table: Table, columns: Columns, need_images: bool) -> Source:
         for place, (report_id, text, image, patient, study, view, split) in rows
     ]
     _warn_of_mix_ups(table, reports)
-    return Source("custom", "unknown", table.path, file_digests(table.path), reports)
-
-
-def keeping_split(source: Source, split: str) -> Source:
-    if not any(report.split for report in source.reports):
-        raise CxrAlignError(f"{source.path} has no `split` column, or an empty one. Leave out --split.")
-    reports = [replace(r, unusable=outside_split(r.split, split) or r.unusable) for r in source.reports]
-    return replace(source, reports=reports)
+    return Found(reports)
 
 
 def _warn_of_mix_ups(table: Table, reports: list[Report]) -> None:
@@ -72,3 +46,6 @@ def _warn_of_mix_ups(table: Table, reports: list[Report]) -> None:
             f"{table.path} names images that differ only in extension: {some(twins)}. "
             "If one is missing, another could be loaded in its place, so rename them."
         )
+
+
+KIND = Kind("custom", "a table of your own", "unknown", AsTable(Columns().required, _read), takes=("columns", "split"))

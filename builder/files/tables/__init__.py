@@ -4,18 +4,28 @@ Every cell is text, so `007` keeps its zeros and a report that reads "None" stay
 """
 
 import csv
+import hashlib
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from uuid import UUID
+
+import numpy
+import pandas
 
 from ...core.errors import CxrAlignError
 from ...core.limits import MOST_ROWS
-from .header import Row, holds, key
+from ..reading import file_digests
+from .header import Layouts, Row, holds, key
+from .in_memory import Rows, read_rows
 from .records import read_json, read_parquet
 from .separated import read_separated
 from .workbook import read_workbook
+
+__all__ = ["READERS", "Rows", "Table", "cell_text", "csv_bytes", "inert", "read_table", "table_of"]
 
 READERS = {
     **dict.fromkeys((".csv", ".tsv"), read_separated),  # and any other ending
@@ -29,9 +39,10 @@ _COLUMN_NAME = re.compile(r"(?!.*\d{3})([^\W\d][\w-]{0,39})?")
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
+    path: Path | str  # a str names a table that is in memory
     header: Sequence[str]
     _rows: Iterator[Row]
+    _seen: "hashlib._Hash" = field(default_factory=hashlib.sha256)
 
     def has(self, *columns: str) -> bool:
         return holds(self.header, columns)
@@ -47,12 +58,22 @@ class Table:
             if number == MOST_ROWS:
                 raise CxrAlignError(f"{self.path} has more than {MOST_ROWS:,} rows, our limit. Divide it.")
             values = [cells[index] if index is not None and index < len(cells) else "" for index in indexes]
-            try:
-                yield place, [cell_text(value) for value in values]
-            except (TypeError, UnicodeError):
-                raise CxrAlignError(
-                    f"{self.path}, {place}: a cell is not plain text or a number. Store each value as text."
-                ) from None
+            texts = []
+            for column, value in zip(columns, values, strict=True):
+                try:
+                    texts.append(cell_text(value))
+                except (TypeError, UnicodeError):
+                    raise CxrAlignError(
+                        f"{self.path}, {place}: a cell is not plain text or a number, in the column {column!r}. "
+                        "Store each value as text, and an image as its file's name."
+                    ) from None
+            if isinstance(self.path, str):
+                self._seen.update(json.dumps(texts).encode())
+            yield place, texts
+
+    def digests(self) -> dict[str, str]:
+        """For the provenance. That of a table in memory is of the cells that `rows` has given."""
+        return file_digests(self.path) if isinstance(self.path, Path) else {"rows": f"sha256:{self._seen.hexdigest()}"}
 
 
 def read_table(path: Path, *layouts: Sequence[str], remedy: str) -> Table:
@@ -60,26 +81,37 @@ def read_table(path: Path, *layouts: Sequence[str], remedy: str) -> Table:
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
     if ending in _UNREAD:
         raise CxrAlignError(f"{path}: {ending} files can't be read. Use CSV, TSV, JSON Lines, Parquet or .xlsx.")
-    table = Table(path, *READERS.get(ending, read_separated)(path, layouts))
+    return _checked(Table(path, *READERS.get(ending, read_separated)(path, layouts)), layouts, remedy)
+
+
+def table_of(rows: Rows, *layouts: Sequence[str], remedy: str) -> Table:
+    """As `read_table`, for a list of dicts, a `DataFrame` or a `Dataset`."""
+    name, content = read_rows(rows)
+    return _checked(Table(name, *content), layouts, remedy)
+
+
+def _checked(table: Table, layouts: Layouts, remedy: str) -> Table:
     if not any(table.has(*layout) for layout in layouts):
         lacking = " or ".join(repr(column) for column in layouts[0] if not table.has(column))
         # Without a header the first row is report text, which no message may hold.
         looks_named = any(map(table.has, layouts[0])) or all(map(_COLUMN_NAME.fullmatch, table.header))
         found = f"Its columns are: {', '.join(filter(None, table.header))}." if looks_named else "Has it a header row?"
-        raise CxrAlignError(f"{path} has no column {lacking}. {found} {remedy}")
+        raise CxrAlignError(f"{table.path} has no column {lacking}. {found} {remedy}")
     return table
 
 
 def cell_text(value: object) -> str:
-    """A JSON or Parquet value as text. pandas writes gaps as NaN, and ids beside them as 123.0."""
+    """A stored value as text. pandas writes gaps as NaN, and ids beside them as 123.0."""
     if isinstance(value, str):
         value.encode()  # JSON can spell half of a surrogate pair, which nothing downstream can store
         return value.strip()
-    if isinstance(value, list | tuple | dict | bytes | bool):
+    if isinstance(value, bytes | bool | numpy.bool_) or not (
+        pandas.api.types.is_scalar(value) or isinstance(value, PurePath | UUID | None)
+    ):
         raise TypeError
-    if value is None or value != value:
+    if pandas.isna(value):
         return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return str(int(value) if isinstance(value, float | numpy.floating) and value.is_integer() else value)
 
 
 def inert(cell: str) -> str:

@@ -2,10 +2,11 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import pyarrow
 import pyarrow.parquet
@@ -24,17 +25,27 @@ def read_json(path: Path, _layouts: Layouts) -> Content:
     else:
         lines = enumerate(io.StringIO(text, newline=None), 1)
         values = ((f"line {number}", _parsed(line)) for number, line in lines if line.strip())
-    records: list[tuple[str, dict[str, object]]] = []
+    return from_records(_objects(path, values))
+
+
+def from_records(records: Iterable[tuple[str, Mapping[Any, object]]]) -> Content:
+    """Of rows with their places. A name that a row lacks is an empty cell."""
     header: dict[str, str] = {}
-    for place, record in values:
-        if not isinstance(record, dict):
+    rows = []
+    for place, record in records:
+        header.update({key(str(name)): str(name) for name in record})
+        rows.append((place, {key(str(name)): value for name, value in record.items()}))
+    return list(header.values()), ((place, [row.get(name) for name in header]) for place, row in rows)
+
+
+def _objects(path: Path, values: Iterable[tuple[str, object]]) -> Iterator[tuple[str, Mapping[Any, object]]]:
+    for place, value in values:
+        if not isinstance(value, dict):
             raise CxrAlignError(
                 f"{path}, {place} is not a whole JSON object. The file should hold one object a line, or one list "
                 "of objects; mend it, or copy it again if it was cut off."
             )
-        header.update({key(name): name for name in record})
-        records.append((place, {key(name): value for name, value in record.items()}))
-    return list(header.values()), ((place, [row.get(name) for name in header]) for place, row in records)
+        yield place, value
 
 
 def _parsed(text: str) -> object:
