@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+import stand_in_xet
 from stand_in_hub import WRITE_TOKEN, Hub
 
 _SESSION = {}
@@ -27,8 +28,17 @@ def hub(request, tmp_path_factory):
             request.config.add_cleanup(each.close)
     hub = _SESSION["hub"]
     hub.reset()
-    hub.user.token = WRITE_TOKEN
+    hub.user.token, hub.user.has_xet = WRITE_TOKEN, True
     return hub
+
+
+def files_of(hub, revision=None):
+    return {name: data for name, data in hub.repos["org/name"].files(revision).items() if name != ".gitattributes"}
+
+
+def leaks(hub, secrets):
+    received = hub.received()
+    return [secret for secret in secrets if secret in received]
 
 
 class User:
@@ -39,13 +49,16 @@ class User:
             "HF_ENDPOINT": hub.url,
             "HF_HOME": str(home),
             "HF_HUB_OFFLINE": "0",
-            "HF_HUB_DISABLE_XET": "1",
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "HF_HUB_DISABLE_PROGRESS_BARS": "1",
             "HF_UPDATE_DOWNLOAD_COUNTS": "0",
-            "NO_PROXY": "127.0.0.1",
+            **stand_in_xet.ENVIRONMENT,
+            # Xet's client isn't Python, so our audit hook can't hold it to loopback. These do.
+            "HF_XET_DATA_DEFAULT_CAS_ENDPOINT": hub.url,
+            **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), hub.url),
+            **dict.fromkeys(("NO_PROXY", "no_proxy"), "127.0.0.1"),
         }
-        self.token, self.warnings = WRITE_TOKEN, []
+        self.token, self.has_xet, self.warnings = WRITE_TOKEN, True, []
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (self.environment,))
 
     def close(self):
@@ -53,7 +66,7 @@ class User:
 
     def call(self, function, *arguments, **keywords):
         result, self.warnings = self._process.submit(
-            _run, Path.cwd(), self.token, function, arguments, keywords
+            _run, Path.cwd(), self.token, self.has_xet, function, arguments, keywords
         ).result()
         return result
 
@@ -83,7 +96,7 @@ def _only_loopback(event, arguments):
         assert arguments[0] == "127.0.0.1", f"the tests may not reach {arguments[0]}"
 
 
-def _run(folder, token, function, arguments, keywords):
+def _run(folder, token, has_xet, function, arguments, keywords):
     import datasets
     import huggingface_hub.constants
 
@@ -91,6 +104,7 @@ def _run(folder, token, function, arguments, keywords):
 
     os.chdir(folder)
     os.environ["HF_TOKEN"] = token
+    huggingface_hub.constants.HF_HUB_DISABLE_XET = not has_xet
     huggingface_hub.constants.HF_HUB_CACHE = str(folder / "hub-cache")
     datasets.config.HF_DATASETS_CACHE = folder / "hf-cache"
     with warnings.catch_warnings(record=True) as caught:

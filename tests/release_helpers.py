@@ -6,9 +6,13 @@ from pathlib import Path
 
 from PIL import Image
 
+from cxr_align.builder.core.cases import LabelledReport
+from cxr_align.builder.files.reports_file import reports_jsonl
 from helpers import dicom_id, patient, study, write_set, write_tables
 
 CONFIGS = ["original", "omitted", "negation", "triplet", "pairs"]
+EVERY_CONFIG = [*CONFIGS, "swaps", "swaps_control", "reports"]
+FULL = {"content": "full", "license": "cc-by-4.0"}
 
 
 def case(n):
@@ -37,6 +41,29 @@ def clinic(folder="set", count=12, split=None):
     for n, name in enumerate(cases):
         noise(Path(folder, f"{name}.png"), n)
     return write_set(folder, cases, "clinic")
+
+
+def hospital(folder="set", count=12):
+    """As `clinic`, with rows in every config. Returns what only its reports.jsonl holds."""
+    kinds = [
+        ("Pleural Effusion", "Left pleural effusion.", "No right pleural effusion. No pneumothorax."),
+        ("Pleural Effusion", "Right pleural effusion.", "No left pleural effusion. No pneumothorax."),
+        ("Pneumothorax", "Left pneumothorax.", "No pleural effusion."),
+    ]
+    cases, reports, secrets = {}, [], []
+    for n in range(count):
+        (chosen, stated, rest), split = kinds[n % 3], ("train", "test")[n // 3 % 2]
+        omitted = rest.split(". ")[-1]
+        texts = {"report": f"{stated} {rest}", "omitted": omitted, "negation": f"{omitted} No {chosen.lower()}."}
+        cases[f"A{n:04}"] = texts | {"chosen": chosen, "location": "end", "patient_id": f"MRN{n:04}", "split": split}
+        normal = f"No pneumothorax. The catheter ends {n + 11} mm above the junction."
+        for name, text, patient_id in ((f"A{n:04}", texts["report"], f"MRN{n:04}"), (f"N.{n:04}", normal, f"OK{n:04}")):
+            labels = {chosen: 1} if name in cases else {"No Finding": 1, "Pneumothorax": 0}
+            reports.append(LabelledReport(name, "hospital", text, labels, f"{name}.png", patient_id, split=split))
+            noise(Path(folder, f"{name}.png"), len(reports))
+        secrets += [f"N.{n:04}", f"OK{n:04}", normal.split(". ")[1]]
+    write_set(folder, cases, "hospital").joinpath("reports.jsonl").write_bytes(reports_jsonl(reports))
+    return [secret.encode() for secret in secrets]
 
 
 def made_up_mimic(folder="set", count=24, source="mimic"):

@@ -7,7 +7,7 @@ from typing import Any
 from ..core.errors import count, some
 from ..publishing.publish import Published, publish
 from ..publishing.request import CONTENTS
-from .export import add_parquet_options, print_rows, size_text
+from .export import add_data_options, print_rows, size_text
 from .shared import Commands, add_set_options, print_counts
 
 _HOLDS = {"manifest": "hashes and counts, with no text, image or id", "full": "THE REPORTS AND THE IMAGES"}
@@ -22,7 +22,7 @@ def add(commands: Commands) -> None:
     command.add_argument("--license", metavar="ID", help="the Hub's id, such as cc-by-4.0; needed for full content")
     command.add_argument("--public", action="store_true", help="let everyone read it; default: private")
     command.add_argument("--dry-run", metavar="OUT", help="write the files to this folder, and leave the Hub alone")
-    add_parquet_options(command)
+    add_data_options(command, "all")
     command.add_argument("--accept-faults", action="store_true", help="publish cases that fail the audit")
     command.add_argument(
         "--allow-restricted", action="store_true", help="I hold the right to put this restricted data in a private repo"
@@ -64,7 +64,7 @@ def _confirm(plan: Published, asks: bool) -> bool:
 def _print_plan(plan: Published) -> None:
     files = f"{count(len(plan.files), 'file')}, {size_text(sum(plan.files.values()))}"
     print(f"{plan.release}, {'private' if plan.is_private else 'PUBLIC'}: {_HOLDS[plan.content]} ({files})")
-    print_rows(plan.rows)
+    print_rows(plan.rows, plan.left_out)
     if changes := plan.changes:
         lists = {"added": changes.added, "edited": changes.edited, "moved to another split": changes.moved}
         counts = {f"{name}: {some(ids)}" if ids else name: len(ids) for name, ids in lists.items()}
@@ -73,3 +73,10 @@ def _print_plan(plan: Published) -> None:
         print_counts(
             "Patients who move", {f"{way} TEST: {some(ids)}": len(ids) for way, ids in crossing.items() if ids}
         )
+    if plan.deleted:
+        title = f"\nDeletes {count(len(plan.deleted), 'file')} from the main branch; earlier tags keep theirs"
+        print(title, *plan.deleted, sep="\n  ")
+    if plan.kept:
+        print(f"\nKeeps the repo's other files, which the new tag holds too: {some(plan.kept, 10)}")
+    for note in plan.notes:
+        print(f"\n{note}")

@@ -1,11 +1,24 @@
 """The Hugging Face Hub's failures, in words that say what to do."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from huggingface_hub.errors import GatedRepoError, OfflineModeIsEnabled
 
 from ..core.errors import CxrAlignError
 
 LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
+
+# Xet's client raises bare built-in errors, with the status in their text alone.
+_XET_STATUS = re.compile(r"HTTP status (?:client|server) error \((\d{3})")
+# A full quota has no code of its own, only the Hub's words.
+_QUOTA = re.compile(r"(?i)quota|storage (?:limit|space)")
+_FREE_STORAGE = (
+    "Delete large files in the repo's settings on the Hub, which breaks the versions that hold them, or get more "
+    "storage. A manifest, fewer --configs or a smaller --image-size takes less."
+)
+_RIGHTS = "The token may be read-only, or not allowed in that repo or organisation."
 
 
 class HubError(CxrAlignError):
@@ -23,29 +36,53 @@ def asking_hub(what: str, afterwards: str = "") -> Iterator[None]:
         chain: list[BaseException] = [error]
         while chain[-1].__cause__:
             chain.append(chain[-1].__cause__)
-        statuses = (getattr(getattr(link, "response", None), "status_code", None) for link in chain)
+        statuses = (getattr(getattr(link, "response", None), "status_code", None) or xet_status(link) for link in chain)
         status = next(filter(None, statuses), None)
-        failure = HubError(f"Can't {what}: {_cause(status, chain)} {afterwards}".rstrip())
+        cause = _refusal(status, chain) if status else _silence(chain)
+        failure = HubError(f"Can't {what}: {cause} {afterwards}".rstrip())
         failure.status = status
         raise failure from error
 
 
-def _cause(status: int | None, chain: list[BaseException]) -> str:
+def xet_status(error: BaseException) -> int | None:
+    found = _XET_STATUS.search(str(error))
+    return int(found[1]) if found else None
+
+
+def _refusal(status: int, chain: list[BaseException]) -> str:
+    reason = " ".join(next(filter(None, (getattr(link, "server_message", None) for link in chain)), "").split())
+    said = f'the Hub refused ({status}): "{reason.rstrip(".")}".' if reason else f"the Hub refused ({status})."
+    if any(isinstance(link, GatedRepoError) for link in chain):
+        return f"{said} The repo is gated: ask for access on its page, and use that account's token. {LOG_IN}"
+    if _QUOTA.search(reason) and status != 429:
+        return f"{said} {_FREE_STORAGE}"
     if status == 401:
         return f"the token is missing or invalid, or there is no such repo. {LOG_IN}"
+    if status == 403 and any(map(xet_status, chain)):
+        return (
+            "the Hub's Xet storage refused (403) and gave no reason. The account's storage may be full, or a proxy "
+            "may block Xet. With HF_HUB_DISABLE_XET=1 the files go another way, on which the Hub gives its reasons."
+        )
     if status == 403:
-        return "the token lacks the right. It may be read-only, or not allowed in that repo or organisation."
+        return f"{said} {_RIGHTS}"
     if status == 404:
         return "the Hub has no such repo, tag or file, or hides it from this token. Check the name and the version."
     if status in (409, 412):
         return "someone else changed the repo meanwhile."
     if status == 429:
-        return "the Hub is limiting requests (429). Wait a few minutes."
-    if status and status >= 500:
+        return "the Hub is limiting requests (429). Wait a few minutes; its limit on commits can take an hour."
+    if status >= 500:
         return f"the Hub has a fault of its own ({status}). Try again later."
-    if status:
-        return f"the Hub refused ({status}): {' '.join(str(chain[0]).split())}"
-    if any(type(link).__name__ == "OfflineModeIsEnabled" for link in chain):
+    return said if reason else f"the Hub refused ({status}): {' '.join(str(chain[0]).split())}"
+
+
+def _silence(chain: list[BaseException]) -> str:
+    if any(isinstance(link, OfflineModeIsEnabled) for link in chain):
         return "HF_HUB_OFFLINE is set."
-    reason = getattr(chain[-1], "strerror", None) or type(chain[-1]).__name__
-    return f"the Hub gave no usable answer ({reason}). Check the connection."
+    first = chain[-1]
+    if isinstance(first, OSError) and first.filename:
+        return f"{first.filename}: {first.strerror}. That is on this machine; HF_HOME moves the Hub's cache."
+    reason = getattr(first, "strerror", None) or type(first).__name__
+    # Only Xet's client raises this very class.
+    firewall = " If a firewall blocks Xet's hosts, set HF_HUB_DISABLE_XET=1." if type(first) is ConnectionError else ""
+    return f"the Hub gave no usable answer ({reason}). Check the connection.{firewall}"

@@ -9,8 +9,7 @@ from ..core.splits import patient_of
 from ..files import mimic_layout as mimic
 from ..files.manifest import Hasher, Manifest
 from ..files.tables import read_table
-from ..loading.catalog import Entry, read_catalog
-from ..loading.options import Options
+from ..loading.catalog import Catalog, Entry
 from .pins import patient_hash
 
 
@@ -31,7 +30,7 @@ class Changes:
         return "{:,} added, {:,} removed, {:,} edited, {:,} moved".format(*counts)
 
 
-def changes_since(earlier: Manifest, hasher: Hasher, splits: Mapping[str, list[Entry]], options: Options) -> Changes:
+def changes_since(earlier: Manifest, hasher: Hasher, splits: Mapping[str, list[Entry]], catalog: Catalog) -> Changes:
     gone = earlier.by_hash()
     patients = {name: set(hashes) for name, hashes in (earlier.patients or {}).items()}
     were_in: dict[str, set[str]] = defaultdict(set)  # each patient's earlier splits
@@ -49,7 +48,7 @@ def changes_since(earlier: Manifest, hasher: Hasher, splits: Mapping[str, list[E
             edited += [case.id] if pin[1] != hasher.texts(case) else []
             moved += [case.id] if pin[0] != name else []
     if gone and added and not patients:
-        for patient, split in _mimic_patients(gone, hasher, options):
+        for patient, split in _mimic_patients(gone, hasher, catalog):
             were_in[patient].add(split)
     now = {patient_of(case)[2]: name for name, entries in splits.items() for case, _ in entries}
     into = [patient for patient, split in now.items() if split == "test" and were_in[patient] - {"test"}]
@@ -70,9 +69,8 @@ def warn_of_crossings(changes: Changes) -> None:
             )
 
 
-def _mimic_patients(gone: Mapping[str, tuple[str, str]], hasher: Hasher, options: Options) -> list[tuple[str, str]]:
+def _mimic_patients(gone: Mapping[str, tuple[str, str]], hasher: Hasher, catalog: Catalog) -> list[tuple[str, str]]:
     """The patient and split of each removed case. MIMIC's patient ids are too short to publish a hash of."""
-    catalog = read_catalog(options.required_data_dir, options.image_dir)
     found = []
     if table := next(iter(catalog.tables.values()), None):
         columns = ("dicom_id", "subject_id")

@@ -1,26 +1,34 @@
-"""`export`: a set as Parquet files and a card, which plain `datasets` loads without us."""
+"""`export`: a set with its images and a card, in a form that other tools read without us."""
 
+import glob
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..files.cases_json import cases_file
+from ..core.errors import not_one_of, warn
 from ..files.paths import PathLike, as_path
-from ..loading.catalog import load_splits
+from ..files.swap import files_in
+from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
+from . import parquet, webdataset
 from .card import export_card
-from .folder import files_in, replacing, require_ours, write_card
+from .data import FORMATS, Data, all_configs, items_of, named_configs, write_data
+from .folder import CARD_FILE, require_ours, staging
 from .origin import origin_of
-from .parquet import chosen_configs, write_data
 
 
 @dataclass(frozen=True)
 class Exported:
+    """What `export` wrote."""
+
     folder: Path
-    rows: dict[str, dict[str, int]]  # by config and split; a config with no rows is left out
+    rows: dict[str, dict[str, int]]  # by config and split
     size: int  # in bytes
     terms: str
     is_restricted: bool  # the terms forbid passing the export on
+    left_out: tuple[str, ...] = ()  # the configs that have no rows
+    usage: str = ""  # a call of `datasets` that loads it, or the arguments of open_clip's trainer
 
 
 def export(
@@ -32,12 +40,14 @@ def export(
     image_size: int | None = None,
     missing_images: str = "error",
     resplit: str | None = None,
-    release: str | None = None,
+    release: PathLike | None = None,
+    format: str = "parquet",
 ) -> Exported:
     """Write the rows that `load_dataset` gives with these arguments to the folder `out`, images included.
 
-    `configs` defaults to all of them, and each holds its own copy of the images. An earlier export in `out`
-    is replaced; any other folder is refused.
+    With `format="parquet"`, plain `datasets` loads the folder, and `configs` defaults to all that the set has.
+    With `"webdataset"`, `open_clip` trains on it, and the default is `reports`, or `triplet` in a set without them.
+    Each config holds its own copy of the images. An earlier export in `out` is replaced; any other folder is refused.
     """
     options = parse_options(
         data_dir=data_dir,
@@ -47,12 +57,55 @@ def export(
         resplit=resplit,
         release=release,
     )
-    names, folder, file = chosen_configs(configs), as_path("out", out), cases_file(options.required_data_dir)
+    if format not in FORMATS:
+        raise not_one_of("format", format, FORMATS)
+    named, folder = named_configs(configs), as_path("out", out)
+    if format == "webdataset":
+        webdataset.require_captions(named, options.missing_images)
     require_ours(folder, "export")
-    splits = load_splits(file, options)
-    origin = origin_of(file, [case for entries in splits.values() for case, _ in entries])
-    with replacing(folder, "export") as staged:
-        data = write_data(staged, splits, names, options)
-        write_card(staged, "export", export_card(origin, options, data))
+    local = LocalSet(options.required_data_dir, options)
+    to_train_on = ["reports" if local.has_reports else "triplet"]
+    wanted = items_of(local, named or (all_configs(local.has_reports) if format == "parquet" else to_train_on))
+    entries = [*local.cases.values(), *(local.reports.values() if "reports" in wanted else ())]
+    origin = origin_of(local.file, [entry.case for own in entries for entry in own])
+    with staging(folder, "export") as staged:
+        data = write_data(staged, local, wanted, named, format)
+        card = export_card(origin, local, data, _training_arguments(staged, Path("path/to/this/folder"), data))
+        (staged / CARD_FILE).write_bytes(card.encode())
         size = sum(path.stat().st_size for path in files_in(staged).values())
-    return Exported(folder, data.rows, size, origin.terms, origin.is_restricted)
+    usage = _training_arguments(folder, folder, data) or _loading_call(folder, data)
+    left_out = tuple(name for name in wanted if name not in data.rows)
+    return Exported(folder, data.rows, size, origin.terms, origin.is_restricted, left_out, usage)
+
+
+def _loading_call(folder: Path, data: Data) -> str:
+    (config, splits), name = next(iter(data.rows.items())), folder.as_posix()
+    _warn_if_misread(name, ("::",), "`datasets`")
+    if glob.escape(name) == name and not name.endswith(".py"):
+        return f"datasets.load_dataset({name!r}, {config!r})"
+    call = f"datasets.load_dataset('parquet', data_files={parquet.patterns(f'{name}/{data.folder}', config, splits)!r})"
+    warn(
+        f"`datasets` takes the path {folder} for a pattern or a script, so load_dataset can't be given it. "
+        f"Move the export to a path with no [, * or ? and no .py at its end, or name its files: {call}"
+    )
+    return call
+
+
+def _training_arguments(folder: Path, shown: Path, data: Data) -> str:
+    """For the shards in `folder`, which is called `shown`. A test split is never offered for training."""
+    if data.format != "webdataset":
+        return ""
+    _warn_if_misread(shown.as_posix(), ("::", "{", "}", "$"), "open_clip")
+    config, splits = list(data.rows.items())[-1 if "reports" in data.rows else 0]
+    flags = {"--train-data": "train", "--val-data": "validation" if "validation" in splits else "test"}
+    arguments = ["--dataset-type", "webdataset"]
+    for flag, split in flags.items():
+        if split in splits:
+            pattern = webdataset.shard_pattern(folder / data.folder / config, split)
+            arguments += [flag, (shown / data.folder / config / pattern).as_posix()]
+    return shlex.join(arguments)
+
+
+def _warn_if_misread(path: str, marks: Sequence[str], reader: str) -> None:
+    if found := [mark for mark in marks if mark in path]:
+        warn(f"{reader} can't read a path that holds {found[0]!r}, so move {path} before you use it.")

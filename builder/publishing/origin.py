@@ -1,15 +1,17 @@
-"""Where a set came from, and so who may see it."""
+"""Where a set came from and how it was made, and so who may see it and what it cites."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..core.cases import DICOM_ID, Case
+from ..core import citation
+from ..core.cases import DICOM_ID, Case, Exam
 from ..core.errors import CxrAlignError
-from ..files.reading import read_text
+from ..files.reading import file_digests, read_text
+from ..files.review_record import ReviewRecord, review_records
 from ..files.sets import PROVENANCE_FILE
 from ..sources import mimic, openi
 
@@ -29,33 +31,45 @@ class Origin:
     source: str
     terms: str
     license: str  # the Hub's id for the terms
-    options: dict[str, str | int]  # those that made the set
     is_credentialed: bool
     is_restricted: bool  # the terms forbid passing the data on; false too where they are unknown
     is_public: bool  # anyone can get the source, ids included
+    citation: str  # BibTeX for the sources that we know
+    options: dict[str, str | int]  # those that made the set
+    generated_with: str | None  # the version of cxr-align
+    is_edited: bool  # since we last wrote it
+    llm_model: str | None
+    reviews: list[ReviewRecord | None]  # None for one whose figures can't be read
 
 
-def origin_of(file: Path, cases: Sequence[Case]) -> Origin:
+class _Terms(NamedTuple):
+    terms: str
+    license: str
+    is_credentialed: bool = False
+    is_restricted: bool = True
+    is_public: bool = False
+
+
+def origin_of(file: Path, exams: Sequence[Exam]) -> Origin:
     """The strictest reading of what the provenance, the top keys and the ids say."""
     provenance = _provenance(file.with_name(PROVENANCE_FILE))
-    sources = list(dict.fromkeys(case.source for case in cases))
-    source, terms = ", ".join(sources), str(provenance.get("terms") or UNKNOWN)
-    names = f"{source} {provenance.get('source')}".lower()
-    recorded = provenance.get("options", {})
-    options = {name: value for name in _OPTIONS if re.fullmatch(r"-?\w+", str(value := recorded.get(name, "")))}
-    options |= {"reviews": len(reviews)} if (reviews := provenance.get("reviews")) else {}
-
-    if "mimic" in names or _CREDENTIALED.search(terms) or any(map(_looks_like_mimic, cases)):
-        terms = terms if _CREDENTIALED.search(terms) else mimic.TERMS
-        return Origin(source, terms, "other", options, is_credentialed=True, is_restricted=True, is_public=False)
-    if re.search(r"\bopen-?i\b", f"{names} {terms.lower()}") or any(_OPENI_IMAGE.search(c.image or "") for c in cases):
+    sources, stated = list(dict.fromkeys(exam.source for exam in exams)), str(provenance.get("terms") or UNKNOWN)
+    names = f"{' '.join(sources)} {provenance.get('source')} {stated}".lower()
+    is_mimic = "mimic" in names or any(map(_looks_like_mimic, exams))
+    is_openi = bool(re.search(r"\bopen-?i\b", names)) or any(_OPENI_IMAGE.search(exam.image or "") for exam in exams)
+    if is_mimic or _CREDENTIALED.search(stated):
+        terms = _Terms(stated if _CREDENTIALED.search(stated) else mimic.TERMS, "other", is_credentialed=True)
+    elif is_openi:
         # `generate --source openi` can give that name to any table, whose ids may be private.
-        is_public = len(sources) == 1 and ("open-i" in terms.lower() if provenance else source.lower() == "openi")
-        return Origin(source, openi.TERMS, "cc-by-nc-nd-4.0", options, False, is_restricted=True, is_public=is_public)
-    is_demo = sources == ["demo"] and terms.startswith("Apache-2.0")
-    is_restricted = _RESTRICTED.search(terms) is not None
-    license = "apache-2.0" if is_demo else UNKNOWN if terms == UNKNOWN else "other"
-    return Origin(source, terms, license, options, False, is_restricted=is_restricted, is_public=is_demo)
+        is_public = len(sources) == 1 and ("open-i" in stated.lower() if provenance else sources[0].lower() == "openi")
+        terms = _Terms(openi.TERMS, "cc-by-nc-nd-4.0", is_public=is_public)
+    else:
+        is_demo = sources == ["demo"] and stated.startswith("Apache-2.0")
+        license = "apache-2.0" if is_demo else UNKNOWN if stated == UNKNOWN else "other"
+        terms = _Terms(stated, license, is_restricted=bool(_RESTRICTED.search(stated)), is_public=is_demo)
+    cited = {citation.MIMIC: is_mimic, citation.PHYSIONET: is_mimic or "physionet" in names, citation.OPENI: is_openi}
+    bibtex = "".join(work for work, is_used in cited.items() if is_used)
+    return Origin(", ".join(sources), *terms, citation=bibtex, **_making(provenance, file))
 
 
 def has_random_id(case: Case) -> bool:
@@ -63,9 +77,34 @@ def has_random_id(case: Case) -> bool:
     return DICOM_ID.fullmatch(case.id) is not None
 
 
-def _looks_like_mimic(case: Case) -> bool:
-    names = f"{case.id}/{case.image or ''}"
-    numbers = f"{case.patient_id} {case.study_id or case.id}"
+def _making(provenance: Mapping[str, Any], file: Path) -> dict[str, Any]:
+    recorded, reviews, outputs = provenance.get("options", {}), provenance.get("reviews", []), provenance.get("outputs")
+    options = {name: value for name in _OPTIONS if re.fullmatch(r"-?\w+", str(value := recorded.get(name, "")))}
+    version = str(provenance.get("generated_with", provenance.get("package_version")))
+    return {
+        "options": options | ({"reviews": len(reviews)} if reviews else {}),
+        "generated_with": version if re.fullmatch(r"\d+\.\d[\w.+]*", version) else None,
+        "is_edited": isinstance(outputs, dict) and file_digests(file)[file.name] not in outputs.values(),
+        "llm_model": _model_name(str(recorded["llm_model"])) if recorded.get("llm_model") else None,
+        "reviews": [_review(entry, file) for entry in reviews],
+    }
+
+
+def _model_name(name: str) -> str:
+    """A local server may call its model by a path, whose folders are not for others to see."""
+    return name if re.fullmatch(r"\w[\w.-]*/[\w.:-]+", name) else re.split(r"[/\\]", name.rstrip("/\\"))[-1]
+
+
+def _review(entry: object, file: Path) -> ReviewRecord | None:
+    try:
+        return review_records({"reviews": [entry]}, file)[0]
+    except CxrAlignError:
+        return None
+
+
+def _looks_like_mimic(exam: Exam) -> bool:
+    names = f"{exam.id}/{exam.image or ''}"
+    numbers = f"{exam.patient_id} {exam.study_id or exam.id}"
     return bool(DICOM_ID.search(names) or _MIMIC_STUDY.search(names) or re.fullmatch(r"p?1\d{7} s?5\d{7}", numbers))
 
 

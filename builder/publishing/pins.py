@@ -55,7 +55,7 @@ def patient_hash(case: Case, hasher: Hasher) -> str:
 
 def build_manifest(
     splits: Mapping[str, list[Entry]],
-    pairs: Mapping[str, Sequence[Pair]],
+    mirrored: Mapping[str, Mapping[str, Sequence[Pair]]],
     hasher: Hasher,
     *,
     with_patients: bool,
@@ -63,14 +63,17 @@ def build_manifest(
 ) -> Manifest:
     """Everything is sorted by hash, since the order of a file can follow dates or diagnoses."""
     cases = {name: [case for case, _ in entries] for name, entries in splits.items()}
-    pairs_digest, sealed = seal_pairs(pairs, [case for own in cases.values() for case in own], hasher)
+    every_case = [case for own in cases.values() for case in own]
+    sealed = {config: seal_pairs(pairs, every_case, hasher) for config, pairs in mirrored.items()}
+    pairs_digest, sealed_pairs = sealed.pop("pairs")
     patients = {name: sorted({patient_hash(c, hasher) for c in own if c.patient_id}) for name, own in cases.items()}
     return Manifest(
         key_check=hasher.key_check,
         pairs_digest=pairs_digest,
         cases={name: dict(sorted((hasher.id(c.id), hasher.texts(c)) for c in own)) for name, own in cases.items()},
         patients=patients if with_patients and any(patients.values()) else None,
-        sealed_pairs=sealed,
+        sealed_pairs=sealed_pairs,
+        sealed_mirrored={config: text for config, (_, text) in sealed.items()},
         **fields,
     )
 

@@ -1,28 +1,32 @@
 """`publish`: a set as a tagged release on the Hugging Face Hub. By default no report or image leaves the machine."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
 from ..files.manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, read_key
 from ..files.paths import PathLike, optional_path
+from ..files.scratch import temporary_folder
+from ..files.swap import files_in
 from ..generation.audit import audit
-from ..loading.catalog import Entry, load_splits
+from ..loading.catalog import Entry
 from ..loading.configs import MIRRORED
 from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
 from .card import finding_counts, options_used, release_card
 from .changes import Changes, changes_since, warn_of_crossings
-from .folder import files_in, replacing, require_ours, write_card
-from .parquet import EXPORTED, pairs_in, write_data
+from .data import all_configs, counted, items_of, without, write_data
+from .folder import CARD_FILE, require_ours, staging
+from .owners_card import joined_card
 from .pins import build_manifest, differences, hasher_for, save_key
-from .repo import Repo, look_at, order, send
+from .repo import Repo, look_at, order
 from .request import Request, parse_request
+from .upload import deletions, send
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Published:
     changes: Changes | None  # None for a first release or a dry run
     key_file: Path | None = None  # which loading this release takes
     url: str | None = None
+    left_out: tuple[str, ...] = ()  # the configs that have no rows
+    deleted: tuple[str, ...] = ()  # the last release's data files that leave the main branch; its tag keeps them
+    kept: tuple[str, ...] = ()  # the owner's files, which stay in the repo
+    notes: tuple[str, ...] = ()  # on the repo's card and licence
 
 
 def publish(
@@ -58,7 +66,7 @@ def publish(
     image_size: int | None = None,
     missing_images: str | None = None,
     resplit: str | None = None,
-    release: str | None = None,
+    release: PathLike | None = None,
 ) -> Published:
     """Publish the set as the tag `v<version>` of the dataset repo `repo`, which is private unless `public`.
 
@@ -66,6 +74,7 @@ def publish(
     `license`; for restricted data also `allow_restricted` and a private repo. `dry_run` names a folder that gets
     the files, and the Hub is left alone. `accept_faults` overrules the audit, and `new_key` goes on without the key
     of the last release. `confirm` gets the planned release with its changes, and returns whether to send it.
+    The owner's own files in the repo stay, and so do their keys and text in its card.
     """
     options = parse_options(
         data_dir=data_dir,
@@ -79,72 +88,91 @@ def publish(
     request = parse_request(options, repo, version, content, license, configs, **flags)
     if out := optional_path("dry_run", dry_run):
         require_ours(out, "release")
-    splits = load_splits(request.file, options)
-    cases = [case for entries in splits.values() for case, _ in entries]
+    local = LocalSet(request.file, options)
+    cases = [case for entries in local.cases.values() for case, _ in entries]
     faulty = _audited(cases, accept_faults)
     key = read_key(request.file)
     hasher = hasher_for(content, request.origin, cases, key)
     if out:
-        plan, _, _ = _stage(out, request, splits, hasher, faulty)
+        with staging(out, "release") as staged:
+            plan, _, _ = _stage(staged, request, local, hasher, faulty)
         return replace(plan, status="dry run", is_private=not public, key_file=save_key(request.file, hasher))
 
     seen = look_at(request.repo, public)
     earlier = seen.release_to_compare(request.version)
     earlier_hasher = earlier and _hasher_of(earlier, request.file, key, new_key)
-    with tempfile.TemporaryDirectory(prefix="cxr-align-") as scratch:
-        plan, manifest, splits = _stage(Path(scratch), request, splits, hasher, faulty)
-        changes = changes_since(earlier, earlier_hasher, splits, options) if earlier and earlier_hasher else None
+    with temporary_folder() as scratch:
+        with staging(folder := scratch / "release", "release") as staged:
+            plan, manifest, splits = _stage(staged, request, local, hasher, faulty)
+        changes = changes_since(earlier, earlier_hasher, splits, local.catalog) if earlier and earlier_hasher else None
         plan = replace(plan, is_private=seen.is_private if seen.exists else not public, changes=changes, url=seen.url)
         if earlier and request.version in seen.versions:
             _require_same(plan, earlier, manifest)
             return replace(plan, status="unchanged", key_file=save_key(request.file, hasher))
+        plan = _fitted(plan, folder, seen, request.license)
         _warn_of_surprises(request, seen, changes, public)
         if confirm and not confirm(plan):
             return plan
         key_file = save_key(request.file, hasher)
-        is_private = send(seen, manifest, files_in(Path(scratch)), public).is_private
+        is_private = send(seen, manifest, files_in(folder), public).is_private
     return replace(plan, status="published", is_private=is_private, key_file=key_file)
 
 
 def _stage(
-    folder: Path, request: Request, splits: dict[str, list[Entry]], hasher: Hasher, faulty: set[str]
+    staged: Path, request: Request, local: LocalSet, hasher: Hasher, faulty: set[str]
 ) -> tuple[Published, Manifest, dict[str, list[Entry]]]:
-    """Write all that is to be sent. Of `splits`, a full release may skip cases whose image proves unreadable."""
-    origin, options = request.origin, request.options
-    with replacing(folder, "release") as staged:
-        data = write_data(staged, splits, request.configs, options) if request.content == "full" else None
-        splits = data.splits if data else splits
-        pairs = (
-            data.pairs
-            if data and data.pairs is not None
-            else pairs_in(MIRRORED["pairs"].items(LocalSet(request.file, options).narrowed(splits)))
-        )
-        items = {name: pairs if name == "pairs" else splits for name in EXPORTED}
-        counts = data.rows if data else {name: {s: len(own[s]) for s in own} for name, own in items.items() if own}
-        about = {
-            "source": origin.source,
-            "terms": origin.terms,
-            "options": options_used(origin, options),
-            "accepted_faults": sum(case.id in faulty for entries in splits.values() for case, _ in entries),
-            "rows": counts,
-            "findings": finding_counts(splits),
-        }
-        manifest = build_manifest(
-            splits,
-            pairs,
-            hasher,
-            with_patients=bool(data or hasher.key or origin.is_public),
-            version=request.version,
-            content=request.content,
-            license=request.license,
-            about=about,
-            data_digest=data.digest if data else None,
-        )
-        (staged / MANIFEST_FILE).write_bytes(manifest.to_json())
-        write_card(staged, "release", release_card(request.repo, manifest, origin, counts, splits, data))
-        sizes = {name: path.stat().st_size for name, path in files_in(staged).items()}
-    plan = Published("planned", f"{request.repo}@v{request.version}", request.content, True, counts, sizes, None)
-    return plan, manifest, splits
+    """Write all that is to be sent. A full release may skip cases whose image proves unreadable; the rest come back."""
+    origin, is_full = request.origin, request.content == "full"
+    wanted = items_of(local, request.configs or all_configs(with_reports=is_full and local.has_reports))
+    data = write_data(staged, local, wanted, request.configs, "parquet") if is_full else None
+    skipped, counts = (data.skipped, data.rows) if data else (frozenset[str](), counted(wanted))
+    splits = without(skipped, local.cases)
+    mirrored: dict[str, Any] = items_of(local, MIRRORED.keys() - wanted.keys()) | wanted
+    about = {
+        "source": origin.source,
+        "terms": origin.terms,
+        "generated_with": origin.generated_with,
+        "options": options_used(origin, local),
+        "accepted_faults": sum(case.id in faulty for entries in splits.values() for case, _ in entries),
+        "rows": counts,
+        "findings": finding_counts(splits),
+    }
+    manifest = build_manifest(
+        splits,
+        {name: without(skipped, mirrored[name]) for name in MIRRORED},
+        hasher,
+        with_patients=bool(data or hasher.key or origin.is_public),
+        version=request.version,
+        content=request.content,
+        license=request.license,
+        about=about,
+        data_digest=data.digest if data else None,
+    )
+    (staged / MANIFEST_FILE).write_bytes(manifest.to_json())
+    (staged / CARD_FILE).write_bytes(release_card(request.repo, manifest, origin, local, data).encode())
+    plan = Published(
+        "planned", f"{request.repo}@v{request.version}", request.content, True, counts, _sizes(staged), None
+    )
+    return replace(plan, left_out=tuple(name for name in wanted if name not in counts)), manifest, splits
+
+
+def _fitted(plan: Published, folder: Path, repo: Repo, license: str) -> Published:
+    """Join the staged card with the repo's, and add to the plan what becomes of all that the repo holds."""
+    card = joined_card((folder / CARD_FILE).read_text(encoding="utf-8"), repo)
+    (folder / CARD_FILE).write_bytes(card.text.encode())
+    notes = []
+    if card.replaced_keys:
+        notes.append(f"These keys of the repo's card are replaced or deleted: {', '.join(card.replaced_keys)}.")
+    if card.has_owners_text:
+        notes.append("What was written in the card on the Hub stays, below this release's text.")
+    if license == "other" and not any(path.upper().startswith("LICENSE") for path in repo.files):
+        notes.append("For the licence `other`, the Hub asks for its text in a LICENSE file. Add one there; it stays.")
+    deleted, kept = tuple(deletions(repo, files_in(folder))), tuple(repo.owners_files)
+    return replace(plan, files=_sizes(folder), deleted=deleted, kept=kept, notes=tuple(notes))
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    return {name: path.stat().st_size for name, path in files_in(folder).items()}
 
 
 def _audited(cases: Sequence[Case], accept_faults: bool) -> set[str]:

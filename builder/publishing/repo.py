@@ -1,38 +1,63 @@
-"""A dataset repo on the Hub, where a release is one commit and one tag."""
+"""A dataset repo on the Hub: what it holds, and which of that is ours."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import RepositoryNotFoundError
+from huggingface_hub.hf_api import RepoFile
 
 from ..core.errors import CxrAlignError, some
 from ..files.manifest import MANIFEST_FILE, Manifest
 from ..loading.hub import LOG_IN, HubError, asking_hub
 from ..loading.release import VERSION, fetch_manifest
-from .folder import CARD_FILE
-from .pins import differences
+from .folder import CARD_FILE, DATA_FOLDER
 
-_KEPT = ".gitattributes"  # the Hub's own
-_AGAIN = "Earlier releases are whole, and the same command, run again, finishes the job."
+_SHARD = re.compile(rf"{DATA_FOLDER.pattern}/\w+/\w+-\d+-of-\d+\.parquet")
+# What an owner puts in a repo that holds no data yet.
+_PAPERS = re.compile(r"(?i)\.git\w+|(licen[cs]e|copying|notice|citation)\b[^/]*|.+\.(md|pdf|bib)")
 
 
 @dataclass(frozen=True)
 class Repo:
-    """As it was when we looked. The commit goes through only if `head` is still its head."""
+    """As it was when we looked. A commit goes through only if `head` is still its head."""
 
     name: str
     exists: bool = False
     is_private: bool = False
     head: str | None = None
-    files: frozenset[str] = frozenset()
+    files: Mapping[str, int] = field(default_factory=dict)  # their sizes
     versions: tuple[str, ...] = ()  # tagged ones, lowest first
 
     @property
     def url(self) -> str:
-        return f"{HfApi().endpoint}/datasets/{self.name}"
+        return f"{hub_api().endpoint}/datasets/{self.name}"
+
+    @property
+    def shards(self) -> list[str]:
+        """The only files that we ever delete."""
+        return sorted(filter(_SHARD.fullmatch, self.files))
+
+    @property
+    def owners_files(self) -> list[str]:
+        return sorted(self.files.keys() - {CARD_FILE, MANIFEST_FILE, *self.shards})
+
+    @cached_property
+    def latest(self) -> Manifest | None:
+        """The release that the main branch shows, tagged or not."""
+        return fetch_manifest(self.name, self.head) if self.head and MANIFEST_FILE in self.files else None
+
+    @cached_property
+    def card(self) -> str:
+        return self.card_at(self.head) if self.head and CARD_FILE in self.files else ""
+
+    def card_at(self, revision: str) -> str:
+        with asking_hub(f"fetch the card of {self.name}", "Nothing was sent."):
+            path = hub_api().hf_hub_download(self.name, CARD_FILE, repo_type="dataset", revision=revision)
+            return Path(str(path)).read_text(encoding="utf-8-sig", errors="replace")
 
     def release_to_compare(self, version: str) -> Manifest | None:
         """This version if it is published, else the highest below it, else the lowest."""
@@ -49,80 +74,35 @@ def look_at(name: str, public: bool) -> Repo:
     """Refuses a repo that is someone's other work, or that more people can read than the user expects."""
     if not get_token():
         raise CxrAlignError(f"Publishing needs a Hugging Face token with write access, and none was found. {LOG_IN}")
-    api = _api()
     try:
         with asking_hub(f"look at {name}", "Nothing was sent."):
-            info = api.dataset_info(name)
-            is_private, head = info.private is True, info.sha
-            refs = api.list_repo_refs(name, repo_type="dataset")
-            files = frozenset(api.list_repo_files(name, repo_type="dataset", revision=head) if head else ()) - {_KEPT}
+            info = hub_api().dataset_info(name)
+            tags = hub_api().list_repo_refs(name, repo_type="dataset").tags
+            files = files_at(name, info.sha) if info.sha else {}
     except HubError as error:
-        if error.status == 404 or type(error.__cause__) is RepositoryNotFoundError:
+        if error.status == 404 or type(error.__cause__) is RepositoryNotFoundError:  # a gated repo's is a subclass
             return Repo(name)
         raise
-    if not (is_private or public):
+    versions = sorted((tag.name[1:] for tag in tags if re.fullmatch(f"v{VERSION}", tag.name)), key=order)
+    repo = Repo(name, True, info.private is True, info.sha, files, tuple(versions))
+    if not (repo.is_private or public):
         raise CxrAlignError(
             f"{name} exists and the Hub doesn't report it as private, so nothing was sent. "
             "Make it private, name another repo, or pass --public if everyone may read this release."
         )
-    if MANIFEST_FILE not in files and (others := sorted(files - {CARD_FILE})):
+    if MANIFEST_FILE not in files and (others := [path for path in repo.owners_files if not _PAPERS.fullmatch(path)]):
         raise CxrAlignError(
-            f"{name} holds files that `cxr-align publish` didn't put there ({some(others)}), "
-            "and a release would remove them. Name a new or empty repo."
+            f"{name} holds files that `cxr-align publish` didn't put there ({some(others)}), and no release. "
+            "It may be another dataset, so name a new repo, or one that has only a card and a licence."
         )
-    versions = [tag.name[1:] for tag in refs.tags if re.fullmatch(f"v{VERSION}", tag.name)]
-    return Repo(name, True, is_private, head, files, tuple(sorted(versions, key=order)))
-
-
-def send(seen: Repo, manifest: Manifest, files: Mapping[str, Path], public: bool) -> Repo:
-    """Commit `files` in place of all that the repo holds, and tag the commit."""
-    name, tag, api = seen.name, f"v{manifest.version}", _api()
-    if not seen.exists:
-        with asking_hub(f"create {name}", "Nothing was sent."):
-            api.create_repo(name, repo_type="dataset", private=not public, exist_ok=True)
-    # Making the files takes time, and create_repo says nothing when someone else was first.
-    repo = look_at(name, public)
-    if not repo.exists:
-        raise CxrAlignError(
-            f"The Hub doesn't show {name} to this token, so nothing was sent. Check the token's rights."
-        )
-    was_changed = repo.head != seen.head if seen.exists else MANIFEST_FILE in repo.files
-    if was_changed:
-        raise CxrAlignError(f"Can't publish {tag}: someone else changed {name} meanwhile. {_AGAIN}")
-    commit = repo.head
-    if not (_is_committed(repo, manifest) and repo.files == files.keys()):
-        added = [CommitOperationAdd(path, file) for path, file in files.items()]
-        removed = [CommitOperationDelete(path) for path in sorted(repo.files - files.keys())]
-        with asking_hub(f"upload {tag} to {name}", _AGAIN):
-            commit = api.create_commit(
-                name, [*added, *removed], repo_type="dataset", commit_message=f"Release {tag}", parent_commit=repo.head
-            ).oid
-    try:
-        with asking_hub(f"tag {tag} in {name}", _AGAIN):
-            api.create_tag(name, repo_type="dataset", tag=tag, revision=commit)
-    except HubError as error:
-        if error.status != 409:
-            raise
-        if differences(fetch_manifest(name, tag), manifest):
-            raise CxrAlignError(
-                f"Someone else published {name}@{tag} meanwhile, with other content. Theirs stands; "
-                "publish yours under a new version."
-            ) from None
     return repo
 
 
-def _is_committed(repo: Repo, manifest: Manifest) -> bool:
-    """Whether an earlier run got as far as the commit. Another publisher may be at that very point."""
-    if MANIFEST_FILE not in repo.files or not repo.head:
-        return False
-    latest = fetch_manifest(repo.name, repo.head)
-    if latest.version == manifest.version and differences(latest, manifest):
-        raise CxrAlignError(
-            f"{repo.name} holds a commit of v{manifest.version} with other content, which isn't tagged yet: another "
-            "publisher's, or one of a run that failed. Finish that one by running it again, or choose a new version."
-        )
-    return latest.version == manifest.version
+def files_at(name: str, revision: str) -> dict[str, int]:
+    """Their sizes, less the file that the Hub puts in every repo."""
+    entries = hub_api().list_repo_tree(name, repo_type="dataset", revision=revision, recursive=True)
+    return {file.path: file.size for file in entries if isinstance(file, RepoFile) and file.path != ".gitattributes"}
 
 
-def _api() -> HfApi:
+def hub_api() -> HfApi:
     return HfApi(token=True, library_name="cxr-align")

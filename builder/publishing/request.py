@@ -1,5 +1,6 @@
 """What the user asks `publish` for, checked before anything is made or sent."""
 
+import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +10,13 @@ from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from ..core.errors import CxrAlignError, not_one_of
 from ..files.cases_json import cases_file, read_cases
+from ..files.packaged import packaged_toml
+from ..files.reports_file import read_reports
 from ..loading.options import Options
 from ..loading.release import REPO, VERSION
+from ..loading.reports import reports_beside
+from .data import named_configs
 from .origin import Origin, origin_of
-from .parquet import chosen_configs
 
 CONTENTS = ("manifest", "full")
 
@@ -26,7 +30,7 @@ class Request:
     version: str
     content: str
     license: str
-    configs: list[str]
+    configs: list[str]  # those that were named
 
 
 def parse_request(
@@ -45,13 +49,15 @@ def parse_request(
     if content not in CONTENTS:
         raise not_one_of("content", content, CONTENTS)
     file = cases_file(options.required_data_dir)
-    origin = origin_of(file, read_cases(file))
+    named, reports = named_configs(configs), reports_beside(file)
+    sends_reports = content == "full" and (not named or "reports" in named) and reports.exists()
+    origin = origin_of(file, [*read_cases(file), *(read_reports(reports) if sends_reports else ())])
     if content == "full":
         _require_right_to_share(origin, license, flags["public"], flags["allow_restricted"])
     elif configs is not None or options.image_size is not None:
         raise CxrAlignError("--configs and --image-size go with --content full. A manifest serves every config.")
     license = _license(license, origin)
-    return Request(file, options, origin, _repo(repo), _version(version), content, license, chosen_configs(configs))
+    return Request(file, options, origin, _repo(repo), _version(version), content, license, named)
 
 
 def _require_right_to_share(origin: Origin, license: str | None, public: bool, allow_restricted: bool) -> None:
@@ -87,6 +93,14 @@ def _version(version: str) -> str:
 
 
 def _license(license: str | None, origin: Origin) -> str:
-    if license is not None and not re.fullmatch(r"[a-z][a-z0-9.+-]*", str(license).lower()):
-        raise CxrAlignError(f"The licence must be the Hub's id for it, such as cc-by-4.0 or other, not {license!r}.")
-    return origin.license if license is None else license.lower()
+    if license is None:
+        return origin.license
+    ids, given = packaged_toml("publishing/assets/licences.toml")["ids"].split(), str(license).lower()
+    if given not in ids:
+        close = difflib.get_close_matches(given.replace(" ", "-"), ids, n=1)
+        raise CxrAlignError(
+            f"The licence must be the Hub's id for it, such as cc-by-4.0, not {license!r}. "
+            + (f"Did you mean {close[0]!r}? " if close else "")
+            + "For one that the Hub doesn't list, pass other, and put its text in a LICENSE file in the repo."
+        )
+    return given

@@ -3,7 +3,7 @@
 import hashlib
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
@@ -12,9 +12,10 @@ from PIL import Image, JpegImagePlugin, PngImagePlugin
 
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
-from ..loading.catalog import Entry
+from ..loading.catalog import Entry, ReportEntry
 from ..loading.images import UNREADABLE, cell, opened, why_unreadable
 from ..loading.options import Options
+from ..loading.rows import Item, images_of
 
 _THREADS = min(8, os.cpu_count() or 1)  # Pillow lets go of the interpreter while it decodes
 _AT_ONCE = 8 * _THREADS
@@ -22,56 +23,60 @@ _ABOUT_PIXELS = (b"JFIF\0", b"ICC_PROFILE\0", b"Adobe")  # the JPEG segments tha
 
 
 class Spool:
-    def __init__(self, file: IO[bytes], entries: Sequence[Entry], options: Options) -> None:
+    """Images are known by their path. `resized_as` is the file type of those that are resized."""
+
+    def __init__(self, file: IO[bytes], entries: Iterable[Entry | ReportEntry], options: Options, resized_as: str):
         self._file = file
         self._options = options
-        self._places: dict[str, tuple[int, int]] = {}  # offset and length, by case id
-        self.unreadable: list[str] = []
-        self.digests: dict[str, str] = {}  # of the user's files, which a new Pillow doesn't change
-        wanted = [(case.id, image) for case, image in entries if image]
+        self._resized_as = resized_as
+        self._places: dict[str | None, tuple[int, int]] = {}  # offset and length
+        self.unreadable: dict[str, str] = {}  # with the id of the case
+        self.digests: dict[str | None, str] = {}  # of the user's files, which a new Pillow doesn't change
+        wanted = list({image: case.id for case, image in entries if image}.items())
         progress = bar("Reading", "images", total=len(wanted))
         with ThreadPoolExecutor(_THREADS) as pool, progress:
             for start in range(0, len(wanted), _AT_ONCE):
-                ids, paths = zip(*wanted[start : start + _AT_ONCE], strict=True)
-                for case_id, data in zip(ids, pool.map(self._read, ids, paths), strict=True):
+                paths, ids = zip(*wanted[start : start + _AT_ONCE], strict=True)
+                for path, case_id, data in zip(paths, ids, pool.map(self._made, ids, paths), strict=True):
                     if data is None:
-                        self.unreadable.append(case_id)
+                        self.unreadable[path] = case_id
                     else:
-                        self._places[case_id] = (file.tell(), len(data))
+                        self._places[path] = (file.tell(), len(data))
                         file.write(data)
                     progress.update()
-        if self.unreadable:
+        if lost := list(self.unreadable.values()):
             fate = "were left out" if options.missing_images == "skip" else "have no image"
-            warn(f"{count(len(self.unreadable), 'case')} with an unreadable image {fate}: {some(self.unreadable)}.")
+            warn(f"{count(len(lost), 'case')} with an unreadable image {fate}: {some(lost)}.")
 
-    def length(self, entry: Entry) -> int:
-        return self._places.get(entry.case.id, (0, 0))[1]
+    def length(self, item: Item) -> int:
+        """Of all images in its row."""
+        return sum(self._places.get(entry.image, (0, 0))[1] for entry in images_of(item).values())
 
-    def cell(self, entry: Entry) -> dict[str, bytes | None] | None:
-        if entry.case.id not in self._places:
+    def read(self, path: str | None) -> bytes | None:
+        if path not in self._places:
             return None
-        offset, length = self._places[entry.case.id]
+        offset, length = self._places[path]
         self._file.seek(offset)
-        return {"bytes": self._file.read(length), "path": None}
+        return self._file.read(length)
 
-    def _read(self, case_id: str, path: str) -> bytes | None:
+    def _made(self, case_id: str, path: str) -> bytes | None:
         try:
             original = Path(path).read_bytes()
-            self.digests[case_id] = hashlib.sha256(original).hexdigest()
-            return _embedded(path, original, self._options.image_size)
+            self.digests[path] = hashlib.sha256(original).hexdigest()
+            return _embedded(path, original, self._options.image_size, self._resized_as)
         except UNREADABLE as error:
             if self._options.missing_images == "error":
                 raise CxrAlignError(why_unreadable(case_id, path, error)) from None
             return None
 
 
-def _embedded(path: str, original: bytes, size: int | None) -> bytes:
-    """Small images are BMP, which Parquet compresses. At full size, the file itself or else its pixels as PNG."""
+def _embedded(path: str, original: bytes, size: int | None, resized_as: str) -> bytes:
+    """At full size, the file itself or else its pixels as PNG."""
     if size is None and cell(path, None)["path"] and _holds_only_pixels(path):
         return original
     image, out = opened(path, size), io.BytesIO()
     image.info = {}
-    image.save(out, "BMP" if size else "PNG")
+    image.save(out, resized_as if size else "PNG")
     return out.getvalue()
 
 

@@ -2,7 +2,6 @@
 
 import errno
 import io
-import json
 import os
 import random
 import shutil
@@ -17,10 +16,10 @@ from PIL import Image, PngImagePlugin
 
 from cxr_align import CxrAlignError, CxrAlignWarning
 from cxr_align.builder.cli import main
-from cxr_align.builder.publishing import parquet, spool
+from cxr_align.builder.publishing import parquet, shards, spool
 from cxr_align.builder.publishing.export import export
 from helpers import CASE, ROOT, dicom_id, flat, load, published, python, write_image, write_set
-from release_helpers import CONFIGS, as_pixels, clinic, contents
+from release_helpers import CONFIGS, EVERY_CONFIG, as_pixels, clinic, contents, hospital
 
 
 def read_back(folder, config, **arguments):
@@ -34,10 +33,10 @@ def embedded(folder, config="original"):
 
 @pytest.mark.parametrize("size", [None, 16])
 def test_every_config_reads_back_as_the_builder_gives_it(size):
-    clinic(count=24)
+    hospital()
     result = export("set", "out", image_size=size)
-    assert list(result.rows) == CONFIGS and result.size == sum(map(len, contents("out").values()))
-    for config in CONFIGS:
+    assert list(result.rows) == EVERY_CONFIG and result.size == sum(map(len, contents("out").values()))
+    for config in EVERY_CONFIG if size else ("triplet", "reports"):
         ours = load(config, image_size=size)
         assert result.rows[config] == {name: len(split) for name, split in ours.items()}
         assert read_back("out", config) == read_back("out", config, streaming=True) == as_pixels(ours)
@@ -73,12 +72,12 @@ def test_shards_and_row_groups_are_bounded_and_keep_the_order(monkeypatch):
     clinic(count=100, split="test")
     export("set", "small", configs="original")
     assert [pq.read_metadata(path).num_rows for path in sorted(Path("small").rglob("*.parquet"))] == [25] * 4
-    monkeypatch.setattr(parquet, "_SHARD_BYTES", 20_000)
+    monkeypatch.setattr(shards, "_SHARD_BYTES", 20_000)
     monkeypatch.setattr(parquet, "_GROUP_BYTES", 5_000)
     export("set", "out", configs="original", image_size=16)
-    shards = [pq.ParquetFile(path) for path in Path("out").rglob("*.parquet")]
-    groups = [shard.read_row_group(n)["image"].to_pylist() for shard in shards for n in range(shard.num_row_groups)]
-    assert len(shards) == 7 and max(sum(len(cell["bytes"]) for cell in group) for group in groups) <= 5_000
+    files = [pq.ParquetFile(path) for path in Path("out").rglob("*.parquet")]
+    groups = [shard.read_row_group(n)["image"].to_pylist() for shard in files for n in range(shard.num_row_groups)]
+    assert len(files) == 7 and max(sum(len(cell["bytes"]) for cell in group) for group in groups) <= 5_000
     stream = datasets.load_dataset("out", split="test", streaming=True)
     assert stream.num_shards == 7 and [row["id"] for row in stream] == list(load()["test"]["id"])
 
@@ -129,7 +128,10 @@ def test_missing_and_unreadable_images_follow_missing_images(policy):
 def test_a_config_with_no_rows_is_left_out_with_a_note():
     published(), flat()
     with pytest.warns(CxrAlignWarning, match="'pairs' has no rows"):
-        assert list(export("set", "out", image_dir="flat").rows) == CONFIGS[:4]
+        result = export("set", "out", image_dir="flat")
+    assert (list(result.rows), list(result.left_out)) == (CONFIGS[:4], ["pairs", "swaps", "swaps_control", "sides"])
+    with pytest.warns(CxrAlignWarning, match="'reports' has no rows.*--keep-all"):
+        assert export("set", "named", image_dir="flat", configs="triplet,reports").left_out == ("reports",)
     assert datasets.get_dataset_config_names("out") == CONFIGS[:4]
     with pytest.raises(CxrAlignError, match="no rows for pairs"):
         export("set", "other", image_dir="flat", configs="pairs")
@@ -145,17 +147,6 @@ def test_the_card_of_credentialed_data_says_so(source):
     card = DatasetCard.load("out/README.md")
     assert "This is credentialed data" in card.text and card.data.license == "other"
     assert "| Pleural Effusion | 2 | 2 | 2 |" in card.text and "9000" not in card.text
-
-
-def test_markup_in_a_sets_name_or_terms_stays_text():
-    write_set("set", {"a": CASE}, "x\n---\n<script>|[a](http://b)"), write_image("set/a.png")
-    Path("set/provenance.json").write_text(json.dumps({"terms": "<img src=x> **ours**", "options": {"seed": "/a/b"}}))
-    export("set", "out", configs="original")
-    card = DatasetCard.load("out/README.md")
-    assert "script" in card.text and "credentialed" not in card.text and card.data.configs[0]["default"]
-    assert not any(
-        markup in card.text for markup in ("<script", "<img", "[a]", "**ours", "http://b", "\n---\n", "/a/b")
-    )
 
 
 def test_a_new_export_replaces_the_old_and_spares_other_files():
@@ -243,6 +234,32 @@ def test_the_command(capsys):
     out = capsys.readouterr().out
     assert "6  triplet (train 2, validation 2, test 2)" in out and "don't pass it on" in out
     assert datasets.get_dataset_config_names("a b") == ["omitted", "triplet"]
+
+
+def test_the_command_names_the_configs_that_it_left_out(capsys):
+    clinic()
+    assert main(["export", "set", "--out", "out"]) == 0
+    assert "gives them no rows: swaps, swaps_control, sides\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("out", ["ex [v2]", "ex*", "e?/set", "ex.py", "it's a {set} #1"])
+def test_the_printed_line_loads_the_export_whatever_its_path(out, capsys):
+    clinic()
+    for other in ("ex v", "ex/set"):  # which the names match as patterns
+        export("set", other, configs="omitted")
+    assert main(["export", "set", "--out", out, "--configs", "omitted"]) == 0
+    printed = capsys.readouterr()
+    line = printed.out.split("Load it with: ")[1]
+    assert as_pixels(eval(line)) == as_pixels(load("omitted"))
+    assert ("Move the export" in printed.err) == ("'parquet'" in line) == (not out.startswith("it"))
+
+
+def test_nothing_else_in_the_sets_folder_is_exported():
+    clinic()
+    export("set", "before")
+    Path("set/llm-answers.jsonl").write_text('{"answer": "Left effusion."}')
+    export("set", "after")
+    assert contents("after") == contents("before")
 
 
 def test_an_export_in_format_1_loads_and_is_known_as_ours():

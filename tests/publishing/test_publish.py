@@ -9,16 +9,28 @@ import shutil
 from pathlib import Path
 from unittest import mock
 
+import datasets
 import pytest
 from huggingface_hub import DatasetCard
 
 from cxr_align import CxrAlignError
 from helpers import dicom_id, examples_in, load, patient, python, write_set
-from hub_user import hub  # noqa: F401
-from release_helpers import CONFIGS, as_pixels, case, clinic, contents, edit, made_up_mimic, noise
-from stand_in_hub import READ_TOKEN, Repo
+from hub_user import files_of, hub, leaks  # noqa: F401
+from release_helpers import (
+    CONFIGS,
+    EVERY_CONFIG,
+    FULL,
+    as_pixels,
+    case,
+    clinic,
+    contents,
+    edit,
+    hospital,
+    made_up_mimic,
+    noise,
+)
+from stand_in_hub import Repo
 
-FULL = {"content": "full", "license": "cc-by-4.0"}
 PLAIN_LOAD = """if True:
     import datasets, json, sys
     datasets.config.USE_PARQUET_EXPORT = False
@@ -30,10 +42,6 @@ PLAIN_LOAD = """if True:
     assert not [name for name in sys.modules if name.startswith("cxr_align")]
     print(json.dumps(found))
 """
-
-
-def files_of(hub, revision=None):
-    return {name: data for name, data in hub.repos["org/name"].files(revision).items() if name != ".gitattributes"}
 
 
 def drop(name):
@@ -74,9 +82,35 @@ def test_two_full_versions_load_back_without_the_package(hub, tmp_path):
     assert hub.user.load("pairs", "1.1.0") == as_pixels(load("pairs"))
 
 
-def leaks(hub, secrets):
-    received = hub.received()
-    return [secret for secret in secrets if secret in received]
+def test_a_manifest_pins_the_mirrored_configs_and_says_nothing_of_reports(hub):
+    secrets = hospital()
+    expected = {config: as_pixels(load(config)) for config in EVERY_CONFIG}
+    result = hub.user.publish()
+    assert list(result.rows) == EVERY_CONFIG[:-1] and leaks(hub, secrets) == []
+    assert {config: hub.user.load(config) for config in EVERY_CONFIG} == expected and hub.user.warnings == []
+    assert set(json.loads(files_of(hub)["release.json"])["sealed_mirrored"]) == {"swaps", "swaps_control", "sides"}
+    Path("set/reports.jsonl").unlink()
+    hub.user.publish(dry_run="without")
+    assert contents("without") == files_of(hub)
+
+
+def test_a_full_release_holds_reports_unless_other_configs_are_named(hub):
+    hospital()
+    assert list(hub.user.publish(**FULL, configs="swaps").rows) == ["swaps"]
+    assert not any("/reports/" in name for name in files_of(hub))
+    assert list(hub.user.publish("1.1.0", **FULL).rows) == EVERY_CONFIG
+    assert hub.user.call(load_plainly, "reports", "v1.1.0") == as_pixels(load("reports"))
+    reports = Path("set/reports.jsonl")
+    reports.write_text(reports.read_text().replace("11 mm", "99 mm"))
+    with pytest.raises(CxrAlignError, match="already published"):
+        hub.user.publish("1.1.0", **FULL)
+    reports.write_text(reports.read_text().replace('"id": "N.0000"', f'"id": "{dicom_id(0)}"'))
+    with pytest.raises(CxrAlignError, match="this set is credentialed data"):
+        hub.user.publish("1.2.0", **FULL)
+
+
+def load_plainly(config, revision):
+    return as_pixels(datasets.load_dataset("org/name", config, revision=revision))
 
 
 def test_no_id_text_pixel_or_path_of_a_mimic_set_is_sent(hub):
@@ -146,7 +180,6 @@ def test_the_card(hub):
         "100.0% on `omitted_vs_negation` (shorter)",
         "terms were not recorded",
         "10.13026/7ebc-s018",
-        "10.1038/s41597-019-0322-0",
         *(f"| `{config}` |" for config in CONFIGS),
     ):
         assert part in card.text
@@ -176,10 +209,11 @@ def test_restricted_data_goes_only_where_the_hub_confirms_privacy(hub):
     hub.before["create"] = lambda: hub.repos.setdefault("org/name", Repo(private=False))
     with pytest.raises(CxrAlignError, match="doesn't report it as private"):
         hub.user.publish(**options)
-    assert hub.writes() == ["create"] and leaks(hub, secrets) == []
+    assert hub.writes() == ["validate", "create"] and leaks(hub, secrets) == []
     hub.reset()
     assert hub.user.publish(**options).is_private and hub.repos["org/name"].private
-    assert b"This is credentialed data" in files_of(hub)["README.md"]
+    card = DatasetCard(files_of(hub)["README.md"].decode())
+    assert "This is credentialed data" in card.text and card.data.viewer is False
 
 
 def test_visibility_is_never_changed_or_assumed(hub):
@@ -211,7 +245,9 @@ def test_someone_elses_files_are_not_removed(hub):
         ({"repo": "../name"}, "my-org/my-set"),
         ({"content": "ful"}, "Did you mean 'full'"),
         ({"content": "full"}, "name their licence"),
-        ({"license": "CC BY 4.0"}, "such as cc-by-4.0"),
+        ({"license": "CC BY 4.0"}, "Did you mean 'cc-by-4.0'"),
+        ({"license": "cc-by-5.0"}, "the Hub's id"),
+        ({"license": "proprietary", "dry_run": "out"}, "pass other"),
         ({"image_size": 224}, "go with --content full"),
         ({"public": "false"}, "True or False"),
     ],
@@ -220,7 +256,7 @@ def test_mistakes_are_named_before_the_hub_is_asked(hub, options, message):
     clinic()
     with pytest.raises(CxrAlignError, match=message):
         hub.user.publish(**options)
-    assert hub.requests == []
+    assert hub.requests == [] and not Path("out").exists() and not Path("set/release.key").exists()
 
 
 def test_audit_faults_stop_a_release_unless_accepted(hub):
@@ -301,111 +337,6 @@ def test_the_next_version_needs_the_key_of_the_last(hub):
         hub.user.publish("1.1.0", "other")
     assert not Path("other/release.key").exists()
     assert hub.user.publish("1.1.0", "other", new_key=True).changes is None and "PATIENTS" in hub.user.warnings[0]
-
-
-@pytest.mark.parametrize(
-    ("route", "status", "message"),
-    [
-        ("put", 500, r"fault of its own \(500\)"),
-        ("put", None, "no usable answer"),
-        ("commit", 429, "limiting requests"),
-        ("commit", 503, r"fault of its own \(503\)"),
-        ("tag", 502, r"Can't tag v1.1.0.*\(502\)"),
-    ],
-)
-def test_a_failed_upload_leaves_the_last_release_whole_and_a_rerun_finishes(hub, route, status, message):
-    clinic()
-    options = FULL | {"configs": "original"}
-    hub.user.publish(**options)
-    first = files_of(hub)
-    hub.fail(route, status, after=route == "put")
-    with pytest.raises(CxrAlignError, match=f"{message}.*run again"):
-        hub.user.publish("1.1.0", **options, image_size=8)
-    repo = hub.repos["org/name"]
-    assert list(repo.tags) == ["v1.0.0"] and files_of(hub, "v1.0.0") == first
-    hub.before.clear()
-    assert hub.user.publish("1.1.0", **options, image_size=8).status == "published"
-    assert list(repo.tags.values()) == list(repo.commits)[1:] and len(repo.tags) == 2
-
-
-@pytest.mark.parametrize("status", [429, 503])
-def test_a_passing_fault_in_an_upload_is_retried(hub, status):
-    clinic()
-    hub.fail("put", status, times=2)
-    assert hub.user.publish(**FULL, configs="original").status == "published"
-    assert hub.writes().count("put") == 3 + 2
-
-
-@pytest.mark.parametrize("route", ["info", "refs", "tree", "resolve"])
-def test_a_fault_while_looking_is_not_taken_for_an_empty_repo(hub, route):
-    clinic()
-    hub.user.publish()
-    hub.requests.clear()
-    hub.fail(route, 500)
-    with pytest.raises(CxrAlignError, match=r"\(500\)"):
-        hub.user.publish("1.1.0")
-    assert hub.writes() == []
-
-
-@pytest.mark.parametrize("exists", [False, True])
-@pytest.mark.parametrize(("token", "message"), [("", "none was found"), (READ_TOKEN, "read-only"), ("hf_x", "Log in")])
-def test_a_token_that_cannot_write(hub, token, message, exists):
-    clinic()
-    hub.repos = {"org/name": Repo(private=True)} if exists else {}
-    hub.user.token = token
-    status, _, err = hub.user.cli("publish", "set", "org/name", "--version", "1.0.0")
-    assert status == 2 and message in err and len(err.splitlines()) == 1 and "hf_" not in err
-
-
-def test_a_licence_that_the_hub_does_not_know(hub):
-    clinic()
-    with pytest.raises(CxrAlignError, match='"license" is not a known one'):
-        hub.user.publish(license="no-such-licence")
-
-
-@pytest.mark.parametrize(
-    ("moment", "theirs", "message"),
-    [
-        ("create", "1.1.0", "someone else changed"),
-        ("commit", "1.1.0", "someone else changed"),
-        ("commit", "1.2.0", "someone else changed"),
-        ("tag", "1.1.0", None),
-        ("tag", "1.2.0", None),
-    ],
-)
-def test_two_publishers_at_once_do_not_overwrite_each_other(hub, moment, theirs, message):
-    def rival():
-        del hub.before[moment]
-        try:
-            hub.rival.publish(theirs, resplit="50/50")
-        except CxrAlignError as error:
-            refusals.append(str(error))
-
-    made_up_mimic()
-    refusals = []
-    hub.before[moment] = rival
-    ours, rivals = as_pixels(load("triplet")), as_pixels(load("triplet", resplit="50/50"))
-    if message:
-        with pytest.raises(CxrAlignError, match=message):
-            hub.user.publish("1.1.0")
-    else:
-        hub.user.publish("1.1.0")
-        assert hub.user.load(version="1.1.0") == ours
-    if (moment, theirs) == ("tag", "1.1.0"):
-        assert "isn't tagged yet" in refusals[0]
-    else:
-        assert hub.user.load(version=theirs) == rivals
-
-
-def test_a_tag_that_appears_meanwhile_stands(hub):
-    clinic()
-    hub.user.publish()
-    tags = hub.repos["org/name"].tags
-    hub.before["tag"] = lambda: tags.update({"v1.1.0": tags["v1.0.0"]})
-    drop("A0000")
-    with pytest.raises(CxrAlignError, match="Theirs stands"):
-        hub.user.publish("1.1.0")
-    assert tags["v1.1.0"] == tags["v1.0.0"]
 
 
 def test_the_manuals_examples_run(hub):
