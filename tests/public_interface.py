@@ -7,10 +7,10 @@ import argparse
 import inspect
 import json
 import sys
-import tempfile
-import warnings
 from dataclasses import fields, is_dataclass
 from pathlib import Path
+
+from datasets import Features
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -63,13 +63,15 @@ def command_facts(name, parser):
                 yield f"{name} {flag}", facts
 
 
-def loading_facts(cache):
+def loading_facts():
+    # Another test holds this file to the builder, which can't be made without data for each config.
+    infos = json.loads(Path(cxr_align.__file__).with_name("dataset_infos.json").read_text(encoding="utf-8"))
     yield "default config", {"name": cxr_align.CxrAlign.DEFAULT_CONFIG_NAME}
     for argument in ARGUMENTS:
         yield f"load_dataset({argument})", {}
     for config in cxr_align.CxrAlign.builder_configs:
         yield f"config {config}", {}
-        for column, feature in cxr_align.CxrAlign(config, cache_dir=cache).info.features.items():
+        for column, feature in Features.from_dict(infos[config]["features"]).items():
             kind = getattr(feature, "names", None) or getattr(feature, "dtype", type(feature).__name__)
             yield f"config {config}, column {column}", {"type": kind}
 
@@ -77,8 +79,7 @@ def loading_facts(cache):
 def interface():
     facts = [fact for name in cxr_align.__all__ for fact in call_facts(name, getattr(cxr_align, name))]
     facts += command_facts("cxr-align", _parser())
-    with tempfile.TemporaryDirectory() as cache, warnings.catch_warnings(action="ignore"):
-        facts += loading_facts(cache)
+    facts += loading_facts()
     return json.loads(json.dumps(dict(facts), default=str))
 
 
