@@ -21,6 +21,7 @@ __path__ = [str(pathlib.Path(__file__).parent)]
 from cxr_align.builder import __version__
 from cxr_align.builder.core.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.demo import cached_demo, demo
+from cxr_align.builder.evaluation.compare import compare
 from cxr_align.builder.evaluation.run import evaluate
 from cxr_align.builder.generation.generate import generate
 from cxr_align.builder.generation.label_table import label
@@ -48,6 +49,7 @@ __all__ = [
     "__version__",
     "apply_review",
     "check",
+    "compare",
     "demo",
     "evaluate",
     "export",

@@ -77,8 +77,16 @@ class Oracle(Scored):
         case = self.cases[str(number)]
         if text in (ranked := [case["negation"], case["omitted"], case["report"]]):
             return ranked.index(text)
-        is_denial = not {"no", "not", "without", "absent", "negative"}.isdisjoint(text.lower().strip(".").split())
-        return (STATEMENTS[case["chosen"]][0] in text.lower()) != is_denial
+        parts = [text.lower()] if "Scoliosis" in text else sentences_of(text)  # another case's text counts as one
+        return sum((STATEMENTS[case["chosen"]][0] in part) != denies(part) for part in parts)
+
+
+def sentences_of(text):
+    return [sentence for sentence in text.lower().split(".") if sentence.strip()]
+
+
+def denies(sentence):
+    return not {"no", "not", "without", "absent", "negative"}.isdisjoint(sentence.split())
 
 
 class Encoder:

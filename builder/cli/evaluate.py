@@ -1,34 +1,56 @@
-"""`evaluate`: scores models, and prints a short table."""
+"""`evaluate` and `compare`: score models or join saved runs, and print short tables and the answer."""
 
 import os
-import textwrap
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import CxrAlignError
-from ..evaluation.results import Results
-from ..evaluation.run import REPORT_FILE, evaluate
-from ..evaluation.wording import heading, main_table, model_differences
+from ..evaluation.compare import compare
+from ..evaluation.models import DTYPES
+from ..evaluation.report.terminal import summary
+from ..evaluation.run import evaluate
+from ..evaluation.saved_runs import REPORT_FILE
+from ..evaluation.sheets import Results
+from ..evaluation.tasks import TASKS
 from .shared import Commands, add_set_options
+
+_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_TASKS = f"any of {', '.join(TASKS)}; default: all"
+_MODELS = (
+    "a transformers model's Hub name or folder (CLIP-like or generative), biovil-t, chexzero:CHECKPOINT, "
+    "hf-hub:ORG/NAME, open_clip:ARCHITECTURE:WEIGHTS or MODULE:NAME"
+)
 
 
 def add(commands: Commands) -> None:
-    command = commands.add_parser("evaluate", help="score image-text models, beside rules that never see the image")
+    command = commands.add_parser("evaluate", help="ask whether image-text models understand 'no'")
     command.set_defaults(command=_evaluate)
     add_set_options(command)
-    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    kinds = "a transformers model's Hub name or folder, hf-hub:ORG/NAME, open_clip:ARCHITECTURE:WEIGHTS or MODULE:NAME"
-    command.add_argument("--model", dest="models", required=True, metavar="NAME", help=kinds, **several)
-    command.add_argument("--name", dest="names", metavar="LABEL", help="what the results call each model", **several)
-    command.add_argument("--out", required=True, metavar="DIR", help="a new folder, or a run to resume or replace")
+    command.add_argument("--model", dest="models", required=True, metavar="NAME", help=_MODELS, **_SEVERAL)
+    command.add_argument("--name", dest="names", metavar="LABEL", help="what the results call each model", **_SEVERAL)
+    command.add_argument("--out", required=True, metavar="DIR", help="a new folder, or a run to resume or add to")
     command.add_argument("--split", default="test", metavar="NAME", help="default: %(default)s")
+    command.add_argument("--tasks", metavar="TASK", help=_TASKS, **_SEVERAL)
+    command.add_argument(
+        "--limit", type=int, metavar="N", help="only N cases and N pairs of each kind, always the same"
+    )
     command.add_argument("--image-size", type=int, metavar="N", help="shrink images first; default: untouched")
     command.add_argument("--batch-size", type=int, default=32, metavar="N", help="default: %(default)s")
     command.add_argument("--device", metavar="NAME", help="such as cpu or cuda:1; default: a GPU where there is one")
     command.add_argument(
+        "--dtype", choices=DTYPES, help="default: float32, but a generative model on a GPU runs as it was saved"
+    )
+    command.add_argument(
         "--worst", type=int, default=0, metavar="N", help="put each task's N worst texts and images in the report"
     )
     command.add_argument("--trust-remote-code", action="store_true", help="let a model run code of its own")
+
+    command = commands.add_parser("compare", help="one page and table from saved runs, with no model loaded")
+    command.set_defaults(command=_compare)
+    command.add_argument("runs", nargs="+", metavar="RESULTS", help="folders that evaluate wrote")
+    command.add_argument("--out", required=True, metavar="DIR", help="a folder for the joint results")
+    command.add_argument("--tasks", metavar="TASK", help=_TASKS, **_SEVERAL)
+    command.add_argument("--pool", action="store_true", help="the runs are folds: take each figure over all of them")
 
 
 def _evaluate(models: list[str], names: list[str] | None, out: str, **options: Any) -> int:
@@ -37,21 +59,14 @@ def _evaluate(models: list[str], names: list[str] | None, out: str, **options: A
         raise CxrAlignError("Each --model needs a name of its own. Give it once, or give one --name for each.")
     results = evaluate(dict(zip(names, models, strict=True)), out=out, **options)
     if os.environ.get("RANK", "0") == "0":  # under torchrun, one process speaks for all
-        _print(results)
-        print(f"\nOpen {Path(out, REPORT_FILE)} for charts, and for each finding, location and template family.")
+        _print(results, out)
     return 0
 
 
-def _print(results: Results) -> None:
-    print(f"{heading(results)}. A tie is never a win.\n")
-    rows = main_table(results) + model_differences(results)
-    for name, tasks in results["models"].items():
-        own = f"{name}, " if len(results["models"]) > 1 else ""
-        rows.append([f"{own}ties", *(f"{task['ties']:,} of {task['n']:,}" for task in tasks.values())])
-        if cut := [f"{t['truncated']['texts']:,} of {2 * t['n']:,}" for t in tasks.values() if t["truncated"]]:
-            rows.append([f"{own}texts cut", *cut])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-    for verdict in results["verdicts"].values():
-        print("", *textwrap.wrap(verdict["sentence"], 100, break_on_hyphens=False, break_long_words=False), sep="\n")
+def _compare(out: str, **options: Any) -> int:
+    _print(compare(out=out, **options), out)
+    return 0
+
+
+def _print(results: Results, out: str) -> None:
+    print(f"{summary(results)}\n\nOpen {Path(out, REPORT_FILE)} for the charts, and for each finding.")

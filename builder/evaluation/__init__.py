@@ -1,1 +1,1 @@
-"""Scoring models: tasks.py lists the comparisons, scoring.py fills the table of scores, results.py sums it up."""
+"""Scoring models: tasks.py lists what is asked, scoring.py fills the sheets of scores, results.py sums them up."""

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .table import Flags, Numbers
+from .intervals import FEW, mcnemar, rounded, whole_range, wilson
+from .sheets import Flags, Numbers, Results
 
 DRAWS = 2000
 SEED = 0
-FEW = 10  # patients or pairs, below which an interval says nothing
 
 _WEIGHTS_AT_ONCE = 1 << 23
 
@@ -18,7 +18,7 @@ Indexes = NDArray[np.intp]
 
 
 class Mean(NamedTuple):
-    """A mean of each scorer's outcomes, which can be averaged with others, and differenced, draw by draw."""
+    """A mean of each scorer's outcomes, which can be differenced draw by draw."""
 
     value: Numbers  # scorers
     draws: Numbers  # DRAWS x scorers; NaN where a draw has none of the rows
@@ -68,9 +68,35 @@ class Bootstrap:
         return int(np.count_nonzero(np.bincount(self._units[mean.rows])))
 
     def interval(self, mean: Mean, lowest: float = 0) -> list[float]:
-        """For the mean of one scorer."""
+        """For the mean of one scorer, or with `lowest=-1` for a difference."""
+        if self._is_few(mean.rows):
+            return whole_range(lowest)
+        if lowest == 0 and mean.value in (0, 1):  # every draw is the same
+            return wilson(float(mean.value), self.resampled(mean))
         ends = mean.value + (np.nanpercentile(mean.draws, [2.5, 97.5]) - mean.value) * self._widening(mean)
-        return [round(float(end), 6) for end in ends.clip(lowest, 1)]
+        return rounded(ends, lowest)
+
+    def difference(self, mean: Mean) -> Results:
+        """Of a mean of one scorer minus another."""
+        leads = np.bincount(self._units[mean.rows], mean.residuals * len(mean.rows) + mean.value).astype(float)
+        p_value = None if self._is_few(mean.rows) else mcnemar(leads, self._widening(mean))
+        return {"difference": float(mean.value), "ci95": self.interval(mean, lowest=-1), "p_value": p_value}
+
+    def macro(self, means: Sequence[Mean]) -> Results:
+        """The average of one scorer's means, each counting alike.
+
+        Resampling can't show how much a group of one or two varies, and such groups weigh most here. So this is
+        Wilson's interval, on as many trials as the unequal weights of the patients or pairs are worth (Kish's rule).
+        """
+        value = float(np.mean([mean.value for mean in means]))
+        rows = np.concatenate([mean.rows for mean in means])
+        weights = np.concatenate([np.full(len(mean.rows), 1 / len(mean.rows) / len(means)) for mean in means])
+        # A pair's two outcomes vary no more than one does, and a patient's many no more than one.
+        worth = 1 / max(np.square(np.bincount(groups[rows], weights)).sum() for groups in (self._units, self._patients))
+        return {"accuracy": value, "ci95": whole_range() if self._is_few(rows) else wilson(value, worth)}
+
+    def _is_few(self, rows: Indexes) -> bool:
+        return any(np.count_nonzero(np.bincount(groups[rows])) < FEW for groups in (self._units, self._patients))
 
     def _widening(self, mean: Mean) -> float:
         """Pairs of different findings can share a patient, so they vary more than resampling them shows.
@@ -88,11 +114,3 @@ class Bootstrap:
         if independent < 1e-18:
             return 1
         return float(max(1, (by_patient @ by_patient - by_couple @ by_couple) / independent) ** 0.5)
-
-
-def average(means: Sequence[Mean]) -> Mean:
-    """Each counts alike. A draw that lacks some of them averages the rest."""
-    draws = np.nanmean([mean.draws for mean in means], axis=0)
-    rows = np.concatenate([mean.rows for mean in means])
-    residuals = np.concatenate([mean.residuals for mean in means]) / len(means)
-    return Mean(np.mean([mean.value for mean in means], axis=0), draws, rows, residuals)

@@ -1,74 +1,124 @@
-"""What an evaluation is run on: the comparisons of one split, and the digests that identify them."""
+"""What an evaluation is run on: the comparisons of one split, what was left out, and the digests that identify them."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import datasets
 
 from ..core.errors import CxrAlignError, count, not_one_of, some, warn
 from ..core.progress import bar
-from ..files.cases_json import cases_file
-from ..files.reading import digest, file_digests
+from ..core.seeded import fraction
+from ..core.splits import Patient, parse_shares, patient_of
+from ..files.reading import digest, file_digests, read_bytes
+from ..files.sets import PROVENANCE_FILE
 from ..loading.catalog import Entry
 from ..loading.configs import MIRRORED
 from ..loading.images import UNREADABLE, cell, why_unreadable
 from ..loading.local_set import LocalSet
 from ..loading.options import Options
 from ..loading.pairs import Pair, pairing_digest
-from .tasks import Comparison, comparisons_of
+from .comparisons import Comparison, Sample, entries_in
+from .sheets import SCORES
+from .tasks import TASKS, tasks_named
+from .verdict import PAIRS
+
+Item = TypeVar("Item", Entry, Pair)
 
 
 @dataclass(frozen=True)
 class Data:
-    comparisons: list[Comparison]
+    tasks: Mapping[str, Sequence[Comparison]]  # none is empty
     images: Mapping[str, str]  # each file's digest, by its path
     image_size: int | None
+    patients: frozenset[Patient]
     meta: Mapping[str, object]
 
+    @property
+    def comparisons(self) -> list[Comparison]:
+        """The rows of scores.csv."""
+        return [each for task, own in self.tasks.items() if TASKS[task].layout == SCORES for each in own]
 
-def read_data(split: str, options: Options) -> Data:
+
+def read_data(split: str, options: Options, tasks: Sequence[str] | None = None, limit: int | None = None) -> Data:
+    """`tasks` are in the registry's order. With a `limit`, only the images that it chooses are opened."""
+    wanted = tasks or tasks_named(None)
+    # Cases without an image are loaded too, to be counted.
+    policy = "error" if options.missing_images == "error" else "keep"
     place = options.data_dir_or_demo(datasets.config.HF_DATASETS_CACHE)
-    local = LocalSet(place, options)
-    splits = local.cases
-    if not isinstance(split, str) or split not in splits:
-        raise CxrAlignError(f"{not_one_of('split', split, splits)} Name one with split (--split).")
-    images = _readable(splits[split], options.missing_images)
-    entries = sorted((entry for entry in splits[split] if entry.image in images), key=lambda entry: entry.case.id)
+    local = LocalSet(place, replace(options, missing_images=policy))
+    if not isinstance(split, str) or split not in local.cases:
+        raise CxrAlignError(f"{not_one_of('split', split, local.cases)} Name one with split (--split).")
+    whole = sorted(local.cases[split], key=lambda entry: entry.case.id)
+    found = [entry for entry in whole if entry.image]
+
     # The pairs are those that loading gives, less any with an image that can't be shown.
-    pairs = [
-        pair
-        for pair in MIRRORED["pairs"].items(local.narrowed({split: splits[split]})).get(split, [])
-        if isinstance(pair, Pair) and pair.present.image in images and pair.absent.image in images
-    ]
-    comparisons = comparisons_of(entries, pairs)
-    patients = len({comparison.about.patient for comparison in comparisons})
-    if patients == 1:
-        warn(f"The split {split!r} has one patient, so there are no pairs, no wrong images and no real intervals.")
-    elif not pairs:
-        warn(f"The split {split!r} gives no pairs, so that task is left out. The other three can be won blind.")
-    texts = [(case.id, case.report, case.omitted, case.negation) for case, _ in entries]
+    paired = local.narrowed({split: found if options.missing_images == "skip" else whole})
+    made = {task: MIRRORED[task].items(paired).get(split, []) for task in wanted if TASKS[task].is_mirrored}
+    pairs = {task: _limited(_shown(own, bool), limit, _couple) for task, own in made.items()}
+    cases = _limited(found, limit, lambda entry: entry.case.id)
+    images, unreadable = _readable([*cases, *entries_in(p for own in pairs.values() for p in own)], policy)
+    if not (cases := [entry for entry in cases if entry.image in images]):
+        raise CxrAlignError("No case of the split has a readable image. Check image_dir (--images).")
+    pairs = {task: _shown(own, images.__contains__) for task, own in pairs.items()}
+    if lacking := [case.id for case, image in whole if not image or image in unreadable]:
+        warn(f"Left out {count(len(lacking), 'case')} with no readable image, and any pair of theirs: {some(lacking)}.")
+
+    sample = Sample(cases, pairs, is_whole=limit is None)
+    comparisons = {task: own for task in wanted if (own := list(TASKS[task].comparisons(sample)))}
+    patients = {patient_of(case) for case, _ in cases}
+    _report_lacks(split, [task for task in tasks or [PAIRS] if task not in comparisons], len(patients), comparisons)
     meta = {
-        "sources": sorted({case.source for case, _ in entries}),
+        "sources": sorted({case.source for case, _ in cases}),
         "split": split,
-        "release": options.release,
+        "split_recipe": _recipe(local),
+        "release": options.release and _release_name(options.release),
         "resplit": options.resplit and list(options.resplit),
         "image_size": options.image_size,
-        "cases": len(entries),
-        "patients": patients,
-        "pairs": len(pairs),
-        "data_digest": _digest_of(cases_file(place)),
-        "cases_digest": digest(json.dumps(texts).encode()),
-        "images_digest": digest(json.dumps([images[str(image)] for _, image in entries]).encode()),
-        "pairing_digest": pairing_digest(pairs),
+        "limit": limit,
+        "cases": len(cases),
+        "patients": len(patients),
+        "skipped": {
+            "missing_image": len(whole) - len(found),
+            "unreadable_image": len(lacking) + len(found) - len(whole),
+        },
+        "data_digest": _digest_of(local.file),
+        "cases_digest": _digest([(case.id, case.report, case.omitted, case.negation) for case, _ in cases]),
+        "images_digest": _digest([images[str(image)] for _, image in cases]),
+        "pairing_digest": pairing_digest(pairs.get(PAIRS, [])),
+        "task_digests": {
+            task: _digest([(each.about, images[each.image], each.right, each.wrong) for each in own])
+            for task, own in comparisons.items()
+        },
     }
-    return Data(comparisons, images, options.image_size, meta)
+    shown = {each.image for own in comparisons.values() for each in own}
+    seen = frozenset(patient_of(case) for case, image in found if image in shown)
+    return Data(comparisons, images, options.image_size, seen, meta)
 
 
-def _readable(entries: Sequence[Entry], missing_images: str) -> dict[str, str]:
-    """A cut-off file shows now, and not after hours of scoring."""
+def _limited(items: Sequence[Item], limit: int | None, key: Callable[[Item], str]) -> list[Item]:
+    """The same few for every model, in their order. A larger limit adds to them."""
+    if limit is None:
+        return list(items)
+    ranked = sorted(range(len(items)), key=lambda index: fraction("limit", key(items[index])))
+    return [items[index] for index in sorted(ranked[:limit])]
+
+
+def _couple(pair: Pair) -> str:
+    """The same for a swap and its control."""
+    return json.dumps([pair.finding, pair.present.case.id, pair.absent.case.id])
+
+
+def _shown(pairs: Sequence[Pair], can_show: Callable[[str | None], bool]) -> list[Pair]:
+    return [pair for pair in pairs if can_show(pair.present.image) and can_show(pair.absent.image)]
+
+
+def _readable(entries: Sequence[Entry], missing_images: str) -> tuple[dict[str, str], set[str]]:
+    """The digest of each good image, and the others. A cut-off file shows now, and not after hours of scoring."""
     cases = {image: case.id for case, image in entries if image}
 
     def checked(path: str) -> str | None:
@@ -85,11 +135,44 @@ def _readable(entries: Sequence[Entry], missing_images: str) -> dict[str, str]:
     with ThreadPoolExecutor() as pool:
         found = bar("Checking", "images", pool.map(checked, cases), total=len(cases))
         images = {path: found_digest for path, found_digest in zip(cases, found, strict=True) if found_digest}
-    if not images:
-        raise CxrAlignError("No case of the split has a readable image. Check image_dir (--images).")
-    if lacking := [case.id for case, image in entries if image not in images]:
-        warn(f"Left out {count(len(lacking), 'case')} with no readable image, and any pair of theirs: {some(lacking)}.")
-    return images
+    return images, cases.keys() - images.keys()
+
+
+def _report_lacks(split: str, empty: Sequence[str], patients: int, left: Mapping[str, object]) -> None:
+    lacks = f"The split {split!r} gives no {' and no '.join(empty)}"
+    if not left:
+        raise CxrAlignError(f"{lacks}, so there is nothing to score. Use a larger split, or other tasks (--tasks).")
+    if patients == 1 and not any(TASKS[task].is_mirrored for task in left):
+        warn(f"The split {split!r} has one patient, so there are no pairs, no wrong images and no real intervals.")
+    elif empty:
+        warn(f"{lacks}, so that is left out. Only mirrored pairs can't be won blind.")
+
+
+def _recipe(local: LocalSet) -> str:
+    """How the cases came to be in their split."""
+    if release := local.options.release:
+        return f"pinned by the release {_release_name(release)}"
+    if shares := local.options.resplit:
+        return f"drawn by patient with resplit {shares_text(shares)}"
+    if not any(case.split for case, _ in local.catalog.entries):
+        return "the whole set, which names no splits"
+    with suppress(ValueError, LookupError, TypeError):  # a set need not have a provenance, nor that a resplit
+        stored = json.loads(read_bytes(local.file.with_name(PROVENANCE_FILE)))["options"]["resplit"]
+        return f"stored in the set, which was generated with resplit {shares_text(parse_shares(stored))}"
+    return "as the set's cases or MIMIC's split table name it"
+
+
+def shares_text(shares: Sequence[float]) -> str:
+    return "/".join(f"{100 * share:.4g}" for share in shares)
+
+
+def _release_name(release: str) -> str:
+    """A dry run's folder goes by its name, since results hold no path."""
+    return Path(release).name if Path(release).is_absolute() else release
+
+
+def _digest(values: object) -> str:
+    return digest(json.dumps(values).encode())
 
 
 def _digest_of(path: Path) -> str:

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
 
@@ -15,18 +17,26 @@ from .. import __version__
 from ..core.errors import CxrAlignError, warn
 from ..core.progress import bar
 from ..loading.images import UNREADABLE, opened, why_unreadable
+from .baselines import with_wrong_image
+from .comparisons import Comparison
 from .data import Data
 from .models import Model, about, encodes
 from .ranks import Team
+from .retrieval import NAME as RETRIEVAL
 from .saved_scores import Progress
-from .table import Column, Numbers
+from .sheets import Column, Numbers
+
+_ROUNDING = 1e-6  # of a cosine in a matrix product; closer reports tie
 
 _Batch = Sequence[str]  # texts, or the paths of images
 _Step = Callable[[Sequence[_Batch]], Iterator[list[Numbers]]]
 
 
 class Scoring:
-    def __init__(self, name: str, scorer: Any, data: Data, batch_size: int, team: Team, progress: Progress) -> None:
+    def __init__(
+        self, name: str, scorer: Any, data: Data, batch_size: int, team: Team, progress: Progress, *, may_rank: bool
+    ) -> None:
+        """`may_rank` allows retrieval, in which every image meets every report."""
         self._name, self._scorer, self._data = name, scorer, data
         self._batch_size, self._team, self._progress = batch_size, team, progress
         self._model = scorer if isinstance(scorer, Model) else None
@@ -34,7 +44,9 @@ class Scoring:
             self._model.about if self._model else [name, about(scorer)["revision"]], data.image_size, __version__
         ).hex()
         self._text_shelf, self._image_shelf = f"{identity} texts", f"{identity} images"
-        texts = sorted({text for each in data.comparisons for text in (each.right, each.wrong)})
+        self._tasks = {task: own for task, own in data.tasks.items() if may_rank or task != RETRIEVAL}
+        comparisons = list(chain.from_iterable(self._tasks.values()))
+        texts = sorted({text for each in comparisons for text in (each.right, each.wrong)})
         self._cut = (
             {text: bool(scorer.is_truncated(text)) for text in texts} if hasattr(scorer, "is_truncated") else None
         )
@@ -44,39 +56,58 @@ class Scoring:
             text: firsts.setdefault(self._model.tokens(text) if self._model else text, text) for text in texts
         }
         self._texts: dict[str, dict[str, int]] = {}  # for each image, the places of the texts that it meets
-        for each in data.comparisons:
+        for each in comparisons:
             for image in filter(None, (each.image, each.wrong_image)):
                 own = self._texts.setdefault(image, {})
                 for text in (each.right, each.wrong):
                     own.setdefault(self._same[text], len(own))
-        self._cases = {each.image: each.about.id for each in data.comparisons}
+        # For retrieval: each image's own reports, whose ranks follow its scores, and how many reports each text is.
+        self._reports: dict[str, list[str]] = {}
+        queries = self._tasks.get(RETRIEVAL, [])
+        for each in queries:
+            self._reports.setdefault(each.image, []).append(self._same[each.right])
+        self._gallery = Counter(self._same[text] for text in sorted({each.right for each in queries}))
+        self._cases = {each.image: each.about.id for each in comparisons}
         self._vectors: dict[str, Numbers] = {}
 
-    def columns(self) -> tuple[Column, Column | None]:
-        """The scores with each comparison's own image, and with another patient's."""
+    def columns(self) -> dict[str, dict[str, Column]]:
+        """By task: the scorer's column, and where it has one, the column with another patient's image."""
         torch = sys.modules.get("torch")
         with torch.no_grad() if torch else nullcontext():
             scores = self._scores()
-        comparisons = self._data.comparisons
+        return {task: dict(self._columns(task, scores)) for task in self._tasks}
 
-        def column(images: Sequence[str | None]) -> Column:
-            numbers = [
-                [scores[image][self._texts[image][self._same[text]]] for text in (each.right, each.wrong)]
-                for each, image in zip(comparisons, map(str, images), strict=True)
-            ]
-            return Column(np.array(numbers))
+    def _columns(self, task: str, scores: Mapping[str, Numbers]) -> Iterator[tuple[str, Column]]:
+        comparisons = self._tasks[task]
 
-        own = column([each.image for each in comparisons])
-        if self._cut is not None:
-            own = own._replace(cut=np.array([(self._cut[each.right], self._cut[each.wrong]) for each in comparisons]))
-        return own, column([each.wrong_image for each in comparisons]) if comparisons[0].wrong_image else None
+        def both(each: Comparison, image: str) -> list[float]:
+            return [scores[image][self._texts[image][self._same[text]]] for text in (each.right, each.wrong)]
+
+        def rank(each: Comparison) -> int:
+            place = len(self._texts[each.image]) + self._reports[each.image].index(self._same[each.right])
+            return int(scores[each.image][place])
+
+        if task == RETRIEVAL:
+            reports = self._gallery.total()
+            yield self._name, Column(np.array([(rank(each), reports) for each in comparisons]))
+            return
+        is_cut = self._cut
+        cut = None if is_cut is None else np.array([(is_cut[each.right], is_cut[each.wrong]) for each in comparisons])
+        yield self._name, Column(np.array([both(each, each.image) for each in comparisons]), cut)
+        if comparisons[0].wrong_image:
+            control = np.array([both(each, str(each.wrong_image)) for each in comparisons])
+            yield with_wrong_image(self._name), Column(control)
 
     def spent_shelves(self) -> list[str]:
         """What to forget once the results are written. Only a model with a revision is known to be the same later."""
         return [self._text_shelf] if self._model else [self._text_shelf, self._image_shelf]
 
     def _scores(self) -> dict[str, Numbers]:
-        image_keys = {image: _key(self._data.images[image], list(own)) for image, own in self._texts.items()}
+        gallery = _key(self._gallery).hex()
+        image_keys = {
+            image: _key(self._data.images[image], list(own), image in self._reports and [self._reports[image], gallery])
+            for image, own in self._texts.items()
+        }
         scores = self._saved(self._image_shelf, image_keys)
         if encodes(self._scorer):
             # Texts of like length share a batch, which then needs little padding.
@@ -86,6 +117,7 @@ class Scoring:
                 self._vectors, scores = {}, {}
             waiting = [image for image in image_keys if image not in scores or not self._model]
             needed = {text for image in waiting for text in self._texts[image]}
+            needed |= set() if self._reports.keys().isdisjoint(waiting) else self._gallery.keys()
             text_keys = {text: key for text, key in text_keys.items() if text in needed}
             self._fill(self._vectors, self._text_shelf, text_keys, self._encode_texts, self._batch_size, "texts")
         if not self._still_holds(scores, self._score_images):
@@ -104,7 +136,9 @@ class Scoring:
             return True
         item, before = next(iter(saved.items()))
         [now], *_ = self._team.each(lambda: next(step([[item]])))
-        if now.shape == before.shape and np.allclose(now, before, rtol=1e-3, atol=1e-3 * np.abs(before).max()):
+        unranked = len(before) - len(self._reports.get(item, ()))  # a rank may move with the least rounding
+        slack = 1e-3 * np.abs(before[:unranked]).max()
+        if now.shape == before.shape and np.allclose(now[:unranked], before[:unranked], rtol=1e-3, atol=slack):
             return True
         warn(f"{self._name} no longer gives the scores that an interrupted run saved, so it starts afresh.")
         self._team.first(lambda: self._progress.forget(self._image_shelf))
@@ -151,15 +185,30 @@ class Scoring:
         return self._model.prepared(image) if self._model else image
 
     def _direct_scores(self, path: str, image: Any) -> Numbers:
-        texts = list(self._texts[path])
-        scores = self._numbers("score", self._scorer.score(image, texts))
+        own = self._texts[path]
+        texts = [*own, *(text for text in self._gallery if text not in own)] if path in self._reports else list(own)
+        scores = self._numbers("score", self._scorer.score(image, list(texts)))
         scores = scores.ravel() if scores.size in scores.shape else scores  # logits come as one row
-        if scores.shape != (len(self._texts[path]),):
+        if scores.shape != (len(texts),):
             raise CxrAlignError(
-                f"{self._name}: score gave shape {scores.shape} for {len(self._texts[path])} texts. "
-                "Return one number a text."
+                f"{self._name}: score gave shape {scores.shape} for {len(texts)} texts. Return one number a text."
             )
-        return scores
+        if path not in self._reports:
+            return scores
+        by_text = dict(zip(texts, scores, strict=True))
+        rivals = np.array([by_text[text] for text in self._gallery])
+        return np.append(scores[: len(own)], [self._rank(rivals, by_text[text]) for text in self._reports[path]])
+
+    def _rank(self, rivals: Numbers, least: float) -> int:
+        return int(self._gallery_counts[rivals >= least].sum())
+
+    @cached_property
+    def _gallery_counts(self) -> Numbers:
+        return np.array(list(self._gallery.values()))
+
+    @cached_property
+    def _gallery_vectors(self) -> Numbers:
+        return np.array([self._vectors[text] for text in self._gallery], np.float32)
 
     def _directions(self, method: str, inputs: list[Any]) -> Numbers:
         number = len(inputs)
@@ -178,7 +227,12 @@ class Scoring:
             raise CxrAlignError(f"{self._name}: its vectors of images and texts differ in length. Project them to one.")
         # Not a matrix product, which may round two equal rows differently and so break a tie.
         cosines: Numbers = (np.array(texts) * image).sum(axis=1)
-        return cosines * self._model.scale + self._model.bias if self._model else cosines
+        scores = cosines * self._scorer.scale + self._scorer.bias if self._model else cosines
+        if path not in self._reports:
+            return scores
+        rivals = self._gallery_vectors @ image.astype(np.float32)
+        least = (cosines[self._texts[path][text]] - _ROUNDING for text in self._reports[path])
+        return np.append(scores, [self._rank(rivals, own) for own in least])
 
     def _numbers(self, method: str, value: Any) -> Numbers:
         try:

@@ -1,108 +1,84 @@
-"""The four tasks, as comparisons: one image, a text that should win and a text that should lose."""
+"""Every task, one record each. A new record here is scored, saved, summed up and shown with no other change."""
 
-import re
-from collections import Counter
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from ..core.blind import TEXT_TASKS
 from ..core.cases import Case
-from ..core.seeded import fraction
-from ..core.sentences import split_sentences
-from ..core.splits import patient_of
-from ..loading.catalog import Entry
-from ..loading.pairs import BETWEEN_TEMPLATES, Pair
-from ..text.templates import SLOT, template_families
-
-PAIRS = "pairs"
-TASKS = (*TEXT_TASKS, PAIRS)
-UNKNOWN = "unknown"
+from ..core.errors import CxrAlignError, not_one_of
+from . import retrieval, zero_shot
+from .comparisons import Comparison, Sample
+from .sheets import SCORES, Layout
 
 
-class About(NamedTuple):
-    """What the table of scores says of a comparison. It holds no report text."""
-
-    task: str
-    id: str  # of the case whose image is shown
-    patient: str
-    pair: str  # empty outside `pairs`, where a pair's two comparisons are neighbours
-    finding: str
-    location: str  # empty in `pairs`
-    family: str  # of the denying template
+class Task(NamedTuple):
+    name: str
+    asks: str  # in plain words, for the results page
+    comparisons: Callable[[Sample], Iterable[Comparison]]
+    is_mirrored: bool = False
+    layout: Layout = SCORES
 
 
-class Comparison(NamedTuple):
-    about: About
-    image: str
-    wrong_image: str | None  # another patient's, if the split has one
-    right: str
-    wrong: str
+def _of_cases(name: str, asks: str, texts: Callable[[Case], tuple[str, str]] | None = None) -> Task:
+    """`texts` gives a case's right text and its wrong one. Default: the fields that the dataset card uses too."""
+    return Task(name, asks, partial(Sample.of_cases, task=name, texts=texts or attrgetter(*TEXT_TASKS[name])))
 
 
-def comparisons_of(entries: Sequence[Entry], pairs: Sequence[Pair]) -> list[Comparison]:
-    """Task by task, in the order of ids. Every entry has an image."""
-    entries = sorted(entries, key=lambda entry: entry.case.id)
-    wrong_images = _wrong_images(entries)
-
-    def compare(entry: Entry, task: str, details: tuple[str, str, str, str], right: str, wrong: str) -> Comparison:
-        about = About(task, entry.case.id, _patient(entry.case), *details)
-        return Comparison(about, str(entry.image), wrong_images.get(entry.case.id), right, wrong)
-
-    details = [("", case.finding or UNKNOWN, case.location or UNKNOWN, _family_in(case)) for case, _ in entries]
-    comparisons = [
-        compare(entry, task, own, getattr(entry.case, right), getattr(entry.case, wrong))
-        for task, (right, wrong) in TEXT_TASKS.items()
-        for entry, own in zip(entries, details, strict=True)
-    ]
-    for pair in pairs:
-        own = (pair.id, pair.finding, "", _family(pair.template.partition(BETWEEN_TEMPLATES)[2]) or UNKNOWN)
-        comparisons.append(compare(pair.present, PAIRS, own, pair.text_present, pair.text_absent))
-        comparisons.append(compare(pair.absent, PAIRS, own, pair.text_absent, pair.text_present))
-    return comparisons
+def _mirrored(config: str, asks: str) -> Task:
+    return Task(config, asks, partial(Sample.of_pairs, task=config), is_mirrored=True)
 
 
-def _patient(case: Case) -> str:
-    return "/".join(patient_of(case))
+TASKS = {
+    task.name: task
+    for task in (
+        _of_cases("original_vs_negation", "The report, against the same with one true finding denied."),
+        _of_cases("omitted_vs_negation", "The report without one finding, against the same with that finding denied."),
+        _of_cases("original_vs_omitted", "The report, against the same with one finding left out."),
+        _mirrored("pairs", "Can it tell yes from no? “There is cardiomegaly” against “There is no cardiomegaly”."),
+        _mirrored(
+            "swaps",
+            "Does it know what “no” belongs to? “There is cardiomegaly. There is no effusion” against "
+            "“There is no cardiomegaly. There is effusion”: the same words in another order.",
+        ),
+        _mirrored(
+            "swaps_control",
+            "Does it see the findings at all? “There is cardiomegaly” against “There is effusion”, "
+            "on the patients of the swaps.",
+        ),
+        _mirrored(
+            "sides",
+            "Does it tie “no” to a place? “There is a left effusion. There is no right effusion” against the same "
+            "with the “no” moved to the left.",
+        ),
+        Task(
+            zero_shot.NAME,
+            "Zero-shot AUC is the chance that “X” leads “no X” by more for an image with the finding than for one "
+            "without it. Guessing gets 50%.",
+            zero_shot.comparisons,
+            layout=zero_shot.LAYOUT,
+        ),
+        Task(
+            retrieval.NAME,
+            "Recall at k is the share of images whose own report is among the k that score highest, of all the "
+            "distinct reports.",
+            retrieval.comparisons,
+            layout=retrieval.LAYOUT,
+        ),
+    )
+}
 
 
-def _wrong_images(entries: Sequence[Entry]) -> dict[str, str | None]:
-    """By case. Patients are shuffled and the images moved along by more than any one has, so each is used once."""
-    patients = {case.id: _patient(case) for case, _ in entries}
-    sizes = Counter(patients.values())
-    if len(sizes) < 2:
-        return {}
-    places = {patient: (fraction("wrong image", patient), patient) for patient in sizes}
-    ring = sorted(entries, key=lambda entry: places[patients[entry.case.id]])
-    [(largest, step)] = sizes.most_common(1)
-    others = [entry for entry in ring if patients[entry.case.id] != largest]
-    wrong = {}
-    for index, (case, _) in enumerate(ring):
-        other = ring[(index + step) % len(ring)]
-        if patients[other.case.id] == patients[case.id]:  # one patient has over half of the cases
-            other = others[index % len(others)]
-        wrong[case.id] = other.image
-    return wrong
-
-
-def _family_in(case: Case) -> str:
-    """The published file names no template, so its family is read from the sentence that was added."""
-    if case.template:
-        return _family(case.template) or UNKNOWN
-    added = Counter(split_sentences(case.negation)) - Counter(split_sentences(case.omitted))
-    return next(filter(None, map(_family, added)), UNKNOWN)
-
-
-@lru_cache(1 << 14)
-def _family(sentence: str) -> str | None:
-    return next((family for shape, family in _shapes() if shape.fullmatch(sentence.rstrip("."))), None)
-
-
-@cache
-def _shapes() -> list[tuple[re.Pattern[str], str]]:
-    """The longest first, since "No evidence of edema" is also a "No {finding}"."""
-    templates = template_families()
-    return [
-        (re.compile(".{1,60}".join(map(re.escape, text.rstrip(".").split(SLOT))), re.IGNORECASE), templates[text])
-        for text in sorted(templates, key=lambda text: -len(text.replace(SLOT, "")))
-    ]
+def tasks_named(names: object) -> list[str]:
+    """In the registry's order. A string may list several, with commas or spaces between them. None is all."""
+    if names is None:
+        return list(TASKS)
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    given = [word.lower().replace("-", "_") for name in listed for word in str(name).replace(",", " ").split()]
+    if not given:
+        raise CxrAlignError(f"tasks is empty. Leave it out, or choose from: {', '.join(TASKS)}.")
+    for name in given:
+        if name not in TASKS:
+            raise not_one_of("task", name, TASKS)
+    return [name for name in TASKS if name in given]

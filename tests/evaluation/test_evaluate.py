@@ -17,7 +17,7 @@ from cxr_align.builder.cli import main
 from cxr_align.builder.evaluation.saved_scores import Progress
 from helpers import CASE, ROOT, load, python, torchrun, write_image, write_set
 
-TASKS = ["original_vs_negation", "omitted_vs_negation", "original_vs_omitted", "pairs"]
+TASKS = ["original_vs_negation", "omitted_vs_negation", "original_vs_omitted", "pairs", "swaps", "swaps_control"]
 TESTS = f"{ROOT}:{ROOT / 'tests'}"
 
 
@@ -58,26 +58,23 @@ def test_a_blind_scorer_gets_exactly_half_of_the_pairs_and_never_both_images():
     assert (pairs["accuracy"], pairs["ci95"], pairs["both_right"]["accuracy"]) == (0.5, [0.5, 0.5], 0)
     assert results["baselines"]["model, wrong image"] == results["models"]["model"]
     assert all(results["baselines"][rule]["pairs"]["accuracy"] <= 0.5 for rule in results["baselines"])
-    assert results["verdicts"]["model"]["sentence"].startswith("model did not beat the blind rules on any task.")
+    assert not any(results["verdicts"]["model"]["beats_blind"].values())
 
 
 def test_an_oracle_wins_everything_but_not_with_the_wrong_image(cases):
     results = run(Oracle(cases), name="oracle")
     tasks = results["models"]["oracle"]
     assert all((task["accuracy"], task["macro"]["accuracy"], task["ties"]) == (1, 1, 0) for task in tasks.values())
-    assert tasks["pairs"]["both_right"] == {"accuracy": 1, "ci95": [1, 1], "n": results["meta"]["pairs"]}
+    assert tasks["pairs"]["both_right"] == {"accuracy": 1, "ci95": [0.912378, 1], "n": 40}  # Wilson's, for 40 of 40
     assert 0.3 < results["baselines"]["oracle, wrong image"]["pairs"]["accuracy"] < 0.7
-    assert results["verdicts"]["oracle"]["beats_blind"] == dict(zip(TASKS, [False, False, False, True], strict=True))
-    assert (
-        "beat the blind rules on pairs, but not on original vs negation," in results["verdicts"]["oracle"]["sentence"]
-    )
+    assert results["verdicts"]["oracle"]["beats_blind"] == dict(zip(TASKS, [False] * 3 + [True] * 3, strict=True))
 
 
 def test_the_blind_rules_win_the_three_tasks_of_the_published_benchmark():
     baselines = run(Constant())["baselines"]
     winners = dict(zip(TASKS, ["fewer_negations", "shorter", "longer"], strict=False))
     assert all(baselines[rule][task]["accuracy"] == 1 for task, rule in winners.items())
-    assert [task["accuracy"] for task in baselines["chance"].values()] == [0.5] * 4
+    assert [task["accuracy"] for task in baselines["chance"].values()] == [0.5] * 6
     assert baselines["chance"]["pairs"]["both_right"]["accuracy"] == 0.25
 
 
@@ -120,7 +117,7 @@ def test_cut_texts_are_counted_and_the_rest_are_scored_apart(cases):
 
 def test_two_models_get_a_paired_difference(cases):
     results = run({"oracle": Oracle(cases), "one": Encoder(), "same": Encoder()})
-    assert results["differences"]["one"]["same"]["pairs"] == {"difference": 0, "ci95": [0, 0]}
+    assert results["differences"]["one"]["same"]["pairs"] == {"difference": 0, "ci95": [0, 0], "p_value": 1}
     own, lead = results["models"]["one"]["pairs"], results["differences"]["oracle"]["one"]["pairs"]
     assert own["ci95"][0] < own["ci95"][1] and lead["difference"] == pytest.approx(1 - own["accuracy"])
     assert lead["ci95"] == pytest.approx([1 - own["ci95"][1], 1 - own["ci95"][0]], abs=1e-5)
@@ -181,13 +178,13 @@ def test_results_ignore_the_order_of_cases_and_record_what_they_rest_on(cases):
 
     assert changed(before) == {"data_digest"}
     write_image("set/0.png", grey=0, size=(9, 9))
-    assert changed(run(Encoder())) == {"images_digest"}
+    assert changed(run(Encoder())) == {"images_digest", "task_digests"}
     assert str(Path.cwd()) not in json.dumps(after)
 
 
 @pytest.mark.parametrize("kind", [Encoder, Blind])
 def test_an_interrupted_run_resumes_and_leaves_earlier_output_whole(kind):
-    run(Constant(), out="out")
+    run(Constant(), name="earlier", out="out")
     earlier = files("out")
     with pytest.raises(KeyboardInterrupt):
         run(kind(stop_after=24), out="out", batch_size=8)
@@ -196,10 +193,11 @@ def test_an_interrupted_run_resumes_and_leaves_earlier_output_whole(kind):
     run(resumed, out="out", batch_size=8)
     assert len(resumed.seen) == 16 + 1  # one is scored again, to see that the scorer is the same
     assert kind is Blind or sum(map(len, resumed.texts)) == 1
-    run(kind(), out="whole", batch_size=8)
-    assert files("out") == files("whole") and len(list(Path("out").iterdir())) == 3
+    run({"model": kind(), "earlier": Constant()}, out="whole", batch_size=8)
+    assert files("out") == files("whole") and len(list(Path("out").iterdir())) == len(files("out"))
 
 
+@pytest.mark.slow
 def test_a_killed_command_resumes():
     Path("mine.py").write_text(
         "import os\nfrom evaluation_helpers import Blind\n"
@@ -217,9 +215,9 @@ def test_a_killed_command_resumes():
 @pytest.mark.parametrize(("kind", "other"), [(Encoder, lambda: Encoder(seed=1)), (Blind, Constant), (Blind, Encoder)])
 def test_another_scorer_under_the_same_name_starts_afresh(kind, other):
     with pytest.raises(KeyboardInterrupt):
-        run(kind(stop_after=24), out="out", batch_size=8)
+        run(kind(stop_after=24), out="out", tasks=TASKS, batch_size=8)
     with pytest.warns(CxrAlignWarning, match="starts afresh"):
-        assert run(other(), out="out") == run(other())
+        assert run(other(), out="out", tasks=TASKS) == run(other(), tasks=TASKS)
 
 
 def test_a_changed_image_is_scored_again():
@@ -229,6 +227,7 @@ def test_a_changed_image_is_scored_again():
     assert run(Encoder(), out="out") == run(Encoder())
 
 
+@pytest.mark.slow
 def test_two_processes_share_the_work_and_give_the_results_of_one():
     Path("mine.py").write_text(
         "import os\nfrom evaluation_helpers import Encoder\n"
@@ -250,7 +249,7 @@ def test_one_process_of_many_can_evaluate_alone(monkeypatch):
     monkeypatch.setenv("RANK", "1")
     monkeypatch.setenv("WORLD_SIZE", "2")
     run(Constant(), out="out", distributed=False)
-    assert len(files("out")) == 3
+    assert "results.json" in files("out")
 
 
 @pytest.mark.parametrize(
@@ -361,7 +360,7 @@ def test_a_split_without_pairs_or_a_second_patient_says_so():
     with pytest.warns(CxrAlignWarning, match="has one patient"):
         results = run(Blind(), out="out")
     assert list(results["models"]["model"]) == TASKS[:3] and "model, wrong image" not in results["baselines"]
-    assert "has no pairs" in results["verdicts"]["model"]["sentence"]
+    assert results["verdicts"]["model"]["answer"] == "too_few"
 
 
 def test_the_arguments_of_loading_apply():
@@ -385,12 +384,13 @@ def test_the_command_prints_a_short_table(capsys):
     models = ["my scorers/own_file.py:scorer", "evaluation_helpers:Constant"]
     assert main(["evaluate", "set", "--model", *models, "--name", "blind", "flat", "--out", "out"]) == 0
     printed = capsys.readouterr().out
-    assert len(printed.splitlines()) < 25 and "effusion" not in printed
-    assert re.search(r"^blind minus flat .* \+50\.0 \(\+50\.0 to \+50\.0\)$", printed, re.MULTILINE)
-    assert re.search(r"^flat, ties +40 of 40", printed, re.MULTILINE)
+    assert max(map(len, printed.splitlines())) <= 110 and "effusion" not in printed
+    assert re.search(r"^blind minus flat .* \+50\.0\n +p < 0\.001", printed, re.MULTILINE)
+    assert "flat tied in 280 of 280 comparisons." in printed and "blind does not see the findings" in printed
     assert main(["evaluate", "set", "--model", *models, "--name", "one", "--out", "out"]) == 2
 
 
+@pytest.mark.slow
 def test_a_scorer_of_ones_own_needs_no_torch():
     script = (
         "import sys; sys.modules['torch'] = None; import cxr_align\n"
@@ -402,16 +402,19 @@ def test_a_scorer_of_ones_own_needs_no_torch():
 
 
 def holds(now, before):
-    """Whether every key of `before` is still there, with its value."""
+    """Whether every key of `before` is still there, with its value. Four patients now get no interval."""
     if isinstance(before, dict):
-        return all(key in now and holds(now[key], value) for key, value in before.items())
+        return all(
+            key in now and holds(now[key], [now[key][0] and -1, 1] if key == "ci95" else value)
+            for key, value in before.items()
+        )
     return now == before
 
 
 def test_results_of_format_1_are_still_ours_and_still_what_we_write():
     stored = ROOT / "tests/formats/results-v1"
     shutil.copytree(stored, "out")
-    results = run(Oracle(made_up_set("few", 4)), data_dir="few", out="out")
+    results = run(Oracle(made_up_set("few", 4)), data_dir="few", out="out", tasks=TASKS[:4])
     before = json.loads((stored / "results.json").read_text())
     assert before["meta"].keys() <= results["meta"].keys()
     assert holds(results, {key: before[key] for key in ("format_version", "models", "baselines", "differences")})

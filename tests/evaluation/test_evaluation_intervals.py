@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cxr_align.builder.evaluation import bootstrap
-from cxr_align.builder.evaluation.bootstrap import Bootstrap, average
+from cxr_align.builder.evaluation.bootstrap import Bootstrap
 
 TRIALS = 400  # so a true 95% shows as 92% to 98%
 
@@ -27,12 +27,10 @@ def test_with_several_cases_a_patient():
         first = random.random(len(patients)) < skill
         second = first & (random.random(len(patients)) < 0.8)
         outcomes = np.column_stack([first, second]).astype(float)
-        is_common = random.random(len(patients)) < 0.8
         by_patient, by_case = Bootstrap(patients, False), Bootstrap(np.arange(len(patients)), False)
-        whole, *findings = by_patient.means(outcomes, [patients >= 0, is_common, ~is_common])
+        [whole] = by_patient.means(outcomes, [patients >= 0])
         return [
             (by_patient.interval(whole.of(0)), 0.7),
-            (by_patient.interval(average(findings).of(0)), 0.7),
             (by_patient.interval(whole.of(0, minus=1), lowest=-1), 0.14),
             (by_case.interval(by_case.means(outcomes, [patients >= 0])[0].of(0)), 0.7),
         ]

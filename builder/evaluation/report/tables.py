@@ -1,0 +1,159 @@
+"""Results as tables that are narrow enough for a phone, a printed page and a terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from ...core.cases import LOCATIONS
+from .. import retrieval, zero_shot
+from ..baselines import BLIND, CHANCE, label, with_wrong_image
+from ..intervals import whole_range
+from ..sheets import Results
+from .wording import tasks_in, title
+
+_MOST_COLUMNS = 4
+_USUAL = {zero_shot.NAME: "zero-shot AUC"} | {name: title(name) for name in retrieval.RECALLS}
+
+
+class Cell(NamedTuple):
+    main: str = ""
+    interval: str = ""
+    note: str = ""
+
+
+class Table(NamedTuple):
+    corner: str
+    columns: list[str]
+    rows: list[tuple[str, list[Cell]]]
+
+
+def share_in(figures: Results) -> float:
+    return float(next(figures[key] for key in ("accuracy", "auc", "recall") if key in figures))
+
+
+def interval_in(figures: Results) -> list[float] | None:
+    """None where there are too few patients for one."""
+    ends: list[float] | None = figures.get("ci95")
+    return None if ends == whole_range(-1 if "difference" in figures else 0) else ends
+
+
+def cell(figures: Results | None, note: str = "") -> Cell:
+    """In percent, or for a difference in points."""
+    if not figures:
+        return Cell()
+    is_lead = "difference" in figures
+    value, *ends = (
+        f"{round(100 * number, 1) + 0:{'+' * is_lead}.1f}"
+        for number in (figures["difference"] if is_lead else share_in(figures), *(interval_in(figures) or ()))
+    )
+    if (p_value := figures.get("p_value")) is not None:
+        note = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
+    return Cell(value, " to ".join(ends) if len(set(ends)) > 1 else "", note)
+
+
+def scorers_in(results: Results, *, mirrored: bool) -> dict[str, Results]:
+    """Each model above its wrong-image control, then the blind rules where they can win, and chance."""
+    scorers = results["models"] | results["baselines"]
+    names = [name for model in results["models"] for name in (model, with_wrong_image(model))]
+    return {name: scorers[name] for name in (*names, *(() if mirrored else BLIND[1:]), CHANCE) if name in scorers}
+
+
+def accuracies(results: Results, *, mirrored: bool) -> list[Table]:
+    tasks = tasks_in(results, mirrored=mirrored)
+    rows = {
+        label(name): {title(task): cell(own.get(task)) for task in tasks}
+        for name, own in scorers_in(results, mirrored=mirrored).items()
+    }
+    sizes = {title(task): Cell(f"{results['baselines'][CHANCE][task]['n'] // (1 + mirrored):,}") for task in tasks}
+    return _tables("accuracy, %", [*rows.items(), ("number of pairs" if mirrored else "number of cases", sizes)])
+
+
+def usual_figures(results: Results) -> list[Table]:
+    """Zero-shot AUC and recall."""
+    rows = []
+    chance: dict[str, Cell] = {}
+    for model in results["models"]:
+        own = {zero_shot.NAME: results[zero_shot.NAME].get(model, {}).get("macro")} | results[retrieval.NAME].get(
+            model, {}
+        )
+        rows.append((model, {column: cell(own.get(name)) for name, column in _USUAL.items()}))
+        chance |= {
+            column: cell({"recall": own[name].get("chance", 0.5)}) for name, column in _USUAL.items() if own.get(name)
+        }
+    return _tables("%", [*rows, (CHANCE, chance)])
+
+
+def differences(results: Results, *, with_controls: bool) -> Iterator[Table]:
+    """Between models, and `with_controls`, between each model and itself with the wrong image."""
+    rivals = {f"{model} minus {other}": (model, other) for model, other in combinations(results["models"], 2)}
+    if with_controls:
+        rivals |= {f"{model} minus its wrong image": (model, with_wrong_image(model)) for model in results["models"]}
+    leads = {name: results["differences"][model].get(other, {}) for name, (model, other) in rivals.items()}
+    for columns in (*({task: title(task) for task in tasks} for tasks in _groups(results)), _USUAL):
+        rows = [(name, {column: cell(own.get(key)) for key, column in columns.items()}) for name, own in leads.items()]
+        yield from _tables("difference, points", rows)
+
+
+def details(results: Results, model: str) -> Iterator[Table]:
+    def cells(task: Results) -> dict[str, Cell]:
+        cut = task["truncated"]
+        uncut = cut["uncut"] if cut and cut["texts"] else None
+        return {
+            "macro accuracy, %": cell(task["macro"]),
+            "both images right, %": cell(task.get("both_right")),
+            "ties": Cell(f"{task['ties']:,} of {task['n']:,}"),
+            "texts cut": Cell(f"{cut['texts']:,} of {2 * task['n']:,}" if cut else ""),
+            "accuracy where none was cut, %": _counted(uncut),
+        }
+
+    own = results["models"][model]
+    for tasks in _groups(results):
+        yield from _by_column(model, {title(task): cells(own[task]) for task in tasks if task in own})
+
+
+def breakdown(results: Results, model: str, key: str) -> Iterator[Table]:
+    own = results["models"][model]
+    for tasks in _groups(results):
+        values = in_order({value for task in tasks if task in own for value in own[task][key]})
+        columns = {title(t): {value: _counted(own[t][key].get(value)) for value in values} for t in tasks if t in own}
+        yield from _by_column(model, columns)
+
+
+def aucs(results: Results, model: str) -> list[Table]:
+    rows = [
+        (
+            finding,
+            {"AUC, %": cell(own), "images with it": Cell(f"{own['present']:,}"), "without": Cell(f"{own['absent']:,}")},
+        )
+        for finding, own in results[zero_shot.NAME].get(model, {}).get("by_finding", {}).items()
+    ]
+    return _tables(model, rows)
+
+
+def in_order(values: set[str]) -> list[str]:
+    return sorted(values, key=lambda value: (LOCATIONS.index(value) if value in LOCATIONS else len(LOCATIONS), value))
+
+
+def _groups(results: Results) -> list[list[str]]:
+    return [tasks_in(results, mirrored=mirrored) for mirrored in (True, False)]
+
+
+def _counted(figures: Results | None) -> Cell:
+    return cell(figures, f"n = {figures['n']:,}") if figures else Cell()
+
+
+def _by_column(corner: str, columns: Mapping[str, Mapping[str, Cell]]) -> list[Table]:
+    names = next(iter(columns.values()), {})
+    return _tables(corner, [(name, {column: cells[name] for column, cells in columns.items()}) for name in names])
+
+
+def _tables(corner: str, rows: Sequence[tuple[str, Mapping[str, Cell]]]) -> list[Table]:
+    """As many as the columns need, with no empty row or column."""
+    names = dict.fromkeys(column for _, cells in rows for column in cells)
+    filled = [column for column in names if any(cells.get(column, Cell()).main for _, cells in rows)]
+    tables = []
+    for start in range(0, len(filled), _MOST_COLUMNS):
+        columns = filled[start : start + _MOST_COLUMNS]
+        lines = ((name, [cells.get(column, Cell()) for column in columns]) for name, cells in rows)
+        tables.append(Table(corner, columns, [line for line in lines if any(each.main for each in line[1])]))
+    return tables

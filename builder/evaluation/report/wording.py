@@ -1,0 +1,69 @@
+"""Results in words, as the terminal and the page both give them."""
+
+from collections.abc import Iterator
+
+from ...core.errors import count
+from .. import retrieval
+from ..seen import seen_sentence
+from ..sheets import SCORES, Results
+from ..tasks import TASKS
+from ..verdict import CONTROL, SWAPS
+
+
+def title(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def tasks_in(results: Results, *, mirrored: bool) -> list[str]:
+    """The two behind the verdict come first."""
+    run = {task for tasks in results["models"].values() for task in tasks}
+    names = dict.fromkeys((CONTROL, SWAPS, *TASKS))
+    return [
+        name for name in names if name in run and (TASKS[name].is_mirrored, TASKS[name].layout) == (mirrored, SCORES)
+    ]
+
+
+def heading(results: Results) -> str:
+    meta = results["meta"]
+    sizes = f"{count(meta['cases'], 'case')} of {count(meta['patients'], 'patient')}"
+    return f"{', '.join(meta['sources'])}, {meta['split']} split: {sizes}"
+
+
+def cautions(results: Results) -> Iterator[str]:
+    """What a reader must know before quoting a figure."""
+    meta = results["meta"]
+    if meta["sources"] == ["demo"]:
+        yield "These are the demo's made-up cases. They say nothing about real X-rays."
+    for name, seen in meta["seen_patients"].items():
+        if seen:
+            yield seen_sentence(name, seen)
+    if meta["limit"]:
+        yield f"This is a sample: at most {count(meta['limit'], 'case')}, and as many pairs of each kind."
+    if meta["skipped"] and any(meta["skipped"].values()):
+        yield f"Left out: {skipped(meta)}."
+
+
+def skipped(meta: Results) -> str:
+    if meta["skipped"] is None:
+        return "not recorded"
+    kinds = {"missing_image": "with no image", "unreadable_image": "whose image can't be read"}
+    parts = [f"{count(number, 'case')} {kinds[kind]}" for kind, number in meta["skipped"].items() if number]
+    return ", and ".join(parts) or "none"
+
+
+def notes(results: Results) -> Iterator[str]:
+    """On how each model was run."""
+    for name, about in results["meta"]["models"].items():
+        yield from (f"{name}: {note}" for note in about.get("notes") or ())
+        if name not in results[retrieval.NAME] and about["kind"] == "generative":
+            yield f"{name}: recall was not measured, since it would have to read every report with every image."
+
+
+def ties_and_cuts(results: Results) -> Iterator[str]:
+    for name, tasks in results["models"].items():
+        total, ties = (sum(task[key] for task in tasks.values()) for key in ("n", "ties"))
+        cut = sum(task["truncated"]["texts"] for task in tasks.values() if task["truncated"])
+        if ties:
+            yield f"{name} tied in {ties:,} of {count(total, 'comparison')}."
+        if cut:
+            yield f"{name} had {cut:,} of {count(2 * total, 'text')} cut at its token limit."
