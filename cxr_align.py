@@ -21,16 +21,18 @@ __path__ = [str(pathlib.Path(__file__).parent)]
 from cxr_align.builder import __version__
 from cxr_align.builder.core.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.demo import cached_demo, demo
+from cxr_align.builder.demo.default import on_demo_by_default
+from cxr_align.builder.evaluation import run as _evaluation
 from cxr_align.builder.evaluation.compare import compare
-from cxr_align.builder.evaluation.run import evaluate
 from cxr_align.builder.generation.generate import generate
 from cxr_align.builder.generation.label_table import label
-from cxr_align.builder.loading import hook, rows
+from cxr_align.builder.loading import rows
 from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.configs import CONFIGS, VERSION
+from cxr_align.builder.loading.datasets_private import ShardedBuilder, register
 from cxr_align.builder.loading.local_set import LocalSet
-from cxr_align.builder.loading.options import Options, parse_options
-from cxr_align.builder.loading.shards import Stream, shards
+from cxr_align.builder.loading.options import parse_options
+from cxr_align.builder.loading.shards import Shard, shards
 from cxr_align.builder.loading.urls import urls
 from cxr_align.builder.publishing.export import export
 from cxr_align.builder.publishing.publish import publish
@@ -62,11 +64,13 @@ __all__ = [
     "with_negatives",
 ]
 
+evaluate = on_demo_by_default(_evaluation.evaluate)
+
 _BASE_ARGUMENTS = set(inspect.signature(datasets.DatasetBuilder.__init__).parameters) - {"data_dir", "config_name"}
 
 
-class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
-    """The builder behind `load_dataset("cxr_align", config_name, ...)`.
+class CxrAlign(ShardedBuilder):
+    """The `GeneratorBasedBuilder` behind `load_dataset("cxr_align", config_name, ...)`.
 
     Args:
         config_name: `original` (default), `omitted`, `negation`, `triplet`; the mirrored `pairs`, `swaps`,
@@ -95,7 +99,7 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             raise CxrAlignError("data_files is not used. Name cxr-align.json or its folder with data_dir.")
         base = {key: kwargs.pop(key) for key in _BASE_ARGUMENTS & set(kwargs)}
         options = parse_options(**kwargs)
-        data = options.data_dir_or_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
+        data = options.data_dir or cached_demo(base.get("cache_dir") or datasets.config.HF_DATASETS_CACHE)
         local = LocalSet(data, options, base.get("token"))
         self._options, self._splits = options, CONFIGS[name].items(local)
         if not self._splits:
@@ -111,52 +115,41 @@ class CxrAlign(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
             for name, items in self._splits.items()
         ]
 
-    def _generate_examples(self, shards: list[tuple[rows.Item, ...]]) -> Iterator[tuple[object, dict[str, object]]]:
+    def _generate_examples(self, shards: list[Shard[rows.Item]]) -> Iterator[tuple[object, dict[str, object]]]:
         config, options = CONFIGS[self.config.name], self._options
         for item in chain.from_iterable(shards):
             if row := config.row(item, options.image_size, options.missing_images):
                 yield row["id"], row
 
-    def _get_examples_iterable_for_split(self, split_generator: datasets.SplitGenerator) -> Stream:
-        return Stream(self._generate_examples, split_generator.gen_kwargs)
-
-    def _prepare_split_single(self, *args: Any, **kwargs: Any) -> Iterator[object]:
-        """An unreadable image shows only now. Unwrapped here, its error survives leaving a worker."""
-        try:
-            yield from super()._prepare_split_single(*args, **kwargs)
-        except datasets.exceptions.DatasetGenerationError as error:
-            if isinstance(error.__cause__, CxrAlignError):
-                raise error.__cause__ from None
-            raise
-
-    def _save_infos(self) -> None:
-        """With save_infos, datasets 3 would write one set's sizes into our package and enforce them on all."""
-
     def as_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
-        self._check_split(split)
+        self._splits_in(split)
         if self.info.splits:
             rows.report_skipped(self._splits, {name: info.num_examples for name, info in self.info.splits.items()})
         return super().as_dataset(split, *args, **kwargs)
 
     def as_streaming_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
-        self._check_split(split)
+        """A sum of splits is one stream, which shuffles and resumes as a single split does."""
+        names = self._splits_in(split)
+        if len(names) > 1 and isinstance(split, str) and "[" not in split:
+            return self.stream_of([item for name in names for item in self._splits[name]], split)
         return super().as_streaming_dataset(split, *args, **kwargs)
 
-    def _check_split(self, split: object) -> None:
-        """`split` may be a list, a sum or a slice: "train[:10%]+test"."""
-        for part in split if isinstance(split, list | tuple) else [split]:
-            if isinstance(part, str | datasets.NamedSplit):
-                for name in re.findall(r"(?:^|\+)\s*([^\s+\[]+)", str(part)):
-                    if name != "all" and name not in self._splits:
-                        error = not_one_of("split", name, self._splits)
-                        raise CxrAlignError(f'{error} To split by patient afresh, pass resplit="80/10/10".')
+    def _splits_in(self, split: object) -> list[str]:
+        """`split` may be a list, a sum or a slice: "train[:10%]+test". A name that the config lacks is refused."""
+        parts = split if isinstance(split, list | tuple) else [split]
+        written = "+".join(str(part) for part in parts if isinstance(part, str | datasets.NamedSplit))
+        names = []
+        for name in re.findall(r"(?:^|\+)\s*([^\s+\[]+)", written):
+            if name != "all" and name not in self._splits:
+                error = not_one_of("split", name, self._splits)
+                raise CxrAlignError(f'{error} To split by patient afresh, pass resplit="80/10/10".')
+            names += self._splits if name == "all" else [name]
+        return names
 
-
-Options.make_demo = cached_demo
 
 if __name__ == "__main__":
     from cxr_align.builder.cli import main
 
     raise SystemExit(main())
 
-hook.install(__file__)
+register(__file__)

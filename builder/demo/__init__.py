@@ -9,6 +9,7 @@ from filelock import FileLock
 from PIL import Image
 
 from ..core.errors import CxrAlignError, warn
+from ..files.packaged import package_digest
 from ..files.paths import PathLike, as_path
 from ..files.sets import PROVENANCE_FILE, own_provenance
 from ..files.tables import read_table
@@ -16,8 +17,7 @@ from ..files.writing import write_files
 from ..generation.generate import Generated, build_set
 from ..generation.workers import Workers
 from ..labelers import RuleLabeler
-from ..loading.cache_key import code_digest
-from ..loading.hook import NAME
+from ..loading.datasets_private import NAME
 from ..sources import Columns, read_source
 from ..text.templates import templates_named
 from .drawing import draw_chest
@@ -57,7 +57,7 @@ def cached_demo(cache_dir: PathLike) -> Path:
         "No data_dir was given and CXR_ALIGN_DATA is not set, so this is the built-in demo: made-up reports and "
         "drawings, not the benchmark. Pass data_dir to load cxr-align.json."
     )
-    folder = Path(cache_dir).expanduser().resolve() / "cxr_align_demo" / code_digest()
+    folder = Path(cache_dir).expanduser().resolve() / "cxr_align_demo" / package_digest()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (folder / PROVENANCE_FILE).exists():

@@ -8,8 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-import datasets
-
 from ..core.errors import CxrAlignError, count, not_one_of, some, warn
 from ..core.progress import bar
 from ..core.seeded import fraction
@@ -49,8 +47,7 @@ def read_data(split: str, options: Options, tasks: Sequence[str] | None = None, 
     wanted = tasks or tasks_named(None)
     # Cases without an image are loaded too, to be counted.
     policy = "error" if options.missing_images == "error" else "keep"
-    place = options.data_dir_or_demo(datasets.config.HF_DATASETS_CACHE)
-    local = LocalSet(place, replace(options, missing_images=policy))
+    local = LocalSet(options.required_data_dir, replace(options, missing_images=policy))
     if not isinstance(split, str) or split not in local.cases:
         raise CxrAlignError(f"{not_one_of('split', split, local.cases)} Name one with split (--split).")
     whole = sorted(local.cases[split], key=lambda entry: entry.case.id)

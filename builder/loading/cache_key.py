@@ -11,8 +11,6 @@ from .configs import Config
 from .local_set import LocalSet
 from .rows import Item, images_of
 
-_PIXEL_MODULES = ("images.py", "dicom.py")
-
 
 def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: LocalSet) -> str:
     """Of the rows themselves, so that nothing else costs a new cache.
@@ -29,26 +27,16 @@ def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: 
 
 
 @cache
-def code_digest() -> str:
-    """Of our source and rule files, so that an upgrade counts even when the version number stays."""
-    package = Path(__file__).parents[1]
-    main = [package.parent / "cxr_align.py", package.parent / "__init__.py"]  # in a checkout, and installed
-    digest = hashlib.sha256()
-    for path in [*main, *sorted(package.rglob("*"))]:
-        if path.suffix in (".py", ".toml", ".csv") and path.is_file():
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-@cache
 def _pixel_code() -> list[str]:
-    return [without_prose(Path(__file__).with_name(name).read_text(encoding="utf-8")) for name in _PIXEL_MODULES]
-
-
-def without_prose(source: str) -> str:
-    """Python source without its comments, docstrings and layout."""
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
-            del node.body[0]
-    return ast.unparse(tree)
+    """images.py and the neighbours that it imports, without their comments, docstrings and layout."""
+    modules, code = ["images"], []
+    for module in modules:
+        tree = ast.parse(Path(__file__).with_name(f"{module}.py").read_bytes())
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
+                del node.body[0]
+            elif isinstance(node, ast.ImportFrom) and node.level == 1:
+                names = [node.module] if node.module else [alias.name for alias in node.names]
+                modules += [name for name in names if name not in modules]
+        code.append(ast.unparse(tree))
+    return code

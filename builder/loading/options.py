@@ -1,10 +1,8 @@
 """The arguments of `load_dataset("cxr_align", ...)`, checked once."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 from ..core.errors import CxrAlignError, not_one_of, whole_number
 from ..core.limits import LARGEST_IMAGE_SIZE
@@ -25,12 +23,6 @@ class Options:
     image_size: int | None
     resplit: Shares | None
     release: str | None
-
-    # Makes the demo in a cache folder. cxr_align.py sets it, since the demo is generated and loading never generates.
-    make_demo: ClassVar[Callable[[Path], Path]]
-
-    def data_dir_or_demo(self, cache_dir: str | Path) -> Path:
-        return self.data_dir or Options.make_demo(Path(cache_dir))
 
     @property
     def required_data_dir(self) -> Path:

@@ -19,6 +19,7 @@ Token = str | bool | None  # as the Hub's client takes it
 
 REPO = r"\w[\w.-]*/[\w.-]+"
 VERSION = r"(?:0|[1-9][0-9]*)(?:\.(?:0|[1-9][0-9]*)){2}"
+_ON_HUB = re.compile(rf"({REPO})@v?({VERSION})")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class Release:
     name: str  # as the user gave it
     manifest: Manifest
     hasher: Hasher
+
+    @property
+    def label(self) -> str:
+        """For what leaves this machine, where a folder's path must not go."""
+        return self.name if _ON_HUB.fullmatch(self.name.strip()) else f"a dry run of v{self.manifest.version}"
 
     @property
     def shares(self) -> Shares | None:
@@ -50,7 +56,7 @@ class Release:
 
 def open_release(release: str, file: Path, token: Token) -> Release:
     """A name of the form org/name@v1.0.0 is always the Hub's, so that no folder can stand in for a release unseen."""
-    if parts := re.fullmatch(rf"({REPO})@v?({VERSION})", release.strip()):
+    if parts := _ON_HUB.fullmatch(release.strip()):
         manifest = fetch_manifest(parts[1], f"v{parts[2]}", token)
         if manifest.version != parts[2]:
             raise CxrAlignError(

@@ -17,10 +17,14 @@ def reports_beside(file: Path) -> Path:
 
 
 @without_collection()
+def located_reports(cases: Catalog) -> Catalog[LabelledReport]:
+    return located(read_reports(reports_beside(cases.file)), cases.file, cases.image_dir)
+
+
+@without_collection()
 def reports_catalog(cases: Catalog, options: Options) -> Catalog[LabelledReport]:
     """The cases lead, so that no report moves one: they are what a release pins and what a user edits."""
-    path = reports_beside(cases.file)
-    reports = located(read_reports(path), cases.file, cases.image_dir)
+    path, reports = reports_beside(cases.file), located_reports(cases)
     sources = {patient_of(case)[0] for case, _ in cases.entries}
     if foreign := sorted({report.source for report, _ in reports.entries if patient_of(report)[0] not in sources}):
         raise CxrAlignError(

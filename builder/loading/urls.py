@@ -11,9 +11,10 @@ from urllib.parse import quote
 from ..core.errors import CxrAlignError, count, some, warn
 from ..files import mimic_layout as mimic
 from ..files.paths import PathLike
-from .catalog import read_catalog
+from .catalog import Entry, ReportEntry, read_catalog
 from .images import is_image, is_partial_jpeg
 from .options import parse_options
+from .reports import located_reports, reports_beside
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,17 @@ class Downloads:
 
 
 def urls(data_dir: PathLike, image_dir: PathLike | None = None, *, release: str | None = None) -> Downloads:
-    """MIMIC's two tables while either is missing, then the images that are missing or half downloaded."""
+    """MIMIC's two tables while either is missing, then the images that are missing or half downloaded.
+
+    The images are those of the cases and, in a set made with `--keep-all`, of its other reports.
+    """
     options = parse_options(data_dir=data_dir, image_dir=image_dir, release=release)
     catalog = read_catalog(options.required_data_dir, options.image_dir, options.release)
-    entries = [entry for entry in catalog.entries if entry.case.is_mimic]
+    everything: list[Entry | ReportEntry] = list(catalog.entries)
+    if reports_beside(catalog.file).exists():
+        ids = {case.id for case, _ in catalog.entries}
+        everything += [entry for entry in located_reports(catalog).entries if entry.case.id not in ids]
+    entries = [entry for entry in everything if entry.case.is_mimic]
     if not entries:
         raise CxrAlignError(
             f"{catalog.file} holds no MIMIC cases, and only MIMIC's images have URLs that we know. "
@@ -44,7 +52,7 @@ def urls(data_dir: PathLike, image_dir: PathLike | None = None, *, release: str 
         )
     found = [f"{mimic.BASE_URL}files/{folder}/{quote(name, safe='')}.jpg" for name, folder in needed.items() if folder]
     unlisted = [case_id for case_id, folder in needed.items() if not folder]
-    unlisted += [case.id for case in catalog.missing if not case.is_mimic]
+    unlisted += [case.id for case, image in everything if not (image or case.is_mimic)]
     if unlisted:
         message = (
             f"There is no URL for {count(len(unlisted), 'missing image')} that MIMIC's tables don't list: "

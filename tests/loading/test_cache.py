@@ -1,5 +1,6 @@
 """The cache is used when nothing changed, and never otherwise."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from cxr_align import CxrAlignWarning
-from helpers import CASE, ROOT, dicom_id, flat, load, published, python, write_image, write_tables
+from cxr_align.builder.loading import cache_key
+from helpers import CASE, ROOT, dicom_id, flat, load, published, write_image, write_tables
 
 
 @pytest.fixture(autouse=True)
@@ -64,13 +66,39 @@ def test_a_changed_variable_shows(monkeypatch):
     assert load()["train"][0]["image"].format == "PNG"
 
 
-def test_new_code_shows_under_the_same_version():
-    shutil.copytree(ROOT / "builder", "code/builder", ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(ROOT / "cxr_align.py", "code")
-    script = (
-        "import cxr_align, datasets; print(datasets.load_dataset('cxr_align', data_dir='set')['test'][0]['chosen'])"
-    )
-    assert python("-c", script, path="code").stdout.strip() == "Pleural Effusion"
-    source = Path("code/builder/files/cases_json.py")
-    source.write_text(source.read_text().replace('=fields["chosen"]', '=fields["chosen"].upper()'))
-    assert python("-c", script, path="code").stdout.strip() == "PLEURAL EFFUSION"
+def test_only_what_changes_a_configs_rows_makes_a_new_cache():
+    def cache(config):
+        return load(config)["test"].cache_files
+
+    before = cache("original"), cache("negation")
+    file = Path("set/cxr-align.json")
+    file.write_text(json.dumps(json.loads(file.read_text()), indent=3))
+    write_tables("set", count=9)
+    assert (cache("original"), cache("negation")) == before
+    file.write_text(file.read_text().replace("There is no", "No evidence of"))
+    assert cache("original") == before[0] and cache("negation") != before[1]
+
+
+def test_new_pixel_code_makes_a_new_cache_and_a_new_comment_does_not(monkeypatch):
+    def cache():
+        cache_key._pixel_code.cache_clear()
+        return load(image_size=8)["test"].cache_files
+
+    def append(name, text):
+        Path(code, name).write_text(Path(code, name).read_text().replace('"""', '"""Reworded. ', 1) + text)
+
+    code = shutil.copytree(ROOT / "builder/loading", Path("code").resolve())
+    before = cache()
+    monkeypatch.setattr(cache_key, "__file__", str(code / "cache_key.py"))
+    append("images.py", "\n\n# A comment.\n")
+    append("finder.py", "UNRELATED = 1\n")
+    assert cache() == before
+    append("dicom.py", "GAMMA = 2\n")
+    assert cache() != before
+    cache_key._pixel_code.cache_clear()
+
+
+def test_new_code_that_changes_a_row_shows(monkeypatch):
+    assert load()["test"][0]["finding"] == 9
+    monkeypatch.setattr("cxr_align.builder.core.cases.finding_named", lambda name: "Atelectasis")
+    assert load()["test"][0]["finding"] == 0
