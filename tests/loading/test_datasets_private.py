@@ -18,13 +18,16 @@ PARTS = {
     "load:DatasetModule": "module_path hash builder_kwargs",
     "builder:GeneratorBasedBuilder._get_examples_iterable_for_split": "self split_generator",
     "builder:GeneratorBasedBuilder._prepare_split_single": "self",
-    "builder:GeneratorBasedBuilder._save_infos": "self",
     "iterable_dataset:IterableDataset": "ex_iterable info split",
     "iterable_dataset:ExamplesIterable": "generate_examples_fn kwargs",
     "iterable_dataset:ExamplesIterable.num_shards.fget": "self",
     "iterable_dataset:ExamplesIterable.shuffle_data_sources": "self generator",
     "iterable_dataset:ExamplesIterable.shard_data_sources": "self num_shards index contiguous",
 }
+
+
+if datasets.__version__.startswith("3."):
+    PARTS |= {"builder:GeneratorBasedBuilder._save_infos": "self", "streaming:lock_importable_file": ""}
 
 
 def moved():
