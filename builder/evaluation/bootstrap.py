@@ -12,7 +12,7 @@ from .sheets import Flags, Numbers, Results
 DRAWS = 2000
 SEED = 0
 
-_WEIGHTS_AT_ONCE = 1 << 23
+_WEIGHTS_AT_ONCE = 1 << 22
 
 Indexes = NDArray[np.intp]
 
@@ -51,8 +51,9 @@ class Bootstrap:
         random, totals = np.random.default_rng(SEED), []
         step = max(1, _WEIGHTS_AT_ONCE // size)
         for start in range(0, DRAWS, step):
-            drawn = (random.integers(size, size=size) for _ in range(min(step, DRAWS - start)))
-            weights = np.array([np.bincount(units, minlength=size) for units in drawn], np.float32)
+            drawn = random.integers(size, size=(min(step, DRAWS - start), size))
+            drawn += size * np.arange(len(drawn))[:, None]  # so that one count serves all the draws
+            weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float32)
             totals.append(weights @ sums.reshape(size, -1))
         by_group = np.concatenate(totals).astype(float).reshape(DRAWS, len(groups), -1).swapaxes(0, 1)
         means = []
@@ -73,7 +74,8 @@ class Bootstrap:
             return whole_range(lowest)
         if lowest == 0 and mean.value in (0, 1):  # every draw is the same
             return wilson(float(mean.value), self.resampled(mean))
-        ends = mean.value + (np.nanpercentile(mean.draws, [2.5, 97.5]) - mean.value) * self._widening(mean)
+        percentiles = np.percentile(mean.draws[~np.isnan(mean.draws)], [2.5, 97.5])
+        ends = mean.value + (percentiles - mean.value) * self._widening(mean)
         return rounded(ends, lowest)
 
     def difference(self, mean: Mean) -> Results:

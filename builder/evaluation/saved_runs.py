@@ -22,7 +22,7 @@ LAYOUTS = tuple(dict.fromkeys(task.layout for task in TASKS.values()))
 FILES = (RESULTS_FILE, REPORT_FILE, *(layout.file for layout in LAYOUTS))
 
 _GENERATOR = "cxr_align evaluate"
-_OURS = "a folder of results: it holds no results of cxr-align"
+_OURS = "a folder of cxr-align's results"
 # What the first runs of this format didn't record.
 _UNRECORDED: Results = {"limit": None, "split_recipe": None, "skipped": None, "task_digests": {}, "seen_patients": {}}
 _NEEDED = ("sources", "split", "resplit", "release", "image_size", "cases", "patients", "cases_digest", "images_digest")

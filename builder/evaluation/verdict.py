@@ -39,14 +39,14 @@ ANSWERS = {
         "Guessing gets 50%.",
     ),
     "does_not_see": Answer(
-        "Can't tell: it doesn't see the findings",
+        "Can't tell",
         "{model} does not see the findings, so nothing can be said about “no”. It picks the true text {control} of "
         "the time when two texts name different findings, and {swaps} when only the place of “no” tells them apart. "
         "Neither is clearly above the 50% of guessing.",
     ),
     "too_few": Answer(
-        "Can't tell: too few swaps",
-        f"There is no answer for {{model}}. That takes the tasks swaps and swaps_control, on {FEWEST_SWAPS} or more "
+        "No answer",
+        f"To judge {{model}} takes the tasks swaps and swaps_control, on {FEWEST_SWAPS} or more "
         "swaps: two patients, each with a finding that the other lacks. This run is too small to judge by, with {ran}.",
     ),
 }

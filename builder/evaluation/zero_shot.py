@@ -110,9 +110,9 @@ class ZeroShot:
         if not spread or not variance:
             return {"auc": auc.value, "ci95": wilson(auc.value, sum(patients))}
         # Student's t, since the error rests on few patients; Wilson's shape, since an AUC near 1 errs downwards.
-        from scipy.stats import t
+        from scipy.special import stdtrit
 
         return {
             "auc": auc.value,
-            "ci95": wilson(auc.value, spread / variance * (Z / t.ppf(0.975, sum(patients) - 1)) ** 2),
+            "ci95": wilson(auc.value, spread / variance * (Z / stdtrit(sum(patients) - 1, 0.975)) ** 2),
         }

@@ -313,8 +313,8 @@ def test_a_wrong_scorer_is_explained_without_report_text(scorer, message):
         ({"worst": 3}, "needs out"),
         ({"imag_dir": "set"}, "Did you mean 'image_dir'"),
         ({"data_dir": "nowhere"}, "does not exist"),
-        ({"out": "set"}, "holds no results of cxr-align"),
-        ({"out": "set/0.png"}, "holds no results of cxr-align"),
+        ({"out": "set"}, "is not a folder of cxr-align's results"),
+        ({"out": "set/0.png"}, "is not a folder of cxr-align's results"),
         ({"out": "set/0.png/out"}, "name another place"),
     ],
 )
@@ -328,7 +328,7 @@ def test_a_wrong_argument_is_refused_before_any_image_is_scored(arguments, messa
 def test_another_tools_results_are_not_replaced():
     Path("out").mkdir()
     Path("out/results.json").write_text('{"meta": []}')
-    with pytest.raises(CxrAlignError, match="holds no results of cxr-align"):
+    with pytest.raises(CxrAlignError, match="is not a folder of cxr-align's results"):
         run(Constant(), out="out")
     assert files("out") == {"results.json": b'{"meta": []}'}
 

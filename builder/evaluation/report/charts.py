@@ -24,7 +24,7 @@ _SHAPES = (
 )
 _CROSSES = ("M-4-4 4 4M4-4-4 4", "M-5 0H5M0-5V5", "M0 0V5M0 0-4.5-4M0 0 4.5-4")
 _LINE = 18  # pixels from one line of text, or one mark, to the next
-_LETTERS = 44  # in a line that fits a phone
+_LETTERS = 50  # in a line that fits a phone
 _SAVED_WIDTH = 520
 
 
