@@ -1,7 +1,7 @@
 """The records that a set holds, `Case` and `LabelledReport`, and the values that their fields may have."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -82,6 +82,11 @@ class LabelledReport:
 
 Exam = Case | LabelledReport  # either is one image of one patient
 AnExam = TypeVar("AnExam", Case, LabelledReport, default=Case)
+
+
+def noun_for(exams: Sequence[Exam]) -> str:
+    """What a message calls one of them."""
+    return "report" if exams and isinstance(exams[0], LabelledReport) else "case"
 
 
 def _is_mimic(exam: Exam) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from .cases import SPLITS, Exam
+from .cases import SPLITS, Exam, noun_for
 from .errors import CxrAlignError, count, warn
 from .seeded import fraction
 
@@ -35,7 +35,7 @@ def drawn_splits(cases: Sequence[Exam], shares: Shares) -> list[str]:
             else "If a patient can have several cases, give each case a patient_id (generate --patient-column)."
         )
         warn(
-            f"resplit: the patient is unknown for {len(unknown):,} of {count(len(cases), 'case')}. "
+            f"resplit: the patient is unknown for {len(unknown):,} of {count(len(cases), noun_for(cases))}. "
             f"Each counts as its own patient, so one person could be in two splits. {remedy}"
         )
     return [drawn_split(case, shares) for case in cases]

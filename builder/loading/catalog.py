@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, NamedTuple
 
-from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, LabelledReport
+from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, LabelledReport, noun_for
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.splits import Shares
 from ..files.cases_json import cases_file, read_cases
@@ -109,7 +109,7 @@ def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
 
 
 def loaded_splits(catalog: Catalog, options: Options) -> dict[str, list[Entry]]:
-    splits = usable_splits(catalog, options, "case")
+    splits = usable_splits(catalog, options)
     if unknown := [case.chosen for case, _ in catalog.entries if case.finding is None]:
         warn(
             f"`finding` is -1 for {count(len(unknown), 'case')} whose `chosen` is none of "
@@ -121,10 +121,10 @@ def loaded_splits(catalog: Catalog, options: Options) -> dict[str, list[Entry]]:
 
 
 @without_collection()
-def usable_splits(catalog: Catalog[AnExam], options: Options, noun: str) -> dict[str, list[Entry[AnExam]]]:
-    """The entries by split, once `missing_images` has had its way. `noun` is what a message calls one."""
+def usable_splits(catalog: Catalog[AnExam], options: Options) -> dict[str, list[Entry[AnExam]]]:
+    """The entries by split, once `missing_images` has had its way."""
     catalog.require_image_dir()
-    _report_missing(catalog, options.missing_images, noun)
+    _report_missing(catalog, options.missing_images)
     if dicom := next(
         (image for _, image in catalog.entries if image and image.lower().endswith(DICOM_EXTENSIONS)), None
     ):
@@ -135,10 +135,10 @@ def usable_splits(catalog: Catalog[AnExam], options: Options, noun: str) -> dict
     return {name: entries for name, entries in splits.items() if entries}
 
 
-def _report_missing(catalog: Catalog[AnExam], policy: str, noun: str) -> None:
+def _report_missing(catalog: Catalog[AnExam], policy: str) -> None:
     if not (missing := catalog.missing):
         return
-    total = len(catalog.entries)
+    total, noun = len(catalog.entries), noun_for(missing)
     what = (
         f"Images are missing from {catalog.image_dir} for {len(missing):,} of {count(total, noun)} "
         f"({some([case.image or case.id for case in missing])})."

@@ -42,7 +42,7 @@ class LocalSet:
 
     @cached_property
     def reports(self) -> Mapping[str, list[ReportEntry]]:
-        return usable_splits(self.reports_catalog, self.options, "report") if self.has_reports else {}
+        return usable_splits(self.reports_catalog, self.options) if self.has_reports else {}
 
     def narrowed(self, cases: Mapping[str, list[Entry]]) -> "LocalSet":
         """The same set with only these of its cases, and so only their pairs."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..core.cases import Exam
+from ..core.cases import Exam, noun_for
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.splits import Patient, Shares, drawn_splits, patient_of
 
@@ -29,7 +29,8 @@ def _declared(cases: Sequence[Exam], is_pinned: bool) -> list[str]:
         warn(f"The release {fault} It loads as it was published; its publisher may not have known the patients.")
     unplaced = [case for patient, case in zip(patients, cases, strict=True) if patient not in declared]
     if unplaced and declared:
-        warn(f"No split is known for {count(len(unplaced), 'case')} ({some([c.id for c in unplaced])}); using test.")
+        how_many = count(len(unplaced), noun_for(cases))
+        warn(f"No split is known for {how_many} ({some([case.id for case in unplaced])}); using test.")
     elif any(case.is_mimic for case in unplaced):
         warn(
             "No MIMIC split table covers these cases, so all are in test, whatever their official split. "
