@@ -36,6 +36,7 @@ from cxr_align.builder.loading.shards import Shard, shards
 from cxr_align.builder.loading.urls import urls
 from cxr_align.builder.publishing.export import export
 from cxr_align.builder.publishing.publish import publish
+from cxr_align.builder.review.agreement import review_agreement
 from cxr_align.builder.review.apply import apply_review
 from cxr_align.builder.review.check import check
 from cxr_align.builder.review.page import review
@@ -60,6 +61,7 @@ __all__ = [
     "publish",
     "record_patients",
     "review",
+    "review_agreement",
     "urls",
     "with_negatives",
 ]

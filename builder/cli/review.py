@@ -1,49 +1,96 @@
-"""`review`: write the page, or apply its verdicts."""
+"""`review`: write the page, compare two readers, or apply verdicts."""
 
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
-from ..core.errors import CxrAlignError, count
+from ..core.errors import CxrAlignError, count, some
+from ..review.agreement import review_agreement
 from ..review.apply import FAILED_MENDS, apply_review
 from ..review.page import review
-from .shared import Commands, add_set_options, print_counts, print_problems
+from .shared import IDS_SHOWN, Commands, add_set_options, print_counts, print_problems
+
+_SAMPLING = ("size", "seed", "only_llm")
 
 
 def add(commands: Commands) -> None:
-    command = commands.add_parser("review", help="write a page on which to review a sample, or apply its verdicts")
+    command = commands.add_parser("review", help="write a page for reviewing, compare two readers, or apply verdicts")
     command.set_defaults(command=_review)
     add_set_options(command)
+    command.add_argument("--reports", metavar="REPORTS", help="what the set was made from, to show beside each case")
     command.add_argument("--size", type=int, metavar="N", help="cases to sample; default: 500")
     command.add_argument("--seed", type=int, metavar="N", help="default: 0")
+    command.add_argument("--only-llm", action="store_const", const=True, help="only cases that a language model read")
     command.add_argument("--out", metavar="PATH", help="the page (default: review.html), or with --apply a new folder")
-    command.add_argument("--apply", metavar="VERDICTS", help="make a new set from the file that the page saved")
+    command.add_argument(
+        "--agreement", nargs=2, metavar="VERDICTS", help="compare two readers, and write disagreements.html"
+    )
+    command.add_argument("--apply", metavar="VERDICTS", help="make a new set from the file that a page saved")
     command.add_argument("--failed-mends", choices=FAILED_MENDS, help="for mends that fail the audit; default: error")
 
 
-def _review(data_dir: str, apply: str | None, failed_mends: str | None, **options: Any) -> int:
+def _review(
+    data_dir: str, apply: str | None, agreement: list[str] | None, failed_mends: str | None, **options: Any
+) -> int:
     given = {name: value for name, value in options.items() if value is not None}
+    if (apply is not None or agreement) and given.keys() & _SAMPLING:
+        raise CxrAlignError("Saved verdicts have their sample, so give no --size or --seed, and no --only-llm.")
     if apply is not None:
-        if "out" not in given or given.keys() & {"size", "seed"}:
-            raise CxrAlignError("--apply needs --out, a folder for the new set, and takes no --size or --seed.")
-        return _apply_review(data_dir, apply, given["out"], failed_mends or "error")
-    if failed_mends:
+        if "out" not in given or "reports" in given:
+            raise CxrAlignError("--apply needs --out, a folder for the new set, and takes no --reports.")
+        _apply(data_dir, apply, given["out"], failed_mends or "error", agreement)
+    elif failed_mends:
         raise CxrAlignError("--failed-mends goes with --apply VERDICTS.")
-    result = review(data_dir, **given)
-    print(f"Drew {len(result.ids):,} of {count(result.drawn_from, 'case')}, {result.without_image:,} without an image.")
-    print_counts("Chosen findings", result.findings)
-    print(f"\nOpen {result.page} in a browser. It holds the reports and images, so guard it as you do the set.")
-    print(f"Save the verdicts there, then run: cxr-align review {shlex.quote(data_dir)} --apply VERDICTS --out NEWDIR")
+    elif agreement:
+        _compare(data_dir, agreement, given)
+    else:
+        _write_page(data_dir, given)
     return 0
 
 
-def _apply_review(data_dir: str, verdicts: str, out: str, failed_mends: str) -> int:
-    result = apply_review(data_dir, verdicts, out, failed_mends=failed_mends)
+def _write_page(data_dir: str, options: Mapping[str, Any]) -> None:
+    result = review(data_dir, **options)
+    print(f"Drew {len(result.ids):,} of {count(result.drawn_from, 'case')}, {result.without_image:,} without an image.")
+    print_counts("Chosen findings", result.findings)
+    _print_next_step(result.page, data_dir)
+
+
+def _compare(data_dir: str, files: list[str], options: Mapping[str, Any]) -> None:
+    first, second = files
+    result = review_agreement(data_dir, first, second, **options)
+    (both, only_first), (only_second, neither) = result.table
+    sound = {"for both": both, f"only in {first}": only_first, f"only in {second}": only_second, "for neither": neither}
+    print(f"Both readers judged {count(result.agreement.cases, 'case')}.")
+    print_counts("Sound", sound)
+    print(f"\nFor a paper:\n{result.sentence}")
+    if result.page:
+        remedies = len(result.disputed) - only_first - only_second
+        also = f", {remedies:,} of them faulty for both but with different remedies" if remedies else ""
+        print(f"\nTo settle: {count(len(result.disputed), 'case')}{also}.", end="")
+        _print_next_step(result.page, data_dir)
+    else:
+        command = shlex.join(["cxr-align", "review", data_dir, "--apply", first, "--agreement", first, second])
+        print(f"\nNothing is left to settle, so no page was written. Run: {command} --out NEWDIR")
+
+
+def _print_next_step(page: object, data_dir: str) -> None:
+    print(f"\nOpen {page} in a browser. It holds the reports and images, so guard it as you do the set.")
+    print(f"Save the verdicts there, then run: cxr-align review {shlex.quote(data_dir)} --apply VERDICTS --out NEWDIR")
+
+
+def _apply(data_dir: str, verdicts: str, out: str, failed_mends: str, agreement: list[str] | None) -> None:
+    result = apply_review(data_dir, verdicts, out, failed_mends=failed_mends, agreement=agreement)
     print(f"Wrote {count(result.kept, 'case')} to {result.folder}. Images are not copied: name them with --images.")
     print_counts("Verdicts", result.verdicts)
     print_counts("Errors", {f"of {seen:,} {name}": errors for name, (errors, seen) in result.findings.items()})
     print_problems("Warnings about mends", [p for p in result.problems if not p.is_fault], every_id=True)
     fate = "kept" if failed_mends == "keep" else "left out"
     print_problems(f"Mends that fail the audit, {fate}", [p for p in result.problems if p.is_fault], every_id=True)
+    if result.unchecked:
+        print(
+            f"\n{count(len(result.unchecked), 'mend')} could not be fully checked, for words that the lexicon lacks: "
+            f"{some(result.unchecked, IDS_SHOWN)}."
+        )
     rate = "{:.1%} (95% interval {:.1%} to {:.1%})".format(result.error_rate, *result.ci95)
     print(f"\nError rate before the review: {rate}, weighted by finding over {count(result.covered, 'case')}.")
-    return 0
+    print(f"\nFor a paper:\n{result.sentence}")

@@ -42,9 +42,11 @@ class ReviewRecord:
     mended: int
     rejected: int
     unreviewed: int
-    covered: int  # the cases that the sample was drawn from, and the rate speaks for
+    drawn_from: int  # cases
+    covered: int  # those that the rate speaks for: all but the findings with no verdict
     error_rate: float  # of the set as it was before the review
     ci95: Interval
+    passed_over: int = 0  # the unreviewed cases that come before a reviewed one, and so were not left out at random
     only_llm: bool = False  # drawn only from the cases in which a language model had a part
     agreement: Agreement | None = None
 
@@ -63,11 +65,14 @@ class ReviewRecord:
     @property
     def sentence(self) -> str:
         """For a paper or a card: the sample, the readers, the error rate with its interval, and the agreement."""
-        sample = sample_phrase(self.reviewed, self.covered, self.only_llm)
+        sample = sample_phrase(self.reviewed, self.drawn_from, self.only_llm)
+        sample += f", passing over {self.passed_over:,} more" if self.passed_over else ""
         outcome = (
             f"mended {self.mended:,} and rejected {self.rejected:,}, "
             f"for an error rate before the review of {rate_phrase(self.error_rate, self.ci95)}"
         )
+        if self.covered < self.drawn_from:
+            outcome += f" in the {count(self.covered, 'case')} whose findings were reviewed"
         if not self.agreement:
             return f"One reader reviewed {sample}, and {outcome}."
         return f"Two readers reviewed {sample}; {self.agreement}, and the final verdicts {outcome}."
@@ -78,9 +83,9 @@ class ReviewRecord:
         return {"counts": self.counts, "readers": self.readers, **figures}
 
 
-def sample_phrase(reviewed: int, covered: int, only_llm: bool) -> str:
-    cases = count(covered, "case") + (" in which a language model had a part" if only_llm else "")
-    return f"all {cases}" if reviewed == covered else f"a random {reviewed:,} of {cases}, stratified by finding"
+def sample_phrase(reviewed: int, drawn_from: int, only_llm: bool) -> str:
+    cases = count(drawn_from, "case") + (" in which a language model had a part" if only_llm else "")
+    return f"all {cases}" if reviewed == drawn_from else f"a random {reviewed:,} of {cases}, stratified by finding"
 
 
 def rate_phrase(rate: float, ci95: Interval) -> str:
@@ -98,9 +103,11 @@ def review_records(provenance: Mapping[str, Any], path: PathLike) -> list[Review
 def _record(entry: Any) -> ReviewRecord:
     return ReviewRecord(
         **{name: _whole(entry["counts"][name]) for name in _COUNTS},
+        drawn_from=_whole(entry.get("drawn_from", entry["covered"]), least=1),
         covered=_whole(entry["covered"], least=1),
         error_rate=_share(entry["error_rate"]),
         ci95=_interval(entry["ci95"]),
+        passed_over=_whole(entry.get("passed_over", 0)),
         only_llm=entry.get("only_llm") is True,
         agreement=_agreement(entry["agreement"]) if entry.get("agreement") else None,
     )

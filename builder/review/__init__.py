@@ -1,1 +1,1 @@
-"""The review: `page` draws a sample for people to judge, and `apply` makes a new set of their verdicts."""
+"""The review: `page` draws a sample for people to judge, `agreement` compares two readers, `apply` makes a new set."""

@@ -7,7 +7,7 @@ from statistics import NormalDist
 from ..core.cases import Case
 from ..core.seeded import shuffled
 
-_Z = NormalDist().inv_cdf(0.975)
+Z95 = NormalDist().inv_cdf(0.975)
 
 
 def stratum(case: Case) -> str:
@@ -40,6 +40,6 @@ def error_rate(
     total = sum(population[name] for name in errors)
     rate = sum(population[name] * sum(seen) / len(seen) for name, seen in errors.items()) / total
     size = total**2 / sum(population[name] ** 2 / len(seen) for name, seen in errors.items())
-    centre = (rate * size + _Z**2 / 2) / (size + _Z**2)
-    half = _Z * math.sqrt(size * rate * (1 - rate) + _Z**2 / 4) / (size + _Z**2)
+    centre = (rate * size + Z95**2 / 2) / (size + Z95**2)
+    half = Z95 * math.sqrt(size * rate * (1 - rate) + Z95**2 / 4) / (size + Z95**2)
     return rate, (centre - half if rate > 0 else 0.0, centre + half if rate < 1 else 1.0)

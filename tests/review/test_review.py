@@ -4,7 +4,6 @@ import base64
 import io
 import json
 import random
-import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -15,50 +14,11 @@ from PIL import Image
 from cxr_align import CxrAlignError, CxrAlignWarning, __version__, apply_review, check, review
 from cxr_align.builder.cli import main
 from cxr_align.builder.core.cases import Case
-from cxr_align.builder.files.cases_json import read_cases
 from cxr_align.builder.review.sample import draw, error_rate
 from helpers import CASE, ROOT, dicom_id, flat, published, write_image, write_set
+from review_helpers import ACCEPT, REJECT, TEXTS, edit, judged, mend, own_set, page_data, provenance, written
 
 FORMATS = ROOT / "tests/formats"
-TEXTS = {name: CASE[name] for name in ("report", "omitted", "negation")}
-ACCEPT, REJECT = {"verdict": "accept"}, {"verdict": "reject"}
-
-
-def mend(**texts):
-    return {"verdict": "mend", "texts": TEXTS | texts}
-
-
-def page_data(page="review.html"):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', Path(page).read_text())[1])
-
-
-def judged(*verdicts, folder="set"):
-    """Save the verdicts for the page's first cases as the page would, and give the page's ids."""
-    ids = review(folder, missing_images="keep").ids
-    data = page_data()
-    cases = [{"id": case["id"], "digest": case["digest"], "verdict": None} for case in data["cases"]]
-    for case, verdict in zip(cases, verdicts, strict=False):
-        case.update(verdict)
-    Path("v.json").write_text(json.dumps(data["blank"] | {"cases": cases}))
-    return ids
-
-
-def own_set(count=4, **fields):
-    return write_set("set", {f"c{n}": CASE | fields for n in range(count)}, "mine")
-
-
-def edit(path, change):
-    content = json.loads(Path(path).read_text())
-    change(content)
-    Path(path).write_text(json.dumps(content))
-
-
-def written(folder="new"):
-    return {case.id: case for case in read_cases(Path(folder, "cxr-align.json"))}
-
-
-def provenance(folder="new"):
-    return json.loads(Path(folder, "provenance.json").read_text())
 
 
 def cases_of(sizes):

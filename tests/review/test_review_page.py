@@ -1,4 +1,4 @@
-"""The review page in Chromium, opened as a local file."""
+"""The review page as a local file, where a test needs what only Chromium's driver can do: tabs, dialogs, faults."""
 
 import json
 from pathlib import Path
@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from cxr_align import apply_review, review
+from cxr_align import review
 from helpers import CASE, ROOT, write_image, write_set
+
+pytestmark = pytest.mark.slow
 
 TEXTS = ("report", "omitted", "negation")
 
@@ -56,27 +58,12 @@ def typed(page):
     return [page.input_value(f"#edit-{name}") for name in TEXTS]
 
 
-def test_from_the_keyboard_to_a_new_set(window, ids):
-    page = tab(window)
-    press(page, "a 3 m")
-    page.keyboard.type(" Old rib fractures, as a marker.")  # holds the keys of verdicts
-    press(page, "Enter R a")
-    expect(page.locator("#message")).to_contain_text("Every case has a verdict")
-    assert page.inner_text("#tally") == "5 of 5 reviewed: 2 accepted, 1 mended, 2 rejected"
-    save(page)
-    assert apply_review("set", "v.json", "new").error_rate == pytest.approx(0.6)
-    cases = json.loads(Path("new/cxr-align.json").read_text())["mine"]
-    assert set(cases) == {ids[0], ids[2], ids[4]}
-    assert [cases[ids[2]][name] for name in TEXTS] == [f"{CASE[n]} Old rib fractures, as a marker." for n in TEXTS]
-    assert f"{ids[1]},rejected in review: a text contradicts itself" in Path("new/excluded.csv").read_text()
-
-
 def test_the_mouse_does_as_much(window, ids):
     page = tab(window)
     page.dblclick("#accept")
     page.click("#reasons button >> nth=4")
     page.click("#overview span >> nth=4")
-    page.click("#mend")
+    page.dblclick("#mend")
     page.fill("#edit-negation", "")
     page.click("#finish")
     expect(page.locator("#message")).to_contain_text("may be empty")
@@ -110,6 +97,15 @@ def test_each_case_shows_its_image_and_differences(window, ids):
         ("report", "Mild cardiomegaly. ", "", TEXTS),
         ("report", "No pneumothorax.", "No pneumothorax. No edema.", TEXTS),
         ("report", "Small left pleural effusion.", "Left effusion. It is small.", ["report"]),
+        ("report", "Small left pleural effusion.", "Something at the base.", ["report"]),
+        ("report", "No pneumothorax.", "No pneumothorax. The effusion is loculated.", ["report"]),
+        ("report", "cardiomegaly. Small", "cardiomegaly and a small", ["report"]),
+        (
+            "report",
+            "Small left pleural effusion. No pneumothorax.",
+            "No pneumothorax. Small left effusion.",
+            ["report"],
+        ),
         ("omitted", " No pneumothorax.", "", ["omitted", "negation"]),
         ("negation", "Mild", "Moderate", ["negation"]),
     ],
@@ -126,13 +122,15 @@ def test_slips_of_the_hand_cost_nothing(window, ids):
     for _ in range(3):
         page.keyboard.down("a")
     page.keyboard.up("a")
-    press(page, "Control+a m x Enter ArrowLeft a")
+    press(page, "Control+a m x")
+    page.click("#finish")
+    press(page, "ArrowLeft a")
     assert verdicts(page) == ["accept", "mend", None, None, None]
     press(page, "g 2 Enter r u")
     assert page.inner_text("#report") == CASE["report"] + "x"
     press(page, "m")
     page.click("#reset")
-    press(page, "Enter")
+    press(page, "Control+Enter")
     assert verdicts(page) == ["accept", "accept", None, None, None]
 
 
@@ -140,7 +138,7 @@ def test_closing_the_browser_loses_nothing(chromium, ids, tmp_path):
     driver, options = chromium
     with driver.launch_persistent_context(tmp_path / "profile", **options) as first:
         page = tab(first)
-        press(page, "a r m Tab")
+        press(page, "a r r m Tab")
         page.keyboard.type(" Half a sente")
         before = typed(page)
     review("set", missing_images="keep")  # nor does making the page again
@@ -158,9 +156,9 @@ def test_two_tabs_share_their_work(window, ids):
     expect(two.locator("#tally")).to_contain_text("1 of 5")
     press(two, "ArrowRight")
     expect(two.locator("#unfinished")).to_be_visible()
-    press(two, "r r")
+    press(two, "1 1")
     expect(one.locator("#tally")).to_contain_text("3 of 5")
-    press(one, "y Enter")
+    press(one, "y Control+Enter")
     expect(two.locator("#tally")).to_contain_text("1 mended")
     press(two, "u u")  # takes back its third verdict, but not the other tab's mend
     assert verdicts(two) == ["accept", "mend", None, None, None]
@@ -194,7 +192,7 @@ def test_without_storage_the_page_says_so_and_still_saves(window, ids, fault):
     window.add_init_script(fault)
     page = tab(window)
     expect(page.locator("#no-storage")).to_be_visible()
-    press(page, "a r")
+    press(page, "a r r")
     assert verdicts(page) == ["accept", "reject", None, None, None]
     press(page, "a")
     with page.expect_event("dialog") as asked:
@@ -205,7 +203,9 @@ def test_without_storage_the_page_says_so_and_still_saves(window, ids, fault):
 
 def test_saved_verdicts_load_elsewhere_and_overwrite_only_when_asked(window, ids):
     page = tab(window)
-    press(page, "a 2 m x Enter m y")
+    press(page, "a 2 m x Control+Enter")
+    page.click("#mend")
+    press(page, "y")
     saved = save(page)
     other = tab(window, review("set", missing_images="keep", out="other.html").page)
     press(other, "r")

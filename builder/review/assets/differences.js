@@ -1,4 +1,4 @@
-// How two texts differ, and repeating an edit of one text in another.
+// How two texts differ.
 
 const LARGEST_TABLE = 4e6;
 
@@ -38,28 +38,4 @@ function changedWords(before, after) {
     }
   }
   return changed;
-}
-
-/** `other` with the edit from `before` to `after`, as far as it touches sentences that `other` shares. */
-function repeatEdit(before, after, other) {
-  const slots = []; // the sentences of `other`, each as a list that an edit may empty or add to
-  const slotOf = []; // for each sentence of `before`, its slot or null
-  for (const run of runs(sentences(before), sentences(other))) {
-    run.after.forEach((sentence) => slots.push([sentence]));
-    run.before.forEach(() => slotOf.push(run.same ? slots.at(-1) : null));
-  }
-  const opening = [];
-  let latest = opening;
-  for (const run of runs(sentences(before), sentences(after))) {
-    const own = slotOf.splice(0, run.before.length);
-    if (!own.length) {
-      latest.push(...run.after);
-    } else if (own.length === run.after.length) {
-      own.forEach((slot, index) => slot?.splice(0, 1, run.after[index]));
-    } else if (own.every(Boolean) || !run.after.length) {
-      own.forEach((slot, index) => slot?.splice(0, 1, ...(index ? [] : run.after)));
-    }
-    latest = own.findLast(Boolean) ?? latest;
-  }
-  return [opening, ...slots].flat().join(" ");
 }

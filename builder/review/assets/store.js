@@ -1,7 +1,9 @@
-// The reviewer's work, in the browser's storage.
+// The browser's storage.
 //
 // Local files may all share one storage, so each key starts with the review's own. Each verdict and each draft has a
 // key to itself, and none is cached, so that one tab never writes over what another has done to other cases.
+
+const STORAGE = "cxr-align-review/";
 
 class Store {
   #prefix;
@@ -9,7 +11,7 @@ class Store {
   #onFailure;
 
   constructor(review, { onFailure, onChangeElsewhere }) {
-    this.#prefix = `cxr-align-review/${review}/`;
+    this.#prefix = `${STORAGE}${review}/`;
     this.#onFailure = onFailure;
     addEventListener("storage", ({ key }) => {
       if (key === null || key.startsWith(this.#prefix)) onChangeElsewhere(key?.slice(this.#prefix.length));
@@ -35,5 +37,23 @@ class Store {
       this.#unstored.set(name, value);
       this.#onFailure(name);
     }
+  }
+
+  /** The entries of the reviews whose keys pass `isWanted`, each with its whole key and its name in that review. */
+  static entries(isWanted) {
+    try {
+      return Object.entries(localStorage).flatMap(([key, json]) => {
+        const [review, ...name] = key.slice(STORAGE.length).split("/");
+        return key.startsWith(STORAGE) && isWanted(review) ? [{ key, name, value: JSON.parse(json) }] : [];
+      });
+    } catch {
+      return [];
+    }
+  }
+
+  erase(isAlsoWanted) {
+    this.#unstored.clear();
+    const entries = Store.entries((review) => `${STORAGE}${review}/` === this.#prefix || isAlsoWanted(review));
+    entries.forEach(({ key }) => localStorage.removeItem(key));
   }
 }

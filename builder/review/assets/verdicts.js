@@ -3,24 +3,24 @@
 const TEXTS = ["report", "omitted", "negation"];
 const LARGEST_FILE = 50e6;
 
-const verdictKey = (index) => `verdict/${index}`;
-const draftKey = (index) => `draft/${index}`;
 const eachText = (value) => Object.fromEntries(TEXTS.map((name) => [name, value(name)]));
 const areTexts = (texts) => TEXTS.every((name) => typeof texts?.[name] === "string");
 const isWhole = (texts) => Boolean(tidy(texts.report) && tidy(texts.negation));
 
+/** An entry of the file as a verdict and nothing more. */
+function verdictIn({ verdict, reason, texts }) {
+  return verdict === "mend" ? { verdict, texts: eachText((name) => texts[name]) } : { verdict, reason: reason ?? undefined };
+}
+
+/** A page of disagreements shows only some of the file's cases. The others keep the verdicts that they came with. */
 function verdictsFile(review, store) {
-  const cases = review.cases.map(({ id, digest }, index) => ({
-    id,
-    digest,
-    verdict: null,
-    ...store.get(verdictKey(index)),
-    draft: store.get(draftKey(index)) ?? undefined,
-  }));
+  const cases = review.blank.cases.map((entry) =>
+    entry.verdict ? entry : { ...entry, ...store.get(verdictKey(entry)), draft: store.get(draftKey(entry)) ?? undefined },
+  );
   return new Blob([JSON.stringify({ ...review.blank, cases }, null, 1), "\n"], { type: "application/json" });
 }
 
-/** What the file holds, by the store's keys. Throws a message for the reviewer unless all of it fits this page. */
+/** What the file holds, as edits of the store. Throws a message for the reviewer unless all of it fits this page. */
 async function readVerdicts(review, file) {
   if (file.size > LARGEST_FILE) throw new Error("it is too large to be a file of verdicts");
   let top;
@@ -31,21 +31,25 @@ async function readVerdicts(review, file) {
   }
   if (top?.format !== review.blank.format) throw new Error("it is not a file of verdicts");
   if (top.format_version !== review.blank.format_version) throw new Error("it is from another version of cxr-align");
-  if (top.set !== review.blank.set) throw new Error("it was made for another set, or the texts have changed since");
+  if (top.set !== review.blank.set) {
+    const name = typeof top.set_name === "string" ? ` (${top.set_name})` : "";
+    throw new Error(`it was made for another set${name}, or the texts have changed since`);
+  }
   if (!Array.isArray(top.cases)) throw new Error("it lists no cases");
 
-  const places = new Map(review.cases.map(({ digest }, index) => [digest, index]));
-  const found = new Map();
+  const sample = new Map(review.blank.cases.map((entry) => [entry.id, entry]));
+  const seen = new Set();
+  const found = [];
   top.cases.forEach((entry, number) => {
     if (entry?.verdict === null && !entry.draft) return;
     if (!isSound(entry, review.reasons)) throw new Error(`its entry ${number + 1} is damaged`);
-    const index = places.get(entry.digest);
-    if (review.cases[index]?.id !== entry.id) throw new Error("it is of another sample, made with another seed or size");
-    if (found.has(verdictKey(index))) throw new Error(`its entry ${number + 1} repeats a case`);
-    const { verdict, reason, texts, draft } = entry;
-    if (verdict === "mend") found.set(verdictKey(index), { verdict, texts: eachText((name) => texts[name]) });
-    else if (verdict) found.set(verdictKey(index), { verdict, reason: reason ?? undefined });
-    if (draft) found.set(draftKey(index), eachText((name) => draft[name]));
+    const own = sample.get(entry.id);
+    if (!own || own.digest !== entry.digest) throw new Error("it is of another sample, made with another seed or size");
+    if (seen.has(own)) throw new Error(`its entry ${number + 1} repeats a case`);
+    seen.add(own);
+    if (own.verdict) return;
+    if (entry.verdict) found.push({ key: verdictKey(entry), value: verdictIn(entry) });
+    if (entry.draft) found.push({ key: draftKey(entry), value: eachText((name) => entry.draft[name]) });
   });
   return found;
 }

@@ -1,0 +1,115 @@
+"""Cases as one HTML file that needs nothing else."""
+
+import base64
+import hashlib
+import io
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jinja2
+
+from ..core.cases import Case
+from ..core.errors import CxrAlignError
+from ..core.progress import bar
+from ..files.ours import require_own_file
+from ..files.writing import write_file
+from ..loading.catalog import Entry
+from ..loading.images import UNREADABLE, opened, why_unreadable
+from .signs import signs_of
+from .source_reports import SourceReports
+from .storage_keys import earlier_keys, storage_key
+from .verdicts import REASONS, Verdicts, case_digest, set_name, texts_of
+
+_ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = (
+    *("differences.js", "repeating.js", "store.js", "work.js", "verdicts.js"),
+    *("showing.js", "judging.js", "mending.js", "controls.js"),
+)
+_SIGNATURE = b'<meta name="generator" content="cxr-align review">'
+_IMAGE_SIZE = 768  # pixels, the shorter side
+
+
+@dataclass(frozen=True)
+class Page:
+    file: Path  # of the set
+    whole_set: Sequence[Case]
+    verdicts: Verdicts  # the file that the page saves, before any work on it
+    entries: Sequence[Entry]  # the cases to show
+    sources: SourceReports | None
+    readers: Sequence[tuple[str, Verdicts]] = ()  # on a page of disagreements, each one's file name and verdicts
+
+
+def require_replaceable(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise CxrAlignError(f"{path} can't be the review page. Name a file that ends in .html.")
+    require_own_file(path, "a review page", lambda opening: _SIGNATURE in opening)
+
+
+def write_page(path: Path, page: Page) -> None:
+    name = set_name(page.file)
+    with ThreadPoolExecutor() as pool:
+        images = list(bar("Shrinking", "images", pool.map(_data_url, page.entries), total=len(page.entries)))
+    by_reader = [{verdict.id: verdict for verdict in verdicts.cases} for _, verdicts in page.readers]
+    cases = [
+        {
+            "id": case.id,
+            "digest": case_digest(case),
+            "chosen": case.chosen,
+            "details": [detail for detail in (case.view, case.split) if detail],
+            "byModel": case.reader == "llm",
+            "texts": texts_of(case),
+            "source": page.sources and page.sources.texts[case.id],
+            "readers": [verdicts[case.id].stored() for verdicts in by_reader],
+            "image": image,
+        }
+        for (case, _), image in zip(page.entries, images, strict=True)
+    ]
+    data = {
+        "key": storage_key(page.verdicts, path.name),
+        "earlierKeys": earlier_keys(page.verdicts, path.name),
+        "fileName": f"{name}-{path.stem}-verdicts.json",
+        "blank": replace(page.verdicts, set_name=name).stored(),
+        "reasons": REASONS,
+        "signs": {case.chosen: signs_of(case.chosen) for case, _ in page.entries},
+        "cases": cases,
+    }
+    write_file(path, _html(page, name, path.stem, data))
+
+
+def _data_url(entry: Entry) -> str | None:
+    if entry.image is None:
+        return None
+    out = io.BytesIO()
+    try:
+        opened(entry.image, _IMAGE_SIZE, enlarge=False).save(out, "JPEG", quality=85)
+    except UNREADABLE as error:
+        raise CxrAlignError(why_unreadable(entry.case.id, entry.image, error)) from None
+    return f"data:image/jpeg;base64,{base64.b64encode(out.getvalue()).decode()}"
+
+
+def _html(page: Page, name: str, page_name: str, data: object) -> bytes:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.policies["json.dumps_kwargs"] = {}  # the order of the keys is that of the saved file
+    environment.filters["allowed"] = _allowed
+    html = environment.from_string(_asset("page.html")).render(
+        page=page,
+        name=name,
+        page_name=page_name,
+        sources=list(dict.fromkeys(case.source for case in page.whole_set)),
+        reasons={reason: text for reason, text in REASONS.items() if page.sources or reason != "source"},
+        data=data,
+        style=_asset("page.css"),
+        script="\n".join(map(_asset, _SCRIPTS)),
+    )
+    return html.encode(errors="replace")  # a file's name need not be valid text
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
+
+
+def _allowed(source: str) -> str:
+    """As a content security policy names a script or a style."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"

@@ -1,0 +1,43 @@
+"""The reports that a set was made from, to show beside its cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from ..core.cases import Case
+from ..core.errors import CxrAlignError, count, some, warn
+from ..files.paths import PathLike, as_path
+from ..files.sets import PROVENANCE_FILE
+from ..sources import Columns, read_source
+from .history import generated_from
+
+
+@dataclass(frozen=True)
+class SourceReports:
+    texts: dict[str, str]  # by case id
+    are_checked: bool  # against the digest in provenance.json
+
+
+def source_reports(reports: PathLike, file: Path, cases: Sequence[Case]) -> SourceReports:
+    """The source of each of `cases`, read as it was when the set in `file` was made."""
+    path = as_path("reports", reports)
+    options, inputs = generated_from(file)
+    columns = Columns(**{column.name: options.get(f"{column.name}_column") for column in fields(Columns)})
+    # Without images no table of views or splits is needed, and MIMIC's reports go by their study.
+    source = read_source(path, columns, need_images=False)
+    if inputs and any(digest not in inputs.values() for digest in source.inputs.values()):
+        raise CxrAlignError(
+            f"{source.path} is not what the set was made from, or has changed since: its digest is not in "
+            f"{file.with_name(PROVENANCE_FILE)}. Name the very file or folder, which was called {next(iter(inputs))!r}."
+        )
+    by_id = {report.id: report.text for report in source.reports}
+    keys = {case.id: case.study_id if source.name == "mimic" else case.id for case in cases}
+    if lacking := [case_id for case_id, key in keys.items() if key not in by_id]:
+        remedy = "MIMIC's are found by study, so put its metadata table beside the set or the images."
+        raise CxrAlignError(
+            f"{source.path} has no report for {count(len(lacking), 'case')} ({some(lacking)}). "
+            + (remedy if source.name == "mimic" else "Name the reports that the set was made from.")
+        )
+    if not inputs:
+        warn(f"The set has no record of its reports, so {source.path} can't be checked. They are matched by id alone.")
+    return SourceReports({case_id: by_id[str(key)] for case_id, key in keys.items()}, are_checked=bool(inputs))
