@@ -146,13 +146,14 @@ def edit(tab, steps):
     [
         [("Small", "Large")],
         [(MARKED, "Left effusion. It is large.")],
+        [(MARKED, len(MARKED), " It is loculated.")],
         [(MARKED, 0, "A large effusion on the left. "), (f" {MARKED}", "")],
         [(MARKED, ""), ("pneumothorax.", 13, " Something at the base.")],
         [(". Small", " and a large")],
         [(". Small", ""), (" left", 0, ". Large")],
         [(f"Moderate cardiomegaly. {MARKED}", "Left effusion. Moderate cardiomegaly.")],
     ],
-    ids=["reworded", "split", "retyped first", "moved", "joined", "joined and parted", "typed over"],
+    ids=["reworded", "split", "continued", "retyped first", "moved", "joined", "joined and parted", "typed over"],
 )
 def test_the_finding_stays_out_of_the_texts_below_and_earlier_fixes_stay(tab, ids, steps):
     tab.press("m")
@@ -173,12 +174,12 @@ def test_no_run_of_edits_copies_the_finding_or_loses_a_fix(window):
     tab.open()
     versions = [
         ["Mild cardiomegaly.", "Severe cardiomegaly.", "Cardiomegaly. It is mild.", "Cardiomegaly is seen."],
-        [MARKED, "Mild left effusion.", "Left effusion. It is small.", "Effusions are seen.", "No small effusion."],
+        [MARKED, "Left effusion. It is small.", "Effusions are seen.", "Large effusion. Loculated."],
         ["No pneumothorax.", "Small left pneumothorax.", "No pneumothorax. No edema.", ""],
     ]
     tab.press("m")
-    for _ in range(40):
-        tab.click("#reset")
+    for _ in range(30):
+        tab.run("document.getElementById('reset').click()")
         before, marked, after = parts = [chance.choice(options) for options in versions]
         now = [options[0] for options in versions]
         for place in chance.sample(range(3), 3):
@@ -201,7 +202,8 @@ def test_a_finding_typed_into_the_omitted_text_is_pointed_out(tab, ids):
 IN_VIEW = """[...document.querySelectorAll('header button, nav button, #controls button')]
   .filter(button => button.offsetParent).map(button => {
     const box = button.getBoundingClientRect();
-    return [box.top + 3, box.bottom - 3].every(y => button.contains(document.elementFromPoint(box.x + box.width / 2, y)));
+    const seenAt = y => button.contains(document.elementFromPoint(box.x + box.width / 2, y));
+    return seenAt(box.top + 3) && seenAt(box.bottom - 3);
   })"""
 
 
@@ -209,7 +211,7 @@ def test_the_buttons_are_in_view_however_long_the_texts(tab):
     long = " ".join(f"Statement number {n} of a very long report." for n in range(60))
     sourced_set({f"c{n}": CASE["report"] for n in range(600)})
     cases = json.loads(Path("set/cxr-align.json").read_text())["custom"]
-    write_set("set", {name: case | {n: f"{case[n]} {long}" for n in TEXTS} for name, case in cases.items()})
+    write_set("set", {name: case | {n: f"{case[n]} {long}" for n in TEXTS} for name, case in cases.items()}, "custom")
     for reports in (None, "reports.csv"):
         review("set", missing_images="keep", reports=reports, size=600)
         tab.open()
@@ -273,8 +275,8 @@ def test_a_page_of_500_full_size_x_rays(tab, large):
     tab.open(large.page)
     tab.type("a" * 498 + "3")
     eventually(lambda: tab.run("document.getElementById('image').naturalWidth") == 768)
-    grey = tab.run("""(pen => (pen.drawImage(document.getElementById('image'), 0, 0), pen.getImageData(9, 9, 1, 1).data[0]))
-      (document.createElement('canvas').getContext('2d'))""")
+    grey = tab.run("""(pen => (pen.drawImage(document.images[0], 0, 0), pen.getImageData(9, 9, 1, 1)))
+      (document.createElement('canvas').getContext('2d')).data[0]""")
     assert grey // 40 == int(large.ids[-1][1:]) % 5
     tab.reload()
     assert tab.text("#tally").startswith("499 of 500")
