@@ -9,6 +9,7 @@ from ..files.paths import PathLike, as_path
 from ..files.review_record import Agreement, Interval, rate_phrase, sample_phrase
 from ..loading.catalog import Entry, read_catalog
 from ..loading.options import parse_options
+from ..sources import Reports
 from .readers import agreement_of, answers, is_disputed, joined, read_both
 from .rendering import Page, require_replaceable, write_page
 from .source_reports import source_reports
@@ -34,7 +35,7 @@ def review_agreement(
     image_dir: PathLike | None = None,
     *,
     out: PathLike = "disagreements.html",
-    reports: PathLike | None = None,
+    reports: Reports | None = None,
     missing_images: str = "error",
     resplit: str | None = None,
     release: str | None = None,

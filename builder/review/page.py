@@ -9,6 +9,7 @@ from ..files.cases_json import cases_file, read_cases
 from ..files.paths import PathLike, as_path
 from ..loading.catalog import load_splits
 from ..loading.options import parse_options
+from ..sources import Reports
 from .rendering import Page, require_replaceable, write_page
 from .sample import draw, stratum
 from .source_reports import source_reports
@@ -35,7 +36,7 @@ def review(
     out: PathLike = "review.html",
     size: int = 500,
     seed: int = 0,
-    reports: PathLike | None = None,
+    reports: Reports | None = None,
     only_llm: bool = False,
     missing_images: str = "error",
     resplit: str | None = None,
@@ -43,7 +44,7 @@ def review(
 ) -> Review:
     """Write the page `out`, on which to review `size` cases.
 
-    With `reports`, the file or folder that the set was made from, each case has its source report beside it.
+    With `reports`, which must be what `generate` was given, each case has its source report beside it.
     `only_llm` draws only from the cases in which a language model had a part.
     The other arguments are those of `load_dataset`.
     """

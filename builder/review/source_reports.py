@@ -6,9 +6,8 @@ from pathlib import Path
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
-from ..files.paths import PathLike, as_path
 from ..files.sets import PROVENANCE_FILE
-from ..sources import Columns, read_source
+from ..sources import Columns, Reports, read_source
 from .history import generated_from
 
 
@@ -18,13 +17,12 @@ class SourceReports:
     are_checked: bool  # against the digest in provenance.json
 
 
-def source_reports(reports: PathLike, file: Path, cases: Sequence[Case]) -> SourceReports:
+def source_reports(reports: Reports, file: Path, cases: Sequence[Case]) -> SourceReports:
     """The source of each of `cases`, read as it was when the set in `file` was made."""
-    path = as_path("reports", reports)
     options, inputs = generated_from(file)
     columns = Columns(**{column.name: options.get(f"{column.name}_column") for column in fields(Columns)})
     # Without images no table of views or splits is needed, and MIMIC's reports go by their study.
-    source = read_source(path, columns, need_images=False)
+    source = read_source(reports, columns, need_images=False)
     if inputs and any(digest not in inputs.values() for digest in source.inputs.values()):
         raise CxrAlignError(
             f"{source.path} is not what the set was made from, or has changed since: its digest is not in "

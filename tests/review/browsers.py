@@ -88,14 +88,8 @@ class FirefoxTab(Tab):
         from marionette_driver.keys import Keys
 
         def code(name):
-            return (
-                name
-                if len(name) == 1
-                else getattr(
-                    Keys,
-                    {"Backspace": "BACK_SPACE", "Enter": "RETURN"}.get(name, name.upper().replace("ARROW", "ARROW_")),
-                )
-            )
+            known = {"Backspace": "BACK_SPACE", "Enter": "RETURN", "ArrowRight": "RIGHT"}
+            return name if len(name) == 1 else getattr(Keys, known.get(name, name.upper()))
 
         self._strike([[code(name) for name in key.split("+")] for key in keys.split()])
 
