@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ..core.errors import CxrAlignError, CxrAlignWarning
+from ..files.reading import within_memory
 from . import check, evaluate, export, generate, publish, review
 from .shared import note
 
@@ -22,7 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
         try:
             arguments = vars(_parser().parse_args(argv))
-            return int(arguments.pop("command")(**arguments))
+            with within_memory("this input"):
+                return int(arguments.pop("command")(**arguments))
         except BrokenPipeError:  # as in `cxr-align urls | head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0

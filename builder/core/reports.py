@@ -38,6 +38,8 @@ class Ids:
     def checked(self, value: str, place: str) -> str:
         if not value:
             raise CxrAlignError(f"{self._path}, {place}: {self._column!r} is empty. Give every report an id.")
+        if "\0" in value:
+            raise CxrAlignError(f"{self._path}, {place}: {self._column!r} holds a NUL character. Remove it.")
         if " " in value and value.endswith("."):
             raise CxrAlignError(
                 f"{self._path}, {place}: {self._column!r} holds a sentence. Check --id-column, "

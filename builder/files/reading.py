@@ -29,6 +29,16 @@ def reading(path: PathLike) -> Iterator[None]:
         raise CxrAlignError(f"{path} can't be read: {error.strerror}. Name a file that you may read.") from None
 
 
+@contextmanager
+def within_memory(what: object) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise CxrAlignError(
+            f"There is not enough memory for {what}. Leave out what isn't needed, divide it, or allow more memory."
+        ) from None
+
+
 def read_bytes(path: Path) -> bytes:
     with reading(path):
         if path.exists() and not (path.is_file() or path.is_dir()):  # it could be endless, and is read only once
@@ -69,7 +79,9 @@ def decoded(data: bytes, where: PathLike) -> str:
     """The text in a file's bytes."""
     # By its byte-order mark, else the first of these that fits. A statistical guess can misread valid UTF-8.
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
-    if text is None or "\0" in text:
+    if text is None:  # its last resort takes any bytes, and it swallows every error
+        raise MemoryError
+    if "\0" in text:
         raise CxrAlignError(f"{where} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
     refuse_web_page(text, where)
     return text

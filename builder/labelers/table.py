@@ -12,13 +12,13 @@ from ..core.findings import FINDINGS, Labels, Status, finding_named
 from ..core.reports import Report
 from ..files.reading import file_digests
 from ..files.tables import Table, read_table
+from ..files.tables.cells import is_gap, whole_id
 
 _STUDY = "study_id"
 _KEYS = ("dicom_id", "id", "uid", _STUDY)  # the closest tie to a report first
 _REMEDY = "A label table needs one of id, uid, dicom_id and study_id, and a column for each of CheXpert's findings."
 
 _BLANK = 0  # beside the values of Status
-_GAPS = frozenset({"", "nan", "na", "n/a", "<na>", "null", "none"})
 _NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?")
 _STATUSES: dict[float, Status] = {1: Status.POSITIVE, 0: Status.NEGATIVE, -1: Status.UNCERTAIN}
 
@@ -42,8 +42,8 @@ class TableLabeler:
             keys, values = cells[: len(self._keys)], cells[len(self._keys) :]
             if not any(keys):
                 raise CxrAlignError(f"{path}, {place} has no {' or '.join(self._keys)}. Fill it in or delete the row.")
-            for column, key in zip(self._keys.values(), keys, strict=True):
-                column.append(key)
+            for (name, column), key in zip(self._keys.items(), keys, strict=True):
+                column.append(whole_id(key, path, place, name))
             self._rows.append(self._codes(values, place))
         if not self._rows:
             raise CxrAlignError(f"{path} has a header and no labels. Check that the whole file was saved.")
@@ -148,7 +148,7 @@ def _finding_columns(table: Table) -> dict[str, str]:
 def _code(value: str) -> int | None:
     if number := _NUMBER.fullmatch(value.replace("\N{MINUS SIGN}", "-").replace(",", ".")):
         return _STATUSES.get(float(number[0]))
-    return _BLANK if value.lower() in _GAPS else None
+    return _BLANK if is_gap(value) else None
 
 
 def _plain_id(key: str) -> str:
@@ -163,7 +163,7 @@ def _plain_study(key: str) -> str:
 
 
 def _studies_differ(one: str | None, other: str | None) -> bool:
-    return bool(one and other and _plain_study(one) != _plain_study(other))
+    return bool(one and other and not is_gap(one) and _plain_study(one) != _plain_study(other))
 
 
 def _are_mimic_studies(keys: Sequence[str]) -> bool:

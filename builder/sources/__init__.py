@@ -10,7 +10,7 @@ from ..core.errors import CxrAlignError, not_one_of, some
 from ..core.plugins import kinds_in
 from ..core.reports import Report, Source
 from ..files.paths import PathLike, as_path
-from ..files.reading import file_digests
+from ..files.reading import file_digests, within_memory
 from ..files.tables import Rows, Table, read_table, table_of
 from . import table as own
 from .collection import Collection, whole_file_in
@@ -42,7 +42,8 @@ def read_source(
     request = Request(columns, need_images, split_named(split or "", "--split"), metadata, split_table)
     kinds: list[Kind] = [module.KIND for module in kinds_in(__name__, "KIND")]
     if isinstance(reports, str | os.PathLike):
-        kind, found, where, inputs = _from_path(as_path("reports", reports), kinds, request)
+        with within_memory(path := as_path("reports", reports)):
+            kind, found, where, inputs = _from_path(path, kinds, request)
     else:
         layouts = _layouts(kinds, columns)
         kind, found, where, inputs = _from_table(table_of(reports, *layouts, remedy=own.REMEDY), layouts, request)

@@ -12,6 +12,8 @@ from ..files.mimic_layout import BASE_URL, TABLE_REMEDY, TABLES, id_number
 from ..files.reading import decoded
 from ..files.survey import tables_near
 from ..files.tables import read_table
+from ..files.tables.cells import names_nothing
+from ._views import NO_FRONTAL_IMAGE, is_not_frontal
 from .kind import AsFiles, File, Found, Kind, Request
 
 TERMS = (
@@ -24,10 +26,9 @@ _PATIENT_FOLDER = re.compile(r"p(\d+)")  # and never a study's folder of images
 _HINT = "MIMIC-CXR-JPG has none; they are in mimic-cxr-reports.zip, at https://physionet.org/content/mimic-cxr/."
 
 # A study takes its image of the lowest rank. An image with no known view may be frontal, so its reason says less.
-_NOT_FRONTAL = "LATERAL,LL,LAO,RAO,LPO,RPO,AP AXIAL,AP LLD,AP RLD,PA LLD,PA RLD,XTABLE LATERAL,SWIMMERS,L5 S1"
-_RANKS = {"PA": 0, "AP": 1} | dict.fromkeys(_NOT_FRONTAL.split(","), 3)
-_UNKNOWN_VIEW = 2
-_OUTCOMES = (("PA", None), ("AP", None), (None, "view unknown"), (None, "no frontal image"))  # view, reason
+_RANKS = {"PA": 0, "AP": 1}
+_UNKNOWN_VIEW, _NOT_FRONTAL = 2, 3
+_OUTCOMES = (("PA", None), ("AP", None), (None, "view unknown"), (None, NO_FRONTAL_IMAGE))  # view, reason
 
 _Image = tuple[int, str, str]  # rank, dicom_id, patient
 
@@ -109,10 +110,11 @@ def _best_images(path: Path) -> dict[str, _Image]:
     columns = ("dicom_id", "subject_id", "study_id", "ViewPosition")
     best: dict[str, _Image] = {}
     for place, (dicom_id, patient, study, view) in read_table(path, columns, remedy=TABLE_REMEDY).rows(*columns):
-        if not dicom_id:
+        if names_nothing(dicom_id):
             raise CxrAlignError(f"{path}, {place}: dicom_id is empty. {TABLE_REMEDY}")
         study = id_number(study, path, place)
-        image = (_RANKS.get(view.upper(), _UNKNOWN_VIEW), dicom_id, id_number(patient, path, place))
+        rank = _RANKS.get(view.upper(), _NOT_FRONTAL if is_not_frontal(view) else _UNKNOWN_VIEW)
+        image = (rank, dicom_id, id_number(patient, path, place))
         if image < best.setdefault(study, image):
             best[study] = image
     return best
@@ -124,7 +126,7 @@ def _splits(path: Path) -> dict[str, str]:
     names: dict[str, str | None] = {}
     for place, (study, name) in read_table(path, columns, remedy=TABLE_REMEDY).rows(*columns):
         if name not in names:
-            names[name] = split_named(name, f"{path}, {place}")
+            names[name] = None if names_nothing(name) else split_named(name, f"{path}, {place}")
         if (split := names[name]) and splits.setdefault(id_number(study, path, place), split) != split:
             raise CxrAlignError(f"{path}, {place} puts study {study} in a second split. {TABLE_REMEDY}")
     return splits

@@ -1,7 +1,7 @@
 """Open-I (Indiana University), as Kaggle's CSV or NLM's XML. Only Kaggle's projections file says what is frontal."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -15,6 +15,8 @@ from ..core.reports import Ids, Report
 from ..files.reading import decoded
 from ..files.survey import TO_REPORTS
 from ..files.tables import Table, read_table
+from ..files.tables.cells import is_gap
+from ._views import NO_FRONTAL_IMAGE
 from .kind import AsFiles, AsTable, File, Found, Kind, Request
 
 PROJECTIONS_FILE = "indiana_projections.csv"
@@ -31,7 +33,7 @@ def _from_table(table: Table, request: Request) -> Found:
     """Kaggle's CSV."""
     ids = Ids(table.path, "uid")
     reports = [
-        Report(uid := ids.checked(cell.removesuffix(".0"), place), "\n\n".join(sections), study_id=uid)
+        Report(uid := ids.checked(cell.removesuffix(".0"), place), _text(sections), study_id=uid)
         for place, (cell, *sections) in table.rows(*COLUMNS)
     ]
     if not request.need_images:
@@ -87,10 +89,14 @@ def _report(root: Element, where: str) -> Report:
     if not (uid := next((_UID.fullmatch(tag.get("id", "")) for tag in root.iterfind("uId")), None)):
         raise CxrAlignError(f'{where} has no id such as <uId id="CXR1"/>. Download it again.')
     parts = [(part.get("Label", "").lower(), "".join(part.itertext()).strip()) for part in root.iter("AbstractText")]
-    text = "\n\n".join("\n".join(body for label, body in parts if label == section) for section in COLUMNS[1:])
+    text = _text("\n".join(body for label, body in parts if label == section) for section in COLUMNS[1:])
     first = min((name for tag in root.iterfind("parentImage") if (name := tag.get("id"))), default=None)
     image = first and relative_image(f"{first}.png", where)
     return Report(uid[1], text, image, study_id=uid[1], unusable=None if image else "no image")
+
+
+def _text(sections: Iterable[str]) -> str:
+    return "\n\n".join("" if is_gap(section) else section for section in sections)
 
 
 def _projections_near(reports: Path) -> Path | None:
@@ -108,13 +114,17 @@ def _with_frontal_images(reports: list[Report], projections: Path) -> Found:
     columns = ("uid", "filename", "projection")
     frontal: dict[str, str] = {}
     for place, (uid, name, projection) in read_table(projections, columns, remedy=_REMEDY).rows(*columns):
-        if projection.lower() == "frontal" and (image := relative_image(name, f"{projections}, {place}")):
+        if (
+            projection.lower() == "frontal"
+            and not is_gap(name)
+            and (image := relative_image(name, f"{projections}, {place}"))
+        ):
             uid = uid.removesuffix(".0")  # as pandas may save it
             frontal[uid] = min(image, frontal.get(uid, image))
     reports = [
         replace(report, image=frontal[report.id], view="Frontal", unusable=None)
         if report.id in frontal
-        else replace(report, image=None, unusable=report.unusable or "no frontal image")
+        else replace(report, image=None, unusable=report.unusable or NO_FRONTAL_IMAGE)
         for report in reports
     ]
     return Found(reports, [projections])

@@ -91,7 +91,7 @@ def test_a_table_gives_the_same_however_it_was_saved(reader, way):
 
 def test_the_clean_files_give_the_right_values():
     cases, excluded = generated()
-    assert [(name, case["patient_id"]) for name, case in cases.items()] == [("007", "012"), ("009", "NA")]
+    assert [(name, case.get("patient_id")) for name, case in cases.items()] == [("007", "012"), ("009", None)]
     assert "5 µm nodule" in cases["007"]["report"] and "Café" in cases["007"]["report"]
     assert excluded == "id,reason\n008,no positive finding\n"
     assert split_of(separated(SPLITS, "clean")) == {"validation": ["90000000"]}

@@ -3,22 +3,17 @@
 Every cell is text, so `007` keeps its zeros and a report that reads "None" stays a report.
 """
 
-import csv
 import hashlib
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
-from uuid import UUID
-
-import numpy
-import pandas
+from pathlib import Path
 
 from ...core.errors import CxrAlignError
 from ...core.limits import MOST_ROWS
 from ..reading import file_digests
+from .cells import cell_text, inert, table_text
 from .header import Layouts, Row, holds, key
 from .in_memory import Rows, read_rows
 from .records import read_json, read_parquet
@@ -34,6 +29,7 @@ READERS = {
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
 }
 _UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".tgz", ".tar", ".xml")
+_BREAKS = re.compile(r'[,;"\t\r\n]')
 _COLUMN_NAME = re.compile(r"(?!.*\d{3})([^\W\d][\w-]{0,39})?")
 
 
@@ -61,7 +57,7 @@ class Table:
             texts = []
             for column, value in zip(columns, values, strict=True):
                 try:
-                    texts.append(cell_text(value))
+                    texts.append(table_text(value))
                 except (TypeError, UnicodeError):
                     raise CxrAlignError(
                         f"{self.path}, {place}: a cell is not plain text or a number, in the column {column!r}. "
@@ -100,28 +96,12 @@ def _checked(table: Table, layouts: Layouts, remedy: str) -> Table:
     return table
 
 
-def cell_text(value: object) -> str:
-    """A stored value as text. pandas writes gaps as NaN, and ids beside them as 123.0."""
-    if isinstance(value, str):
-        value.encode()  # JSON can spell half of a surrogate pair, which nothing downstream can store
-        return value.strip()
-    if isinstance(value, bytes | bool | numpy.bool_) or not (
-        pandas.api.types.is_scalar(value) or isinstance(value, PurePath | UUID | None)
-    ):
-        raise TypeError
-    if pandas.isna(value):
-        return ""
-    return str(int(value) if isinstance(value, float | numpy.floating) and value.is_integer() else value)
-
-
-def inert(cell: str) -> str:
-    """The cell as a spreadsheet will keep it text: what would start a formula gets a `'`."""
-    return f"'{cell}" if cell.startswith(tuple("=+-@")) else cell
-
-
 def csv_bytes(rows: Iterable[Sequence[str]]) -> bytes:
     """A CSV whose first column, the id, is `inert`."""
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerows([inert(first), *rest] for first, *rest in rows)
-    return out.getvalue().encode()
+    return "".join(",".join(map(_quoted, [inert(first), *rest])) + "\n" for first, *rest in rows).encode()
+
+
+def _quoted(cell: object) -> str:
+    """`csv.writer` leaves a carriage return, a tab and a semicolon bare, and a spreadsheet may start a cell there."""
+    text = "" if cell is None else str(cell)
+    return '"' + text.replace('"', '""') + '"' if _BREAKS.search(text) else text

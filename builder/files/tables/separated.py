@@ -28,7 +28,8 @@ def read_separated(path: Path, layouts: Layouts) -> Content:
 
 
 def _rows(path: Path, data: bytes, separator: str, skip: int, width: int) -> Iterator[Row]:
-    lines = islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), skip, None)  # StringIO takes four bytes a character
+    # StringIO would take four bytes a character.
+    lines = islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), skip, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start, short_row = skip + 1, None
     try:

@@ -4,15 +4,19 @@ import io
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import CxrAlignError, some
+from defusedxml.ElementTree import iterparse
+
+from ...core.errors import CxrAlignError, count, some, warn
 from ...core.limits import require_size
 from ..reading import read_bytes
+from .cells import EXACT_BELOW
 from .header import HEADER_WITHIN, Content, Layouts, Row, fit
 
 _LAST_ROW = 1_048_576  # Excel's
@@ -45,19 +49,58 @@ def _header(sheet: Any, layouts: Layouts) -> tuple[int, list[str]]:
 
 
 def _rows(path: Path, sheet: Any, skip: int) -> Iterator[Row]:
+    """A cell that is merged over several rows belongs to each of them."""
+    hidden_count = 0
     with _as_workbook(path):
+        merged, hidden = _layout(sheet)
+        reaching: dict[int, tuple[int, object]] = {}  # by column: a merged cell's last row, and its value
         for number, row in enumerate(sheet.iter_rows(min_row=skip + 1), skip + 1):
             if number > _LAST_ROW:
                 raise ValueError
             cells = list(map(_shown, row))
-            if any(cell is not None and str(cell).strip() for cell in cells):
-                yield f"row {number}", cells
+            is_filled = any(cell is not None and str(cell).strip() for cell in cells)
+            reaching = {column: merge for column, merge in reaching.items() if merge[0] >= number}
+            reaching |= {
+                column: (last, cells[column]) for column, last in merged.get(number, ()) if column < len(cells)
+            }
+            if is_filled:
+                cells += [None] * (max(reaching, default=0) + 1 - len(cells))
+                hidden_count += number in hidden
+                yield f"row {number}", [reaching[n][1] if n in reaching else cell for n, cell in enumerate(cells)]
+    if hidden_count:
+        warn(
+            f"{path} has {count(hidden_count, 'hidden row')}, as a filter leaves them. They are read like the others. "
+            "To leave them out, delete them or copy the visible rows to a new file."
+        )
+
+
+def _layout(sheet: Any) -> tuple[dict[int, list[tuple[int, int]]], set[int]]:
+    """The column and last row of each merged cell, by its first row; and the hidden rows.
+
+    openpyxl gives these only for a workbook that it holds in memory whole.
+    """
+    from openpyxl.worksheet.cell_range import CellRange
+
+    merged, hidden, number = defaultdict(list), set(), 0
+    with sheet._get_source() as source:
+        for _, element in iterparse(source):
+            if element.tag.endswith("}row"):
+                number = int(float(element.get("r", number + 1)))
+                if element.get("hidden") in ("1", "true"):
+                    hidden.add(number)
+                element.clear()
+            elif element.tag.endswith("}mergeCell"):
+                cells = CellRange(element.get("ref"))
+                merged[cells.min_row].append((cells.min_col - 1, cells.max_row))
+    return merged, hidden
 
 
 def _shown(cell: Any) -> object:
     """The number 7 in the format 000 is the id 007, and _x000D_ is how Excel stores a carriage return."""
     from openpyxl.utils.escape import unescape
 
+    if type(cell.value) is int and abs(cell.value) >= EXACT_BELOW:
+        return float(cell.value)  # which is all that Excel kept of it
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
         return str(cell.value).zfill(len(cell.number_format))
     return unescape(cell.value) if isinstance(cell.value, str) else cell.value
@@ -67,7 +110,7 @@ def _shown(cell: Any) -> object:
 def _as_workbook(path: Path) -> Iterator[None]:
     try:
         yield
-    except CxrAlignError:
+    except (CxrAlignError, MemoryError):
         raise
     except Exception:  # openpyxl passes on whatever zipfile and its XML parser raise
         raise CxrAlignError(

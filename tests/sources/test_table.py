@@ -1,0 +1,142 @@
+"""A hospital's export means what it looks like, and we read back what we wrote."""
+
+import csv
+import random
+import sys
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from cxr_align import CxrAlignError, CxrAlignWarning, generate, label
+from cxr_align.builder.files.tables import csv_bytes, read_table
+from cxr_align.builder.sources import Columns, read_source
+from helpers import python
+
+
+def reports(text):
+    Path("r.csv").write_text(text)
+    return read_source("r.csv", Columns()).reports
+
+
+def patients(*cells):
+    rows = "".join(f"{number};Edema.;{cell}\n" for number, cell in enumerate(cells))
+    return [report.patient_id for report in reports(f"id;report;patient_id\n{rows}")]
+
+
+def sheet_of(*rows):
+    sheet = openpyxl.Workbook().active
+    for row in rows:
+        sheet.append(row)
+    return sheet
+
+
+def from_sheet(sheet):
+    sheet.parent.save("r.xlsx")
+    return read_source("r.xlsx", Columns()).reports
+
+
+@pytest.mark.parametrize("gap", ["NULL", "NA", "#N/A", "n/a", r"\N", "nan", "None", "#REF!", "#DIV/0!", "#NV", "-"])
+def test_a_gap_is_no_patient_and_no_file(gap):
+    with pytest.warns(CxrAlignWarning) as caught:
+        (report,) = reports(f"id,report,image,patient_id,study_id,view,split\n1,Edema.{f',{gap}' * 5}\n")
+    assert {report.image, report.patient_id, report.study_id, report.view, report.split} == {None}
+    assert report.unusable == "no image"
+    assert any("'patient_id' is missing in 1 row" in str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (['="007"', '"=""008"""', "'-9"], ["007", "008", "-9"]),
+        (["12.0", "", "12"], ["12", None, "12"]),
+        (["12.0", "12.1"], ["12.0", "12.1"]),
+        (["1.23456789012E+11", "12E45", "NAN1", "#12"], ["123456789012", "12E45", "NAN1", "#12"]),
+    ],
+)
+def test_an_id_is_what_it_stands_for(cells, expected):
+    assert patients(*cells) == expected
+
+
+@pytest.mark.parametrize("cell", ["1.23457E+11", "1,23457E+11", "1.2345678901234568e+16", "1E+12"])
+def test_a_rounded_id_is_refused(cell):
+    with pytest.raises(CxrAlignError, match=r"line 2: 'patient_id' is .* rounded the ids"):
+        patients(cell)
+    assert label("r.csv", "labels.csv").rows == 1  # which has no use for patients
+
+
+def test_a_number_too_long_for_excel_or_a_float_is_refused():
+    with pytest.raises(CxrAlignError, match="rounded the ids"):
+        from_sheet(sheet_of(["id", "report"], [1234567890123456, "Edema."]))
+    with pytest.raises(CxrAlignError, match="rounded the ids"):
+        read_source([{"id": 1, "report": "", "patient_id": 12345678901234567.0}], Columns())
+    assert read_source([{"id": 12345678901234567, "report": ""}], Columns()).reports[0].id == "12345678901234567"
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [(["007", "7"], "leading zeros"), (["ab1", "AB1"], "letter case"), (["123456789012345000"], "15th digit")],
+)
+def test_ids_that_a_spreadsheet_may_have_changed_get_a_warning(cells, message):
+    with pytest.warns(CxrAlignWarning, match=message):
+        assert patients(*cells) == cells
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows():
+    rows = [["id", "report", "patient_id"], [], [1, "a", "p1"], [2, "b"], [], [3, "c"], [4, "d", "p2"]]
+    sheet = sheet_of(*rows)
+    for cells in ("C1:C2", "C3:C5", "C7:C9"):
+        sheet.merge_cells(cells)
+    assert [report.patient_id for report in from_sheet(sheet)] == ["p1", "p1", None, "p2"]
+
+
+def test_hidden_rows_and_error_cells_are_counted():
+    sheet = sheet_of(["id", "report", "image"], [1, "a", "#VALUE!"], [2, "b", "2.png"], [3, "c", "3.png"])
+    for number in (3, 4, 9):
+        sheet.row_dimensions[number].hidden = True
+    with pytest.warns(CxrAlignWarning) as caught:
+        assert [report.image for report in from_sheet(sheet)] == [None, "2.png", "3.png"]
+    assert "2 hidden rows" in str(caught[0].message) and "missing in 1 row" in str(caught[1].message)
+
+
+def test_a_lateral_view_is_no_case():
+    lateral = ["LATERAL", "lat", "LL", "Left Lateral", "L", "AP LLD", "RAO"]
+    others = ["PA", "AP supine", "Frontal", "PA and lateral", "portable", ""]
+    found = reports("id,report,view\n" + "".join(f"{n},Edema.,{view}\n" for n, view in enumerate(lateral + others)))
+    assert [report.unusable for report in found] == ["no frontal image"] * len(lateral) + [None] * len(others)
+    assert label("r.csv", "labels.csv").rows == len(found)
+
+
+def test_any_id_is_one_cell_that_starts_no_formula_and_reads_back():
+    draw = random.Random(0)
+    ids = ["a\r=1+1", *("".join(draw.choices('a=+-@",;\t\r\n é', k=5)).strip() or "a" for _ in range(500))]
+    Path("t.csv").write_bytes(csv_bytes([("id", "reason"), *((name, "why") for name in ids)]))
+    assert [cells[0] for _, cells in read_table(Path("t.csv"), ["id"], remedy="").rows("id")] == ids
+    for separator in ",;\t":
+        with Path("t.csv").open(newline="", encoding="utf-8") as file:
+            cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+        assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
+def test_our_labels_serve_for_awkward_ids():
+    rows = [{"id": name, "report": "Cardiomegaly."} for name in ("a\r=1+1", "a\n=1+1", "=1", "-2", "NULL", "007")]
+    label(rows, "labels.csv")
+    assert generate(rows, "set", labeler="labels.csv").kept == len(rows)
+
+
+CAPPED = """
+import resource, sys
+from cxr_align.builder.cli import main
+held = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+for spare in (20, 60, 100):
+    resource.setrlimit(resource.RLIMIT_AS, (held + spare * 2**20, resource.RLIM_INFINITY))
+    print(main(["generate", "r.csv", "--out", "out"]))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_table_too_large_for_the_memory_gets_one_message():
+    Path("r.csv").write_text("id,report\n" + "".join(f"{n},{'x' * 1000}\n" for n in range(50_000)))
+    result = python("-c", CAPPED)
+    assert result.stdout.split() == ["2"] * 3 and result.stderr.count("not enough memory") == 3, result.stderr
