@@ -16,7 +16,6 @@ from ..files.packaged import PACKAGE
 from ..loading.catalog import Entry
 from ..loading.configs import CONFIGS
 from ..loading.local_set import LocalSet
-from ..loading.release import REPO, VERSION
 from .data import Counts, Data, without
 from .folder import stamped
 from .origin import UNKNOWN, Origin
@@ -57,11 +56,10 @@ def release_card(repo: str, manifest: Manifest, origin: Origin, local: LocalSet,
 def options_used(origin: Origin, local: LocalSet) -> dict[str, object]:
     options, release = local.options, local.catalog.release
     shares = release.shares if release else options.resplit
-    is_on_hub = release and re.fullmatch(f"{REPO}@v?{VERSION}", release.name.strip())
     given = {
         "resplit": shares and "/".join(f"{100 * share:g}" for share in shares),
         "image_size": options.image_size,
-        "release": release and (release.name if is_on_hub else f"a local v{release.manifest.version}"),
+        "release": release and release.label,
         "missing_images": "skip" if options.missing_images == "skip" else None,
     }
     return {**origin.options, **{name: value for name, value in given.items() if value}}

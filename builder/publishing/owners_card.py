@@ -49,7 +49,7 @@ def interim_card(ours: str, repo: Repo) -> str | None:
 def _owners_text(repo: Repo) -> str:
     """All below our stamp, and each paragraph above it that isn't as we wrote it."""
     stamp = read_stamp(repo.card)
-    if stamp.is_whole:
+    if stamp.is_whole or not stamp.text:
         return stamp.below.strip()
     version = repo.latest and repo.latest.version
     written = _blocks(read_stamp(repo.card_at(f"v{version}")).text) if version in repo.versions else []

@@ -93,7 +93,7 @@ def test_the_folder_of_a_local_release_is_not_named(tmp_path):
     cxr_align.publish("set", "org/name", version="0.9.0", dry_run="jane", resplit="50/50")
     cxr_align.publish("set", "org/name", version="1.0.0", dry_run="out", release=tmp_path / "jane")
     assert not any(b"jane" in data for data in contents("out").values())
-    assert "resplit = 50/0/50, release = a local v0.9.0" in Path("out/README.md").read_text()
+    assert "resplit = 50/0/50, release = a dry run of v0.9.0" in Path("out/README.md").read_text()
 
 
 @pytest.mark.parametrize("seed", range(5))

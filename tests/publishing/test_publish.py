@@ -109,6 +109,20 @@ def test_a_full_release_holds_reports_unless_other_configs_are_named(hub):
         hub.user.publish("1.2.0", **FULL)
 
 
+def test_the_cards_way_to_load_offline_gives_its_own_version(hub):
+    clinic(split="test")
+    hub.user.publish(**FULL, configs="negation")
+    card = files_of(hub)["README.md"].decode()
+    drop("A0000")
+    hub.user.publish("1.1.0", **FULL, configs="negation")
+    fetch, use = re.findall(r"(?s)```python\n(.*?)```", card)[1].split("ds = ")
+    hub.user.call(exec, fetch, {})
+    assert len(hub.user.call(load_plainly, "negation", "v1.1.0")["test"]) == 11
+    hub.requests.clear()
+    hub.user.call(exec, f"from datasets import load_dataset\nds = {use}assert len(ds['test']) == 12", {})
+    assert hub.requests == [] and "Offline, `datasets` ignores `revision`" in card
+
+
 def load_plainly(config, revision):
     return as_pixels(datasets.load_dataset("org/name", config, revision=revision))
 
@@ -286,6 +300,20 @@ def test_a_version_never_changes(hub, options):
     with pytest.raises(CxrAlignError, match=r"already published.*0 added, 0 removed, 1 edited, 0 moved"):
         hub.user.publish(**options)
     assert hub.writes() == []
+
+
+def publish_without_swaps():
+    from cxr_align import publish
+
+    with mock.patch("cxr_align.builder.loading.pairs._swaps", lambda pool: []):
+        return publish("set", "org/name", version="1.0.0", **FULL)
+
+
+def test_a_full_release_from_before_there_were_swaps_is_still_unchanged(hub):
+    hospital(count=6)
+    assert "swaps" not in hub.user.call(publish_without_swaps).rows
+    again = hub.user.publish(**FULL)
+    assert again.status == "unchanged" and "swaps" in again.rows
 
 
 def test_changes_are_shown_and_patients_who_cross_test_are_warned_of(hub):

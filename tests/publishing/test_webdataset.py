@@ -84,10 +84,12 @@ def test_the_test_split_is_not_offered_for_training(capsys):
     assert "--train-data" not in printed and "--val-data" in printed and "--resplit" in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [None, 32])
 def test_open_clip_loads_every_sample_with_the_printed_arguments(size):
     try:
         import open_clip
+        from open_clip.model_traits import CLIP_TRAITS
         from open_clip_train.data import get_wds_dataset
         from open_clip_train.params import parse_args
         from torchvision.transforms.functional import pil_to_tensor
@@ -101,8 +103,9 @@ def test_open_clip_loads_every_sample_with_the_printed_arguments(size):
     arguments = parse_args([*shlex.split(usage), "--batch-size", "4", "--workers", "2"])
     arguments.world_size, arguments.rank, arguments.distributed = 1, 0, False
     tokenizer = open_clip.get_tokenizer("ViT-B-32")
+    model = {"tokenizer": tokenizer, "model_traits": CLIP_TRAITS}
     for split, rows in load("reports", image_size=size).items():
-        loader = get_wds_dataset(arguments, pil_to_tensor, is_train=split == "train", tokenizer=tokenizer).dataloader
+        loader = get_wds_dataset(arguments, pil_to_tensor, split == "train", **model).dataloader
         seen = [
             (text.tolist(), image[0].numpy().tobytes())
             for batch in loader
