@@ -31,7 +31,7 @@ def embedded(folder, config="original"):
     return {row["id"]: row["image"] for table in tables for row in table.to_pylist()}
 
 
-@pytest.mark.parametrize("size", [None, 16])
+@pytest.mark.parametrize("size", [None, pytest.param(16, marks=pytest.mark.slow)])
 def test_every_config_reads_back_as_the_builder_gives_it(size):
     hospital()
     result = export("set", "out", image_size=size)
@@ -43,6 +43,7 @@ def test_every_config_reads_back_as_the_builder_gives_it(size):
         assert datasets.load_dataset("out", config)["test"].features == ours["test"].features
 
 
+@pytest.mark.slow
 def test_an_export_named_cxr_align_loads_by_that_name_without_the_package(tmp_path):
     clinic()
     export("set", "cxr_align", image_size=16)
@@ -68,6 +69,7 @@ def test_each_image_is_decoded_once_for_all_configs(monkeypatch):
     assert len(seen) == len(set(seen)) == 12
 
 
+@pytest.mark.slow
 def test_shards_and_row_groups_are_bounded_and_keep_the_order(monkeypatch):
     clinic(count=100, split="test")
     export("set", "small", configs="original")
@@ -104,6 +106,7 @@ def test_no_path_or_image_metadata_gets_into_the_export(tmp_path):
     assert read_back("out", "original") == as_pixels(load())
 
 
+@pytest.mark.slow
 def test_real_dicom_and_rgba_files_are_exported_as_they_are_shown(shared):
     pytest.importorskip("pydicom")
     names = {"inverted": "Fake_MONOHR1.dcm", "rgba": "000001-12.jpg"}
@@ -194,6 +197,7 @@ def test_a_full_disk_or_a_bad_image_leaves_the_earlier_export_whole(monkeypatch)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.slow
 def test_a_run_killed_at_any_step_leaves_the_old_export_or_the_new():
     clinic(split="test")
     export("set", "old", configs="original", image_size=8)
@@ -221,6 +225,7 @@ def test_a_run_killed_at_any_step_leaves_the_old_export_or_the_new():
     assert widths == sorted(widths) and widths.count(8) > 1 and widths.count(16) > 1
 
 
+@pytest.mark.slow
 def test_two_runs_do_not_write_to_one_folder():
     clinic()
     Path("out/.cxr-align-unfinished").mkdir(parents=True)

@@ -71,6 +71,7 @@ def test_a_repo_that_was_set_up_with_terms_takes_a_first_release(hub):
     assert "deleted: license, license_name." in result.notes[0] and keys_of(card_of(hub))["license"] == "mit"
 
 
+@pytest.mark.slow
 def test_the_viewer_comes_on_with_open_data_unless_the_owner_turned_it_off(hub):
     clinic()
     hub.user.publish()

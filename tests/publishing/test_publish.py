@@ -48,6 +48,7 @@ def drop(name):
     edit(lambda cases: cases.pop(name))
 
 
+@pytest.mark.slow
 def test_two_manifest_versions_load_back(hub):
     made_up_mimic()
     first = {config: as_pixels(load(config)) for config in CONFIGS}
@@ -63,6 +64,7 @@ def test_two_manifest_versions_load_back(hub):
     assert hub.user.load("triplet", "1.1.0", streaming=True) == second != first["triplet"]
 
 
+@pytest.mark.slow
 def test_two_full_versions_load_back_without_the_package(hub, tmp_path):
     def expected(**options):
         return [[row["id"], row["text"], row["image"].tobytes().hex()] for row in load("negation", **options)["test"]]
@@ -94,6 +96,7 @@ def test_a_manifest_pins_the_mirrored_configs_and_says_nothing_of_reports(hub):
     assert contents("without") == files_of(hub)
 
 
+@pytest.mark.slow
 def test_a_full_release_holds_reports_unless_other_configs_are_named(hub):
     hospital()
     assert list(hub.user.publish(**FULL, configs="swaps").rows) == ["swaps"]
@@ -109,6 +112,7 @@ def test_a_full_release_holds_reports_unless_other_configs_are_named(hub):
         hub.user.publish("1.2.0", **FULL)
 
 
+@pytest.mark.slow
 def test_the_cards_way_to_load_offline_gives_its_own_version(hub):
     clinic(split="test")
     hub.user.publish(**FULL, configs="negation")
@@ -284,6 +288,7 @@ def test_audit_faults_stop_a_release_unless_accepted(hub):
 
 
 @pytest.mark.parametrize("options", [{}, FULL])
+@pytest.mark.slow
 def test_a_version_never_changes(hub, options):
     clinic()
     hub.user.publish(**options)
@@ -309,6 +314,7 @@ def publish_without_swaps():
         return publish("set", "org/name", version="1.0.0", **FULL)
 
 
+@pytest.mark.slow
 def test_a_full_release_from_before_there_were_swaps_is_still_unchanged(hub):
     hospital(count=6)
     assert "swaps" not in hub.user.call(publish_without_swaps).rows
@@ -367,6 +373,7 @@ def test_the_next_version_needs_the_key_of_the_last(hub):
     assert hub.user.publish("1.1.0", "other", new_key=True).changes is None and "PATIENTS" in hub.user.warnings[0]
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_run(hub):
     clinic("my-set")
     shutil.copytree("my-set", "my-images")

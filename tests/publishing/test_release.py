@@ -120,6 +120,7 @@ def test_pairs_outlive_the_pairing_rules_and_a_skipped_image(hub):
     assert any("Skipped 1 of the 6 pairs" in warning for warning in hub.user.warnings)
 
 
+@pytest.mark.slow
 def test_once_fetched_a_release_works_offline(hub):
     clinic()
     hub.user.publish()
@@ -250,6 +251,7 @@ def test_terms_are_told_from_the_source_the_provenance_and_the_ids(source, case_
     assert traits("set") == expected
 
 
+@pytest.mark.slow
 def test_terms_of_generated_sets(shared):
     cxr_align.demo("demo")
     assert traits("demo") == ""

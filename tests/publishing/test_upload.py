@@ -41,6 +41,7 @@ def assert_main_always_loaded(repo):
             assert folder not in card or ever <= files.keys()
 
 
+@pytest.mark.slow
 def test_a_release_of_over_100_files_goes_in_several_commits_with_the_tag_last(hub):
     clinic(count=26)
     options = FULL | {"configs": ["original", "omitted", "negation", "triplet"]}
@@ -59,6 +60,7 @@ def test_a_release_of_over_100_files_goes_in_several_commits_with_the_tag_last(h
 
 
 @pytest.mark.parametrize(("is_first", "done"), [(True, 1), (True, 2), *((False, done) for done in range(1, 5))])
+@pytest.mark.slow
 def test_a_run_cut_between_commits_goes_on_from_there(hub, is_first, done):
     clinic(count=6)
     options, hub.most_files = FULL | {"configs": "original"}, 4
@@ -157,6 +159,7 @@ def test_files_that_a_gitignore_keeps_out_are_not_tagged(hub):
         ("tag", 502, r"Can't tag v1.1.0.*\(502\)"),
     ],
 )
+@pytest.mark.slow
 def test_a_failed_upload_leaves_the_last_release_whole_and_a_rerun_finishes(hub, route, status, message):
     clinic()
     options = FULL | {"configs": "original"}
@@ -174,6 +177,7 @@ def test_a_failed_upload_leaves_the_last_release_whole_and_a_rerun_finishes(hub,
 
 
 @pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.slow
 def test_a_passing_fault_in_an_upload_is_retried(hub, status):
     clinic()
     hub.user.has_xet = False
@@ -183,6 +187,7 @@ def test_a_passing_fault_in_an_upload_is_retried(hub, status):
 
 
 @pytest.mark.parametrize("route", ["info", "refs", "tree", "resolve"])
+@pytest.mark.slow
 def test_a_fault_while_looking_is_not_taken_for_an_empty_repo(hub, route):
     clinic()
     hub.user.publish()
@@ -195,6 +200,7 @@ def test_a_fault_while_looking_is_not_taken_for_an_empty_repo(hub, route):
 
 @pytest.mark.parametrize("exists", [False, True])
 @pytest.mark.parametrize(("token", "message"), [("", "none was found"), (READ_TOKEN, "read-only"), ("hf_x", "Log in")])
+@pytest.mark.slow
 def test_a_token_that_cannot_write(hub, token, message, exists):
     clinic()
     hub.repos = {"org/name": Repo(private=True)} if exists else {}
@@ -220,6 +226,7 @@ def test_a_card_that_the_hub_refuses_makes_no_repo(hub):
         ("tag", "1.2.0", None),
     ],
 )
+@pytest.mark.slow
 def test_two_publishers_at_once_do_not_overwrite_each_other(hub, moment, theirs, message):
     def rival():
         del hub.before[moment]

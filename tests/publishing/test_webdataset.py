@@ -94,7 +94,7 @@ def test_open_clip_loads_every_sample_with_the_printed_arguments(size):
         from open_clip_train.params import parse_args
         from torchvision.transforms.functional import pil_to_tensor
     except ImportError:
-        lacking("open_clip_torch and webdataset")
+        lacking("open_clip_torch[training]")
     hospital(count=48)
     for path in Path("set").glob("N.000*.png"):
         Image.open(path).save(path.with_suffix(".jpg"))
