@@ -63,6 +63,18 @@ def write_image(path, grey=128, size=(40, 48)):
     return path
 
 
+def write_dicom(path, values, photometric="MONOCHROME2", **tags):
+    import pydicom
+
+    header = pydicom.Dataset()
+    header.SOPClassUID, header.SOPInstanceUID = pydicom.uid.ComputedRadiographyImageStorage, "1.2.3"
+    header.set_pixel_data(values, photometric, 8 * values.itemsize)
+    header.update(tags)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    header.save_as(path, enforce_file_format=True)
+    return str(path)
+
+
 def write_set(folder, cases, source="mimic"):
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)

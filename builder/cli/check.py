@@ -23,7 +23,8 @@ def add(commands: Commands) -> None:
 def _check(every_id: bool, **options: Any) -> int:
     result = check(**options)
     images = "images not checked" if result.images is None else count(result.images, "readable image")
-    print(f"{result.file}: {count(result.cases, 'case')}, {images}")
+    reports = "" if result.reports is None else f"{count(result.reports, 'report')}, "
+    print(f"{result.file}: {count(result.cases, 'case')}, {reports}{images}")
     print_counts("Splits", result.splits)
     print_counts("Chosen findings", result.findings)
     print_problems("Warnings", result.warnings, every_id)

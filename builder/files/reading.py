@@ -87,8 +87,12 @@ def decoded(data: bytes, where: PathLike) -> str:
     return text
 
 
+def is_web_page(text: str) -> bool:
+    return _WEB_PAGE.match(text) is not None
+
+
 def refuse_web_page(text: str, where: PathLike) -> None:
-    if _WEB_PAGE.match(text):
+    if is_web_page(text):
         raise CxrAlignError(
             f"{where} is an HTML page, probably PhysioNet's login page saved in place of the file. "
             "Delete it and download it again with `wget --user NAME --ask-password URL`, or from a logged-in browser."

@@ -98,7 +98,7 @@ def located(cases: Sequence[AnExam], file: Path, image_dir: Path) -> Catalog[AnE
         tables = (survey(file.parent, listings).tables if file.parent != image_dir else {}) | found.tables
         cases = mimic.with_tables(cases, tables)
     finder = ImageFinder(found, listings, cases)
-    images = zip(cases, map(finder.find, cases), strict=True)
+    images = zip(cases, finder.find_all(cases), strict=True)
     entries = [Entry(mimic.with_tree(case, image), image) for case, image in images]
     return Catalog(file, image_dir, tables, entries, finder.versions)
 

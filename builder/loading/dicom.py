@@ -1,4 +1,11 @@
-"""A DICOM image as its header says to show it. Needs the extra `dicom`."""
+"""A DICOM image as its header says to show it. Needs the extra `dicom`.
+
+The order is the standard's: padding is set aside, then come the modality table, the window and the inversion.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import numpy as np
 import pydicom
@@ -8,50 +15,122 @@ from pydicom import pixels
 
 from ..core.errors import CxrAlignError
 from ..core.limits import require_pixels
+from .grey_levels import Grey, Values, is_flat, sample, scaled, span, stretched
+
+View = Callable[[Values], Grey]  # of values that have been through the modality table
+
+_PIXELS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+_PADDING = ("PixelPaddingValue", "PixelPaddingRangeLimit")
+_OPTIONAL = ("NumberOfFrames", "RescaleSlope", "RescaleIntercept", "ModalityLUTSequence", "VOILUTFunction", *_PADDING)
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, NotImplementedError)
 
 
 def displayed(path: str) -> Image.Image:
+    with _failing_as(OSError(f"{path} is not a whole DICOM image")):
+        header = pydicom.dcmread(path, force=True)
+        for name in _OPTIONAL:
+            if name in header and header[name].is_empty:
+                del header[name]
+        stored = _stored(header, path)
+    with _failing_as(
+        CxrAlignError(f"{path} has a rescale, a padding value or a palette that is not valid. Export it again.")
+    ):
+        if header.PhotometricInterpretation == "PALETTE COLOR":
+            stored = pixels.apply_color_lut(stored, header)[..., :3]
+        if stored.ndim == 3:
+            return Image.fromarray(stored if stored.dtype == np.uint8 else stretched(stored))
+        return Image.fromarray(_grey(stored, header))
+
+
+@contextmanager
+def _failing_as(error: Exception) -> Iterator[None]:
     try:
-        return _displayed(pydicom.dcmread(path, force=True), path)
-    except CxrAlignError:
+        yield
+    except (CxrAlignError, MemoryError):
         raise
-    except Exception as error:  # on a damaged file, pydicom and its decoders raise errors of a dozen kinds
-        raise OSError(f"{path} is not a whole DICOM image") from error
+    except Exception as cause:  # pydicom and its decoders raise errors of a dozen kinds
+        raise error from cause
 
 
-def _displayed(header: pydicom.Dataset, path: str) -> Image.Image:
+def _stored(header: pydicom.Dataset, path: str) -> Values:
+    if not any(name in header for name in _PIXELS):
+        raise CxrAlignError(
+            f"{path} is DICOM with no pixels: a report or the like, or an image that is cut off. Export it again."
+        )
     require_pixels(header.Columns, header.Rows, path)
     if int(header.get("NumberOfFrames") or 1) > 1:
         raise CxrAlignError(f"{path} holds several frames. Save the one that you want as a file of its own.")
     syntax = header.file_meta.setdefault("TransferSyntaxUID", pydicom.uid.ImplicitVRLittleEndian).value
-    if not pixels.get_decoder(syntax).is_available:
-        raise CxrAlignError(f"{path} is compressed as {syntax.name}. To read it, run: pip install python-gdcm")
-    stored = header.pixel_array
-    if header.PhotometricInterpretation == "PALETTE COLOR":
-        stored = pixels.apply_color_lut(stored, header)[..., :3]
-    if stored.ndim == 3:
-        return Image.fromarray(stored if stored.dtype == np.uint8 else _scaled(stored, 0, stored.max()))
+    if syntax.is_transfer_syntax and not syntax.is_compressed:
+        return header.pixel_array
+    remedy = "To read it, run: pip install python-gdcm. If that fails too, export it uncompressed."
+    with _failing_as(CxrAlignError(f"{path} is compressed as {syntax.name}, and no decoder here reads it. {remedy}")):
+        return header.pixel_array
+
+
+def _grey(stored: Values, header: pydicom.Dataset) -> Grey:
+    shown = stored[~_is_padding(stored, header)] if _PADDING[0] in header else stored
+    if not shown.size:
+        return np.zeros(stored.shape, np.uint8)
+    typical = sample(stored)
+    typical = np.append(typical[~_is_padding(typical, header)], [np.nanmin(shown), np.nanmax(shown)])
+    view = _view(_through_modality_table(typical, header), header)
+    is_inverted = header.PhotometricInterpretation == "MONOCHROME1" or header.get("PresentationLUTShape") == "INVERSE"
+
+    def grey_of(values: Values) -> Grey:
+        grey = view(_through_modality_table(values, header))
+        return np.where(_is_padding(values, header), 0, 255 - grey if is_inverted else grey).astype(np.uint8)
+
     if stored.dtype.kind in "iu" and stored.itemsize <= 2:  # a table of the few values is quicker than the pixels
         lowest = int(stored.min())
-        grey = _grey(np.arange(lowest, int(stored.max()) + 1), header)[stored.astype(np.int32) - lowest]
-    else:
-        grey = _grey(stored, header)
-    return Image.fromarray(255 - grey if header.PhotometricInterpretation == "MONOCHROME1" else grey)
+        return grey_of(np.arange(lowest, int(stored.max()) + 1))[stored.astype(np.int32) - lowest]
+    return grey_of(stored)
 
 
-def _grey(stored: NDArray[np.number], header: pydicom.Dataset) -> NDArray[np.uint8]:
-    """Through the file's lookup table, else its first window. With neither, the values are taken as a PNG's are."""
-    values = pixels.apply_modality_lut(stored, header)
-    if tables := header.get("VOILUTSequence"):
-        return _scaled(pixels.apply_voi(values.astype(np.int64), header), 0, 2 ** tables[0].LUTDescriptor[2] - 1)
-    if header.get("WindowCenter") is not None and np.ravel(header.get("WindowWidth") or 0)[0] > 0:
-        black, white = pixels.apply_windowing(np.array([-np.inf, np.inf]), header)
-        return _scaled(pixels.apply_windowing(values, header), black, white)
-    if header.BitsStored == 8 and 0 <= values.min() <= values.max() <= 255:
-        return _scaled(values, 0, 255)
-    return _scaled(values, values.min(), values.max())
+def _is_padding(stored: Values, header: pydicom.Dataset) -> NDArray[np.bool_]:
+    if _PADDING[0] not in header:
+        return np.zeros(stored.shape, bool)
+    # Writers store the value signed or unsigned, and with the unused bits set or not.
+    levels = 2**header.BitsStored
+    lowest = -levels // 2 if header.PixelRepresentation else 0
+    ends = [(int(header[name].value) - lowest) % levels + lowest for name in _PADDING if name in header]
+    return np.asarray((min(ends) <= stored) & (stored <= max(ends)))
 
 
-def _scaled(values: NDArray[np.number], black: float, white: float) -> NDArray[np.uint8]:
-    shares = (values.astype(np.float32) - float(black)) / ((float(white) - float(black)) or 1)
-    return np.asarray(np.rint(np.clip(shares, 0, 1) * 255), np.uint8)
+def _through_modality_table(stored: Values, header: pydicom.Dataset) -> Values:
+    if "ModalityLUTSequence" in header:
+        return pixels.apply_modality_lut(stored.astype(np.int64), header)
+    # pydicom would ignore a slope that has no intercept.
+    return stored * (float(header.get("RescaleSlope", 1)) or 1.0) + float(header.get("RescaleIntercept", 0))
+
+
+def _view(typical: Values, header: pydicom.Dataset) -> View:
+    """The first that shows the pixels: a lookup table, a window, or the values taken as a PNG's are."""
+    is_plain = header.get("BitsStored") == 8 and 0 <= typical.min() <= typical.max() <= 255
+    black, white = (0, 255) if is_plain else span(typical)
+    flat = []
+    for view in (*_own_views(header), partial(scaled, black=black, white=white)):
+        with suppress(*_MALFORMED):
+            if not is_flat(view(typical)):
+                return view
+            flat.append(view)
+    return flat[0]
+
+
+def _own_views(header: pydicom.Dataset) -> Iterator[View]:
+    with suppress(*_MALFORMED):
+        for index in range(len(header.get("VOILUTSequence") or ())):
+            yield partial(_looked_up, header, index)
+    with suppress(*_MALFORMED):
+        for index in range(header["WindowCenter"].VM if "WindowCenter" in header else 0):
+            yield partial(_windowed, header, index)
+
+
+def _looked_up(header: pydicom.Dataset, index: int, values: Values) -> Grey:
+    bits = header.VOILUTSequence[index].LUTDescriptor[2]
+    return scaled(pixels.apply_voi(values.astype(np.int64), header, index), 0, 2**bits - 1)
+
+
+def _windowed(header: pydicom.Dataset, index: int, values: Values) -> Grey:
+    black, white = pixels.apply_windowing(np.array([-np.inf, np.inf]), header, index)
+    return scaled(pixels.apply_windowing(values, header, index), black, white)

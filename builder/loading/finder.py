@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ..core.cases import IMAGE_EXTENSIONS, Exam, without_extension
+from ..core.cases import DICOM_EXTENSIONS, IMAGE_EXTENSIONS, Exam, without_extension
+from ..core.errors import some, warn
 from ..files.mimic_layout import TREE_FOLDER, study_folder
 from ..files.survey import Listings, Survey
 
@@ -27,6 +28,20 @@ def _stem(image: str) -> str:
     return _NLM_PREFIX.sub("", stem) if "CXR" in stem else stem
 
 
+def _is_dicom(image: str) -> bool:
+    return image.lower().endswith(DICOM_EXTENSIONS)
+
+
+def _file_at(path: str) -> tuple[str, tuple[int, ...]] | None:
+    """The path with its version. A download that failed at once leaves an empty file, which counts as none."""
+    try:
+        facts = os.stat(path)  # noqa: PTH116
+    except (OSError, ValueError):
+        return None
+    is_file = facts.st_size and stat.S_ISREG(facts.st_mode)
+    return (path, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)) if is_file else None
+
+
 class ImageFinder:
     def __init__(self, survey: Survey, listings: Listings, cases: Sequence[Exam]) -> None:
         self._folders = list(map(str, survey.folders))
@@ -37,21 +52,31 @@ class ImageFinder:
         self._names_by_stem = Counter(map(_stem, {case.image or case.id for case in cases}))
         self.versions: dict[str, tuple[int, ...]] = {}  # the size and times of each file found
 
-    def find(self, case: Exam) -> str | None:
+    def find_all(self, cases: Sequence[Exam]) -> list[str | None]:
+        images = list(map(self._find, cases))
+        mimic = {
+            case.id: _is_dicom(image) for case, image in zip(cases, images, strict=True) if image and case.is_mimic
+        }
+        if (dicoms := [name for name, is_dicom in mimic.items() if is_dicom]) and len(dicoms) < len(mimic):
+            warn(
+                f"Of MIMIC's {len(mimic):,} images, {len(dicoms):,} are there only as DICOM ({some(dicoms)}). "
+                "The JPEGs were equalised, so the two kinds look different to a model. "
+                "Name the folder of one kind (image_dir, or --images)."
+            )
+        return images
+
+    def _find(self, case: Exam) -> str | None:
         wanted = case.image or case.id
-        if wanted.startswith("/") or ".." in wanted.replace("\\", "/").split(
-            "/"
-        ):  # an id; `image` is checked on reading
+        if wanted.startswith("/") or ".." in wanted.replace("\\", "/").split("/"):
+            return None  # an id; `image` is checked on reading
+        files = filter(None, map(_file_at, self._candidates(case, wanted)))
+        if not (found := next(files, None)):
             return None
-        for path in self._candidates(case, wanted):
-            try:
-                facts = os.stat(path)  # noqa: PTH116
-            except (OSError, ValueError):
-                continue
-            if facts.st_size and stat.S_ISREG(facts.st_mode):  # a download that failed at once leaves an empty file
-                self.versions[path] = facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
-                return path
-        return None
+        if _is_dicom(found[0]) and case.is_mimic and not _is_dicom(wanted):  # the published pixels are the JPEGs'
+            found = next((other for other in files if not _is_dicom(other[0])), found)
+        path, version = found
+        self.versions[path] = version
+        return path
 
     def _candidates(self, case: Exam, wanted: str) -> Iterator[str]:
         below, _, name = wanted.rpartition("/")

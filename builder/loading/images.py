@@ -2,33 +2,39 @@
 
 import io
 import os
+import struct
+from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image, PngImagePlugin
 
-from ..core.cases import DICOM_EXTENSIONS
 from ..core.errors import CxrAlignError, quoted
 from ..core.extras import needing
 from ..core.limits import require_pixels
+from ..files.reading import is_web_page
+from .pictures import FORMATS, Origin, eight_bit, is_plain, open_picture, starts_as_picture, turn_of, without_metadata
 
-UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, struct.error)
 
 Cell = dict[str, str | bytes | None]  # what `datasets.Image` stores
-
-# By content, whatever the name. Pillow would hand some other formats, such as EPS, to an outside program.
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "JPEG2000", "PPM")
 
 
 def opened(path: str, size: int | None = None, *, enlarge: bool = True) -> Image.Image:
     """The image in mode L or RGB, with its shorter side at `size` pixels. Raises one of UNREADABLE."""
-    with _file(path) as file:
-        if size is None:
-            return _upright(_eight_bit(file))
-        scale = size / min(file.size) if enlarge else min(1, size / min(file.size))
-        target = (round(file.width * scale), round(file.height * scale))
-        require_pixels(*target, path)
-        reduced = file.draft(None, target)  # a JPEG then decodes at a fraction of its size
-        return _upright(_eight_bit(file).resize(target, Image.Resampling.BICUBIC, box=reduced[1] if reduced else None))
+    if _is_dicom(path):
+        require_dicom_reader(path)
+        from .dicom import displayed
+
+        image = displayed(path)
+        return image.resize(_target(image, size, enlarge, path), Image.Resampling.BICUBIC)
+    try:
+        return _picture(path, path, size, enlarge)
+    except CxrAlignError:
+        raise
+    except UNREADABLE:
+        if not (bare := without_metadata(path)):
+            raise
+    return _picture(bare, path, size, enlarge)
 
 
 def cell(path: str, size: int | None) -> Cell:
@@ -41,12 +47,27 @@ def cell(path: str, size: int | None) -> Cell:
 
 
 def why_unreadable(case_id: str, path: str, error: Exception) -> str:
-    if isinstance(error, CxrAlignError):
-        return f"The image of case {quoted(case_id)} can't be used: {error}"
+    if cause := known_cause(path, error):
+        return f"The image of case {quoted(case_id)} can't be used: {cause}"
     return (
         f"The image of case {quoted(case_id)}, {path}, is cut off or unreadable. "
         "Download it again; `cxr-align check` lists every such file."
     )
+
+
+def known_cause(path: str, error: Exception) -> str | None:
+    """What is wrong and what to do; None for a file that starts as an image and is damaged further on."""
+    if isinstance(error, CxrAlignError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"{path} can't be read: {error.strerror}. Check its permissions, and that its disk is there."
+    with suppress(OSError), Path(path).open("rb") as file:
+        start = file.read(256)
+        if is_web_page(start.decode("latin-1")):
+            return f"{path} is a web page, probably a login page saved in its place. Download it again."
+        if not (_is_dicom(path) or starts_as_picture(start)):
+            return f"{path} is unreadable: it is in none of the formats DICOM, {', '.join(FORMATS)}. Convert it to PNG."
+    return None
 
 
 def require_dicom_reader(path: str) -> None:
@@ -64,65 +85,63 @@ def is_partial_jpeg(path: str) -> bool:
 
 def is_image(path: str) -> bool:
     """Whether the file starts as an image does. A saved login page doesn't."""
-    try:
+    with suppress(*UNREADABLE):
         if not _is_dicom(path):
-            _file(path).close()
-    except UNREADABLE:
-        return False
-    return True
+            open_picture(path, path).close()
+        return True
+    with suppress(*UNREADABLE):
+        opened(path, 1)
+        return True
+    return False
 
 
 def _is_dicom(path: str) -> bool:
     with Path(path).open("rb") as file:
         start = file.read(132)
     # Old files lack the preamble, and begin with a tag of group 2 or 8.
-    return start[128:] == b"DICM" or (start[:2] in (b"\2\0", b"\x08\0") and path.lower().endswith(DICOM_EXTENSIONS))
+    return start[128:] == b"DICM" or start[:2] in (b"\2\0", b"\x08\0")
 
 
-def _file(path: str) -> Image.Image:
-    if _is_dicom(path):
-        require_dicom_reader(path)
-        from .dicom import displayed
+def _picture(origin: Origin, path: str, size: int | None, enlarge: bool) -> Image.Image:
+    with open_picture(origin, path) as file:
+        target = _target(file, size, enlarge, path)
+        reduced = file.draft(None, target)  # a JPEG then decodes at a fraction of its size
+        image = eight_bit(file, origin, path)
+        if size is not None:
+            image = image.resize(target, Image.Resampling.BICUBIC, box=reduced[1] if reduced else None)
+        image.info.clear()  # or whoever gets it would turn it again
+        return image if (turn := turn_of(file)) is None else image.transpose(turn)
 
-        return displayed(path)
-    file = Image.open(path, formats=_FORMATS)
-    try:
-        require_pixels(*file.size, path)
-    except CxrAlignError:
-        file.close()
-        raise
-    return file
+
+def _target(image: Image.Image, size: int | None, enlarge: bool, path: str) -> tuple[int, int]:
+    if size is None:
+        return image.size
+    scale = size / min(image.size) if enlarge else min(1, size / min(image.size))
+    target = (round(image.width * scale), round(image.height * scale))
+    require_pixels(*target, path)
+    return target
 
 
 def _is_ready(path: str) -> bool:
-    """Whether plain Pillow shows the file rightly. One that is cut off raises; JPEG and PNG show that undecoded."""
+    """Whether `datasets` will show the file rightly by itself. Most JPEGs and PNGs tell that undecoded."""
     if _is_dicom(path):
         return False
-    with _file(path) as file:
-        if file.mode not in ("L", "RGB") or file.has_transparency_data:
+    with suppress(*UNREADABLE), open_picture(path, path) as file:
+        if not is_plain(file):
             return False
-        if file.format == "PNG":
+        if file.format == "PNG" and not _may_hold_late_metadata(path):
             file.verify()
-        elif file.format != "JPEG" or is_partial_jpeg(path):
+            return True
+        if file.format != "JPEG" or is_partial_jpeg(path):
             file.load()
-    return True
+        file.getexif()
+        return True
+    if bare := without_metadata(path):
+        open_picture(bare, path).verify()  # decoding checks no sums
+    return False
 
 
-def _upright(image: Image.Image) -> Image.Image:
-    ImageOps.exif_transpose(image, in_place=True)
-    return image
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # convert("L") would clip all but the darkest values to white
-        image = image.convert("F")
-        low, high = image.getextrema()
-        assert not isinstance(low, tuple) and not isinstance(high, tuple)
-        gain = 255 / ((high - low) or 1)
-        return image.point(lambda value: value * gain + (0.5 - low * gain)).convert("L")
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if not image.has_transparency_data:
-        return image.convert(mode)
-    on_black = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA")).convert(mode)
-    on_black.info["exif"] = image.getexif().tobytes()
-    return on_black
+def _may_hold_late_metadata(path: str) -> bool:
+    """Pillow meets what follows a PNG's pixels only as it decodes them."""
+    data = Path(path).read_bytes()
+    return len(data) > PngImagePlugin.MAX_TEXT_MEMORY or any(kind in data for kind in (b"zTXt", b"iTXt", b"eXIf"))

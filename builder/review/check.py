@@ -1,17 +1,26 @@
 """`check`: count a set, audit every case and open every image."""
 
 from collections import Counter
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from ..core.cases import LabelledReport
 from ..core.errors import CxrAlignError, count
 from ..core.progress import bar
 from ..files.paths import PathLike
 from ..generation.audit import Problem, audit
-from ..loading.catalog import Catalog, read_catalog
-from ..loading.images import UNREADABLE, opened
+from ..loading.catalog import Catalog
+from ..loading.grey_levels import is_flat
+from ..loading.images import UNREADABLE, known_cause, opened
+from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
+
+_SIDE = 64  # pixels: enough to judge contrast, and a JPEG decodes quickest at a small size
+_NO_CONTRAST = "the image has almost no contrast: it is blank, or was converted wrongly"
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,7 @@ class Checked:
     faults: list[Problem]
     warnings: list[Problem]
     advice: list[str]
+    reports: int | None = None  # in reports.jsonl, if the set has one
 
 
 def check(
@@ -40,25 +50,33 @@ def check(
     options = parse_options(
         data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit, release=release
     )
-    catalog = read_catalog(options.required_data_dir, options.image_dir, options.release)
+    local = LocalSet(options.required_data_dir, options)
+    catalog = local.catalog
     catalog.require_image_dir()
     cases = [case for case, _ in catalog.entries]
     problems = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case)]
-    advice, splits, images = [], {}, None
+    splits: dict[str, int] = {}
+    others: Catalog[LabelledReport] | None = None
     try:
         splits = {name: len(entries) for name, entries in catalog.by_split(options.resplit).items()}
+        others = local.reports_catalog if local.has_reports else None
     except CxrAlignError as error:
         problems.append(Problem("", str(error)))
+
+    # A report that gave a case has that case's image.
+    paths = {case.id: image for case, image in catalog.entries}
+    paths |= {report.id: image for report, image in (others.entries if others else ()) if report.id not in paths}
+    advice, images = [], None
     if catalog.missing:
         advice.append(f"{count(len(catalog.missing), 'case')} without an image. {catalog.how_to_get_images()}")
-    if options.image_dir or len(catalog.missing) < len(cases):
+    elif others and others.missing:
+        advice.append(f"{count(len(others.missing), 'report')} without an image. {others.how_to_get_images()}")
+    if options.image_dir or any(paths.values()):
         is_fault = options.missing_images == "error"
-        problems += [Problem(case.id, "the image is missing", is_fault) for case in catalog.missing]
-        broken = _broken_images(catalog)
-        problems += broken
-        images = len(cases) - len(catalog.missing) - len(broken)
-        if broken:
-            advice.append("Delete each unreadable image and download it again.")
+        problems += [Problem(name, "the image is missing", is_fault) for name, path in paths.items() if not path]
+        flaws = _image_problems({name: path for name, path in paths.items() if path})
+        problems += flaws
+        images = sum(map(bool, paths.values())) - sum(flaw.is_fault for flaw in flaws)
     return Checked(
         file=catalog.file,
         cases=len(cases),
@@ -68,22 +86,22 @@ def check(
         faults=[problem for problem in problems if problem.is_fault],
         warnings=[problem for problem in problems if not problem.is_fault],
         advice=advice,
+        reports=len(others.entries) if others else None,
     )
 
 
-def _broken_images(catalog: Catalog) -> list[Problem]:
-    images = {case.id: image for case, image in catalog.entries if image}
+def _image_problems(images: Mapping[str, str]) -> list[Problem]:
     with ThreadPoolExecutor() as pool:
-        verdicts = pool.map(_fault_of, images.values())
-        opening = bar("Opening", "images", verdicts, total=len(images))
-        return [Problem(case_id, fault) for fault, case_id in zip(opening, images, strict=True) if fault]
+        opening = pool.map(_problem_with, images, images.values())
+        return list(filter(None, bar("Opening", "images", opening, total=len(images))))
 
 
-def _fault_of(image: str) -> str | None:
+def _problem_with(name: str, image: str) -> Problem | None:
     try:
-        opened(image, 1)
-    except CxrAlignError as error:
-        return str(error)
-    except UNREADABLE:
-        return f"the image is cut off or unreadable: {image}"
+        small = opened(image, _SIDE, enlarge=False)
+    except UNREADABLE as error:
+        damaged = f"the image is cut off or unreadable: {image}. Delete it and download it again."
+        return Problem(name, known_cause(image, error) or damaged)
+    if is_flat(np.asarray(small.convert("L"))):
+        return Problem(name, _NO_CONTRAST, is_fault=False)
     return None

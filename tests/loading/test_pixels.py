@@ -12,7 +12,7 @@ from PIL import Image
 import cxr_align
 from cxr_align import CxrAlignError, CxrAlignWarning
 from cxr_align.builder.loading.images import opened
-from helpers import CASE, load, write_image, write_set
+from helpers import CASE, load, write_dicom, write_image, write_set
 
 RAMP = np.tile(np.arange(256), (8, 1))
 
@@ -28,13 +28,8 @@ def saved(image, name, **options):
     return name
 
 
-def dicom(values, name="a.dcm", photometric="MONOCHROME2", **tags):
-    header = pydicom.Dataset()
-    header.SOPClassUID, header.SOPInstanceUID = pydicom.uid.ComputedRadiographyImageStorage, "1.2.3"
-    header.set_pixel_data(values, photometric, 8 * values.itemsize)
-    header.update(tags)
-    Path("set").mkdir(exist_ok=True)
-    header.save_as(Path("set", name), enforce_file_format=True)
+def dicom(values, name="a.dcm", **tags):
+    write_dicom(Path("set", name), values, **tags)
     return name
 
 
