@@ -58,9 +58,10 @@ def main() -> int:
     name, size = arguments.pop("model"), arguments.pop("sample")
 
     scorer = find(name, Settings(device=None, trust_remote_code=False))()
-    model, processor = scorer._model, AutoProcessor.from_pretrained(name)
+    model, processor = scorer._run.model, AutoProcessor.from_pretrained(name)
     text: dict[str, Any] = {"padding": scorer.about["padding"], "max_length": scorer.about["token_limit"]}
     comparisons = read_data("test", parse_options(**arguments)).comparisons
+    tasks = list(dict.fromkeys(each.about.task for each in comparisons))  # those with two texts an image
     sample = random.Random(0).sample(range(len(comparisons)), min(size, len(comparisons)))
 
     calls: list[float] = []
@@ -69,7 +70,8 @@ def main() -> int:
     def once(index: int) -> list[float]:
         each, start = comparisons[index], perf_counter()
         image = Image.open(each.image).convert("RGB")
-        inputs = processor(text=[each.right, each.wrong], images=image, truncation=True, return_tensors="pt", **text)
+        texts = [text.lower() if scorer.about["lower_case"] else text for text in (each.right, each.wrong)]
+        inputs = processor(text=texts, images=image, truncation=True, return_tensors="pt", **text)
         logits = model(**inputs.to(model.device)).logits_per_image[0].tolist()
         calls.append(perf_counter() - start)
         return list(logits)
@@ -78,7 +80,7 @@ def main() -> int:
     inside = Stopwatch(model.vision_model, model.text_model)
     with TemporaryDirectory() as folder:
         start = perf_counter()
-        results = cxr_align.evaluate(scorer, out=folder, **arguments)
+        results = cxr_align.evaluate(scorer, out=folder, tasks=tasks, **arguments)
         ours = perf_counter() - start
         share = inside.seconds / ours
         with Path(folder, "scores.csv").open(newline="", encoding="utf-8") as file:
@@ -88,7 +90,7 @@ def main() -> int:
     gap = (torch.tensor(scores)[sample] - torch.tensor(expected)).abs().max().item()
 
     print(f"{name} on {model.device}, {torch.get_num_threads()} threads")
-    print(f"{results['meta']['cases']:,} cases, {results['meta']['pairs']:,} pairs, {len(comparisons):,} comparisons")
+    print(f"{results['meta']['cases']:,} cases, {len(comparisons):,} comparisons")
     print(f"loop      {loop:8.1f} s, scaled from {len(sample):,} comparisons")
     print(f"evaluate  {ours:8.1f} s, {loop / ours:.1f} times as fast, {share:.1%} inside the model")
     print(f"The scores differ by {gap:.1e} at most.")

@@ -8,6 +8,7 @@ import pytest
 import torch
 import transformers
 from evaluation_helpers import saved_scores
+from PIL import Image
 
 from cxr_align.builder.evaluation.models import Settings, find
 from helpers import lacking, load
@@ -90,6 +91,17 @@ def saved(kind, folder="model", seed=0, pixels=16):
 
 def scorer_of(given, **settings):
     return find(given, Settings(**{"device": None, "trust_remote_code": False} | settings))()
+
+
+def assert_runs_in_bfloat16(name):
+    """And gives nearly the vectors of 32 bits."""
+    vectors = {}
+    for dtype in ("float32", "bfloat16"):
+        scorer = scorer_of(name, dtype=dtype)
+        image = scorer.prepared(Image.open("set/0.png"))
+        vectors[dtype] = torch.cat([scorer.encode_images([image]), scorer.encode_texts(["No pneumothorax."])])
+        assert (scorer.about["dtype"], vectors[dtype].dtype) == (dtype, getattr(torch, dtype))
+    assert torch.cosine_similarity(vectors["float32"], vectors["bfloat16"].float()).min() > 0.99
 
 
 def assert_scores_are(forward, tasks=TASKS, within=2e-4, **arguments):

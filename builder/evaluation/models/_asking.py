@@ -1,17 +1,20 @@
 """Three ways to get a generative model's logits for its answer on each of an image's texts."""
 
 import copy
+import operator
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from os.path import commonprefix
 from typing import Any
 
 import torch
 from PIL import Image
 from transformers import Cache
 
+from ...core.errors import CxrAlignError
 from ._question import Question
 from ._torch import Runner
+
+_TOWERS = ("vision_tower", "vision_model", "vision_encoder", "visual")
 
 
 class OneByOne:
@@ -66,10 +69,8 @@ class SharingVision(OneByOne):
     shares = "vision tower"
 
     def logits(self, image: Any, texts: list[str]) -> Iterator[torch.Tensor]:
-        tower = self._model.get_encoder(modality="image")
-        if tower is self._model or "forward" in vars(tower):
-            raise LookupError("It has no vision tower that can be stood in for.")
-        forward = tower.forward
+        tower = next(part for name, part in self._model.named_modules() if name.endswith(_TOWERS))
+        forward, was_patched = tower.forward, "forward" in vars(tower)
         outputs: list[Any] = []  # of the first text's calls, which may be one a tile
 
         def recording(*inputs: Any, **named: Any) -> Any:
@@ -83,6 +84,8 @@ class SharingVision(OneByOne):
                 tower.forward = _replaying(copy.deepcopy(outputs))
         finally:
             del tower.forward
+            if was_patched:  # as accelerate leaves a model that is spread over devices
+                tower.forward = forward
 
 
 class SharingPrefix(OneByOne):
@@ -93,15 +96,18 @@ class SharingPrefix(OneByOne):
     def __init__(self, runner: Runner, question: Question, batch_size: int) -> None:
         super().__init__(runner, question, batch_size)
         # The last token that two chats have in common may still merge with the start of a third text.
-        self._start = len(commonprefix([question.tokens("A"), question.tokens("z")])) - 1
+        self._start = list(map(operator.eq, question.tokens("A"), question.tokens("z"))).index(False) - 1
 
     def prepared(self, image: Image.Image) -> Any:
-        inputs, rest = self._question.inputs(image, "A"), len(self._question.tokens("A")) - self._start
+        inputs, rest = self._question.inputs(image, "A"), torch.tensor(self._question.tokens("A")[self._start :])
         shape = inputs["input_ids"].shape
-        return {
-            name: value[:, :-rest] if getattr(value, "shape", ())[:2] == shape else value
-            for name, value in inputs.items()
-        }
+        for name, value in inputs.items():
+            if getattr(value, "shape", ())[:2] == shape:  # it has a value for each token
+                inputs[name], dropped = value[:, : -len(rest)], value[:, -len(rest) :]
+                # The texts will go in as bare tokens, so what is dropped may say no more than that.
+                if (dropped != {"input_ids": rest, "attention_mask": 1}.get(name, 0)).any():
+                    raise CxrAlignError(f"The model's processor gives the text's tokens {name} of their own.")
+        return inputs
 
     def logits(self, image: Any, texts: list[str]) -> Iterator[torch.Tensor]:
         with self._head_at([-1]):

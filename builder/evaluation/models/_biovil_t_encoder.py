@@ -55,7 +55,7 @@ class _ImageTower(nn.Module):
         return self.projector(torch.cat([patches, self.missing_previous_emb.expand_as(patches)], 1)).mean((2, 3))
 
 
-class _TextTower(transformers.BertPreTrainedModel):
+class _TextTower(transformers.BertPreTrainedModel):  # type: ignore[no-untyped-call]
     def __init__(self, config: Any) -> None:
         super().__init__(config)
         self.bert = transformers.BertModel(config, add_pooling_layer=False)
@@ -67,7 +67,7 @@ class _TextTower(transformers.BertPreTrainedModel):
                 "dense_to_output": nn.Linear(_JOINT, _JOINT),
             }
         )
-        self.post_init()
+        self.post_init()  # type: ignore[no-untyped-call]
 
     def forward(self, **tokens: torch.Tensor) -> Any:
         vectors = self.bert(**tokens).last_hidden_state[:, 0]
@@ -86,9 +86,8 @@ class BioVilT(Encoder):
         tokenizer = transformers.BertTokenizer.from_pretrained(place.name, revision=revision)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise FileNotFoundError("Its vocab.txt is missing")
-        text, report = _TextTower.from_pretrained(
-            place.name, config=config, revision=revision, output_loading_info=True
-        )
+        loaded: Any = _TextTower.from_pretrained(place.name, config=config, revision=revision, output_loading_info=True)
+        text, report = loaded
         image, weights = _ImageTower(), torch.load(image_weights, "cpu", weights_only=True)
         # Not strict, since it also holds the layers that compare two images.
         missing, _ = image.load_state_dict({_renamed(name): weight for name, weight in weights.items()}, strict=False)

@@ -27,7 +27,7 @@ class Generative(Model):
         self._question = question = Question(processor, self._name)
         self._limit: int | None = getattr(runner.model.config.get_text_config(), "max_position_embeddings", None)
 
-        image = Image.fromarray(np.random.default_rng(0).integers(256, size=(64, 56), dtype=np.uint8)).convert("RGB")
+        image = Image.fromarray(np.random.default_rng(0).integers(256, size=(448, 384), dtype=np.uint8)).convert("RGB")
         self._asking = OneByOne(runner, question, batch_size)
         [expected] = self._asking.logits(image, _TRIAL_TEXTS[:1])
         # No flag says whether an architecture allows a shortcut, so each is tried, and kept only if it agrees.

@@ -28,7 +28,8 @@ class Question:
 
     def inputs(self, image: Image.Image, text: str) -> dict[str, Any]:
         how = {"tokenize": True, "return_dict": True, "return_tensors": "pt"}
-        return dict(self._chat({"type": "image", "image": image}, text, **how))
+        inputs = self._chat({"type": "image", "image": image}, text, **how)
+        return {name: value for name, value in inputs.items() if name != "labels"}  # which ask for a loss
 
     def rendered(self, text: str) -> str:
         return str(self._chat({"type": "image"}, text))

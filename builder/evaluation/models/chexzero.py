@@ -1,5 +1,6 @@
 """A CheXzero checkpoint, named `chexzero:FILE`. It holds the weights of OpenAI's CLIP, which `open_clip` can build."""
 
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from ._loading import loading
 
 _PREFIX = "chexzero:"
 _REMEDY = "Download a checkpoint as CheXzero's README says, and name it as chexzero:path/to/checkpoint.pt."
+_HEAD = 64  # the width of one head of attention
 _SQUARE, _MEAN, _STD = 320, 101.49, 83.44  # in pixels, and on a scale of 0 to 255
 
 
@@ -37,10 +39,10 @@ def find(name: str, settings: Settings) -> Loader:
         with loading(name, _REMEDY):
             saved = torch.load(file, "cpu", weights_only=True)
             weights = {key.removeprefix("module."): weight for key, weight in saved.items()}
-            model = open_clip.model.build_model_from_openai_state_dict(dict(weights), cast_dtype=torch.float32).float()
-            model.load_state_dict(weights)  # the library has rounded them to 16 bits
+            model = open_clip.CLIP(**_architecture(weights), quick_gelu=True)
+            model.load_state_dict(weights)
             size = model.visual.image_size[0]
-            about = {
+            about: dict[str, object] = {
                 "kind": "chexzero",
                 "name": file.name,
                 "preprocessing": {"padded_to": _SQUARE, "size": size, "mean": _MEAN, "std": _STD},
@@ -50,6 +52,23 @@ def find(name: str, settings: Settings) -> Loader:
             return OpenClipEncoder(model, partial(_pixels, size), tokenizer, about, device, dtype)
 
     return load
+
+
+def _architecture(weights: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint has no config. The published ones are ViT-B/32, but CheXzero's code trains other sizes too."""
+
+    def layers(tower: str) -> int:
+        return sum(name.startswith(tower) and name.endswith("ln_1.weight") for name in weights)
+
+    width, _, patch, _ = weights["visual.conv1.weight"].shape
+    size = patch * math.isqrt(len(weights["visual.positional_embedding"]) - 1)
+    positions, text_width = weights["positional_embedding"].shape
+    text = {"context_length": positions, "width": text_width, "heads": text_width // _HEAD}
+    return {
+        "embed_dim": weights["text_projection"].shape[1],
+        "vision_cfg": {"image_size": size, "patch_size": patch, "width": width, "layers": layers("visual.")},
+        "text_cfg": text | {"layers": layers("transformer.")},
+    }
 
 
 def _pixels(size: int, image: Image.Image) -> Any:

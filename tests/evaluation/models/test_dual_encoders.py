@@ -13,7 +13,7 @@ import transformers
 from model_helpers import LIMIT, TEXT, assert_scores_are, bert_tokenizer, downloaded, saved, scorer_of
 from PIL import Image
 
-from cxr_align import CxrAlignError, evaluate
+from cxr_align import CxrAlignError, CxrAlignWarning, evaluate
 from cxr_align.builder.evaluation.models._torch import Runner
 
 pytestmark = pytest.mark.usefixtures("cases")
@@ -49,16 +49,15 @@ def test_a_real_siglip_on_a_real_image(name, shared, monkeypatch):
     assert (cosines * scorer.scale + scorer.bias).tolist() == pytest.approx(expected.tolist(), abs=2e-4)
 
 
-@pytest.mark.parametrize("dtype", ["bfloat16", torch.float16])
-def test_half_precision_is_used_and_recorded(dtype):
+def test_half_precision_is_used_and_recorded():
     forward = saved("CLIP")
-    about = evaluate(scorer_of("model", dtype=dtype), data_dir="set", out="out")["meta"]["models"]["model"]
-    assert about["dtype"] in str(dtype)
+    about = evaluate("model", data_dir="set", out="out", dtype=torch.float16)["meta"]["models"]["model"]
+    assert about["dtype"] == "float16"
     assert_scores_are(forward, within=0.5)
     with pytest.raises(AssertionError):
         assert_scores_are(forward)
     with pytest.raises(CxrAlignError, match="Did you mean 'bfloat16'"):
-        scorer_of("model", dtype="bfloat")
+        evaluate("model", data_dir="set", dtype="bfloat")
 
 
 def test_medsiglip_is_resized_as_its_card_says_and_a_model_like_it_gets_a_note():
@@ -79,7 +78,8 @@ def test_a_finished_model_is_not_run_again_unless_its_weights_change(monkeypatch
         patch.setattr(Runner, "__call__", lambda *_: pytest.fail("the model was run"))
         assert evaluate("model", data_dir="set", out="out") == first
     forward = saved("CLIP", seed=1)
-    second = evaluate(Path("model"), data_dir="set", out="out")
+    with pytest.warns(CxrAlignWarning, match="earlier run"):
+        second = evaluate(Path("model"), data_dir="set", out="out")
     assert_scores_are(forward)
     assert second["meta"]["models"]["model"]["revision"] != first["meta"]["models"]["model"]["revision"]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from model_helpers import LIMIT, TEXT, assert_scores_are, bert_tokenizer, imported
+from model_helpers import LIMIT, TEXT, assert_runs_in_bfloat16, assert_scores_are, bert_tokenizer, imported
 
 from cxr_align import CxrAlignError, evaluate
 
@@ -44,8 +44,7 @@ def test_an_open_clip_model_is_scored_as_it_itself_would(text_tower):
     task = results["models"]["model"]["omitted_vs_negation"]
     assert (task["ties"], task["truncated"]["texts"]) == (1, 2)
     assert results["meta"]["models"]["model"]["preprocessing"]["std"] == [2] * 3
-    half = evaluate("local-dir:model", data_dir="set", out="half", dtype="bfloat16")
-    assert half["meta"]["models"]["model"]["dtype"] == "bfloat16"
+    assert_runs_in_bfloat16("local-dir:model")
 
 
 @pytest.mark.slow
