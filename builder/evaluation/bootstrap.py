@@ -1,6 +1,7 @@
 """Means and their 95% intervals, from resampling whole patients or whole pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -48,13 +49,8 @@ class Bootstrap:
         sums = np.zeros((size, len(groups), counted.shape[1]), np.float32)  # exact, for these small multiples of 1/4
         for index, group in enumerate(groups):
             np.add.at(sums[:, index], self._units[group], counted[group].astype(np.float32))
-        random, totals = np.random.default_rng(SEED), []
-        step = max(1, _WEIGHTS_AT_ONCE // size)
-        for start in range(0, DRAWS, step):
-            drawn = random.integers(size, size=(min(step, DRAWS - start), size))
-            drawn += size * np.arange(len(drawn))[:, None]  # so that one count serves all the draws
-            weights = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float32)
-            totals.append(weights @ sums.reshape(size, -1))
+        parts = _few_weights(size, DRAWS) if size * DRAWS <= _WEIGHTS_AT_ONCE else _weights(size, DRAWS)
+        totals = [weights @ sums.reshape(size, -1) for weights in parts]
         by_group = np.concatenate(totals).astype(float).reshape(DRAWS, len(groups), -1).swapaxes(0, 1)
         means = []
         for group, total in zip(groups, by_group, strict=True):
@@ -116,3 +112,18 @@ class Bootstrap:
         if independent < 1e-18:
             return 1
         return float(max(1, (by_patient @ by_patient - by_couple @ by_couple) / independent) ** 0.5)
+
+
+def _weights(size: int, draws: int) -> Iterator[Numbers]:
+    """How often each of `size` units comes up in each draw, some draws at a time."""
+    random, step = np.random.default_rng(SEED), max(1, _WEIGHTS_AT_ONCE // size)
+    for start in range(0, draws, step):
+        drawn = random.integers(size, size=(min(step, draws - start), size))
+        drawn += size * np.arange(len(drawn))[:, None]  # so that one count serves all the draws
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float32)
+
+
+@lru_cache(2)
+def _few_weights(size: int, draws: int) -> list[Numbers]:
+    """Tasks on the same patients follow one another."""
+    return list(_weights(size, draws))

@@ -73,7 +73,7 @@ def read_data(split: str, options: Options, tasks: Sequence[str] | None = None, 
         "sources": sorted({case.source for case, _ in cases}),
         "split": split,
         "split_recipe": _recipe(local),
-        "release": options.release and _release_name(options.release),
+        "release": local.catalog.release and local.catalog.release.label,
         "resplit": options.resplit and list(options.resplit),
         "image_size": options.image_size,
         "limit": limit,
@@ -87,10 +87,7 @@ def read_data(split: str, options: Options, tasks: Sequence[str] | None = None, 
         "cases_digest": _digest([(case.id, case.report, case.omitted, case.negation) for case, _ in cases]),
         "images_digest": _digest([images[str(image)] for _, image in cases]),
         "pairing_digest": pairing_digest(pairs.get(PAIRS, [])),
-        "task_digests": {
-            task: _digest([(each.about, images[each.image], each.right, each.wrong) for each in own])
-            for task, own in comparisons.items()
-        },
+        "task_digests": {task: _task_digest(own, images) for task, own in comparisons.items()},
     }
     shown = {each.image for own in comparisons.values() for each in own}
     seen = frozenset(patient_of(case) for case, image in found if image in shown)
@@ -147,8 +144,8 @@ def _report_lacks(split: str, empty: Sequence[str], patients: int, left: Mapping
 
 def _recipe(local: LocalSet) -> str:
     """How the cases came to be in their split."""
-    if release := local.options.release:
-        return f"pinned by the release {_release_name(release)}"
+    if release := local.catalog.release:
+        return f"pinned by a release: {release.label}"
     if shares := local.options.resplit:
         return f"drawn by patient with resplit {shares_text(shares)}"
     if not any(case.split for case, _ in local.catalog.entries):
@@ -163,9 +160,11 @@ def shares_text(shares: Sequence[float]) -> str:
     return "/".join(f"{100 * share:.4g}" for share in shares)
 
 
-def _release_name(release: str) -> str:
-    """A dry run's folder goes by its name, since results hold no path."""
-    return Path(release).name if Path(release).is_absolute() else release
+def _task_digest(comparisons: Sequence[Comparison], images: Mapping[str, str]) -> str:
+    """Saved runs are compared by it, so what it covers must not change."""
+    return _digest(
+        [(own.id, own.patient, own.label, images[image], right, wrong) for own, image, _, right, wrong in comparisons]
+    )
 
 
 def _digest(values: object) -> str:

@@ -61,7 +61,7 @@ def finished(run: Run) -> tuple[Results, dict[str, bytes]]:
     meta = {"generator": _GENERATOR} | run.meta | {"package_version": __version__}
     mirrored = (task for task in TASKS.values() if task.is_mirrored)
     meta |= {task.name: len(sheets[task.name].rows) // 2 if task.name in sheets else 0 for task in mirrored}
-    meta["task_digests"] = {task: own for task, own in meta["task_digests"].items() if task in sheets}
+    meta["task_digests"] = {task: meta["task_digests"][task] for task in sheets if task in meta["task_digests"]}
     meta["bootstrap"] = {"draws": bootstrap.DRAWS, "seed": bootstrap.SEED}
     files = {}
     for layout in LAYOUTS:
@@ -109,7 +109,7 @@ def _read_meta(file: Path) -> Results:
     data = read_bytes(file)
     try:
         stored = json.loads(data)
-        meta: Results = _UNRECORDED | stored["meta"]
+        meta: Results = stored["meta"] | _UNRECORDED | stored["meta"]  # in its own order
         is_newer = stored["format_version"] > FORMAT_VERSION
         is_whole = meta["generator"] == _GENERATOR and meta.keys() >= {*_NEEDED, SCORES.digest_key}
         is_whole = is_whole and bool(meta["models"].keys())

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -17,10 +16,9 @@ from .. import __version__
 from ..core.errors import CxrAlignError, warn
 from ..core.progress import bar
 from ..loading.images import UNREADABLE, opened, why_unreadable
-from .baselines import with_wrong_image
-from .comparisons import Comparison
 from .data import Data
 from .models import Model, about, encodes
+from .plan import Plan
 from .ranks import Team
 from .retrieval import NAME as RETRIEVAL
 from .saved_scores import Progress
@@ -44,80 +42,37 @@ class Scoring:
             self._model.about if self._model else [name, about(scorer)["revision"]], data.image_size, __version__
         ).hex()
         self._text_shelf, self._image_shelf = f"{identity} texts", f"{identity} images"
-        self._tasks = {task: own for task, own in data.tasks.items() if may_rank or task != RETRIEVAL}
-        comparisons = list(chain.from_iterable(self._tasks.values()))
-        texts = sorted({text for each in comparisons for text in (each.right, each.wrong)})
-        self._cut = (
-            {text: bool(scorer.is_truncated(text)) for text in texts} if hasattr(scorer, "is_truncated") else None
-        )
-        # Texts that the model's limit makes identical must tie, whatever rounding does in different batches.
-        firsts: dict[object, str] = {}
-        self._same = {
-            text: firsts.setdefault(self._model.tokens(text) if self._model else text, text) for text in texts
-        }
-        self._texts: dict[str, dict[str, int]] = {}  # for each image, the places of the texts that it meets
-        for each in comparisons:
-            for image in filter(None, (each.image, each.wrong_image)):
-                own = self._texts.setdefault(image, {})
-                for text in (each.right, each.wrong):
-                    own.setdefault(self._same[text], len(own))
-        # For retrieval: each image's own reports, whose ranks follow its scores, and how many reports each text is.
-        self._reports: dict[str, list[str]] = {}
-        queries = self._tasks.get(RETRIEVAL, [])
-        for each in queries:
-            self._reports.setdefault(each.image, []).append(self._same[each.right])
-        self._gallery = Counter(self._same[text] for text in sorted({each.right for each in queries}))
-        self._cases = {each.image: each.about.id for each in comparisons}
+        tasks = {task: own for task, own in data.tasks.items() if may_rank or task != RETRIEVAL}
+        self._plan = Plan(tasks, self._model.tokens if self._model else str, getattr(scorer, "is_truncated", None))
         self._vectors: dict[str, Numbers] = {}
 
     def columns(self) -> dict[str, dict[str, Column]]:
-        """By task: the scorer's column, and where it has one, the column with another patient's image."""
+        """By task, and by the name of the scorer or of its wrong-image control."""
         torch = sys.modules.get("torch")
         with torch.no_grad() if torch else nullcontext():
-            scores = self._scores()
-        return {task: dict(self._columns(task, scores)) for task in self._tasks}
-
-    def _columns(self, task: str, scores: Mapping[str, Numbers]) -> Iterator[tuple[str, Column]]:
-        comparisons = self._tasks[task]
-
-        def both(each: Comparison, image: str) -> list[float]:
-            return [scores[image][self._texts[image][self._same[text]]] for text in (each.right, each.wrong)]
-
-        def rank(each: Comparison) -> int:
-            place = len(self._texts[each.image]) + self._reports[each.image].index(self._same[each.right])
-            return int(scores[each.image][place])
-
-        if task == RETRIEVAL:
-            reports = self._gallery.total()
-            yield self._name, Column(np.array([(rank(each), reports) for each in comparisons]))
-            return
-        is_cut = self._cut
-        cut = None if is_cut is None else np.array([(is_cut[each.right], is_cut[each.wrong]) for each in comparisons])
-        yield self._name, Column(np.array([both(each, each.image) for each in comparisons]), cut)
-        if comparisons[0].wrong_image:
-            control = np.array([both(each, str(each.wrong_image)) for each in comparisons])
-            yield with_wrong_image(self._name), Column(control)
+            return self._plan.columns(self._name, self._scores())
 
     def spent_shelves(self) -> list[str]:
         """What to forget once the results are written. Only a model with a revision is known to be the same later."""
         return [self._text_shelf] if self._model else [self._text_shelf, self._image_shelf]
 
     def _scores(self) -> dict[str, Numbers]:
-        gallery = _key(self._gallery).hex()
+        plan, gallery = self._plan, _key(self._plan.gallery).hex()
         image_keys = {
-            image: _key(self._data.images[image], list(own), image in self._reports and [self._reports[image], gallery])
-            for image, own in self._texts.items()
+            image: _key(self._data.images[image], list(own), image in plan.reports and [plan.reports[image], gallery])
+            for image, own in plan.texts.items()
         }
         scores = self._saved(self._image_shelf, image_keys)
         if encodes(self._scorer):
             # Texts of like length share a batch, which then needs little padding.
-            text_keys = {text: _key(text) for text in sorted(set(self._same.values()), key=lambda t: (len(t), t))}
+            texts = sorted(set(chain.from_iterable(plan.texts.values())), key=lambda text: (len(text), text))
+            text_keys = {text: _key(text) for text in texts}
             self._vectors = self._saved(self._text_shelf, text_keys, np.float32)
             if not self._still_holds(self._vectors, self._encode_texts):
                 self._vectors, scores = {}, {}
             waiting = [image for image in image_keys if image not in scores or not self._model]
-            needed = {text for image in waiting for text in self._texts[image]}
-            needed |= set() if self._reports.keys().isdisjoint(waiting) else self._gallery.keys()
+            needed = {text for image in waiting for text in plan.texts[image]}
+            needed |= set() if plan.reports.keys().isdisjoint(waiting) else plan.gallery.keys()
             text_keys = {text: key for text, key in text_keys.items() if text in needed}
             self._fill(self._vectors, self._text_shelf, text_keys, self._encode_texts, self._batch_size, "texts")
         if not self._still_holds(scores, self._score_images):
@@ -136,7 +91,7 @@ class Scoring:
             return True
         item, before = next(iter(saved.items()))
         [now], *_ = self._team.each(lambda: next(step([[item]])))
-        unranked = len(before) - len(self._reports.get(item, ()))  # a rank may move with the least rounding
+        unranked = len(before) - len(self._plan.reports.get(item, ()))  # a rank may move with the least rounding
         slack = 1e-3 * np.abs(before[:unranked]).max()
         if now.shape == before.shape and np.allclose(now[:unranked], before[:unranked], rtol=1e-3, atol=slack):
             return True
@@ -181,34 +136,26 @@ class Scoring:
         try:
             image = opened(path, self._data.image_size)
         except UNREADABLE as error:
-            raise CxrAlignError(why_unreadable(self._cases[path], path, error)) from None
+            raise CxrAlignError(why_unreadable(self._plan.cases[path], path, error)) from None
         return self._model.prepared(image) if self._model else image
 
     def _direct_scores(self, path: str, image: Any) -> Numbers:
-        own = self._texts[path]
-        texts = [*own, *(text for text in self._gallery if text not in own)] if path in self._reports else list(own)
+        own, gallery = self._plan.texts[path], self._plan.gallery if path in self._plan.reports else ()
+        texts = list(dict.fromkeys([*own, *gallery]))
         scores = self._numbers("score", self._scorer.score(image, list(texts)))
         scores = scores.ravel() if scores.size in scores.shape else scores  # logits come as one row
         if scores.shape != (len(texts),):
             raise CxrAlignError(
                 f"{self._name}: score gave shape {scores.shape} for {len(texts)} texts. Return one number a text."
             )
-        if path not in self._reports:
+        if not gallery:
             return scores
         by_text = dict(zip(texts, scores, strict=True))
-        rivals = np.array([by_text[text] for text in self._gallery])
-        return np.append(scores[: len(own)], [self._rank(rivals, by_text[text]) for text in self._reports[path]])
-
-    def _rank(self, rivals: Numbers, least: float) -> int:
-        return int(self._gallery_counts[rivals >= least].sum())
-
-    @cached_property
-    def _gallery_counts(self) -> Numbers:
-        return np.array(list(self._gallery.values()))
+        return np.append(scores[: len(own)], self._plan.ranks(path, np.array([by_text[text] for text in gallery])))
 
     @cached_property
     def _gallery_vectors(self) -> Numbers:
-        return np.array([self._vectors[text] for text in self._gallery], np.float32)
+        return np.array([self._vectors[text] for text in self._plan.gallery], np.float32)
 
     def _directions(self, method: str, inputs: list[Any]) -> Numbers:
         number = len(inputs)
@@ -222,17 +169,15 @@ class Scoring:
         return directions
 
     def _similarities(self, path: str, image: Numbers) -> Numbers:
-        texts = [self._vectors[text] for text in self._texts[path]]
+        texts = [self._vectors[text] for text in self._plan.texts[path]]
         if any(len(text) != len(image) for text in texts):
             raise CxrAlignError(f"{self._name}: its vectors of images and texts differ in length. Project them to one.")
         # Not a matrix product, which may round two equal rows differently and so break a tie.
         cosines: Numbers = (np.array(texts) * image).sum(axis=1)
         scores = cosines * self._scorer.scale + self._scorer.bias if self._model else cosines
-        if path not in self._reports:
+        if path not in self._plan.reports:
             return scores
-        rivals = self._gallery_vectors @ image.astype(np.float32)
-        least = (cosines[self._texts[path][text]] - _ROUNDING for text in self._reports[path])
-        return np.append(scores, [self._rank(rivals, own) for own in least])
+        return np.append(scores, self._plan.ranks(path, self._gallery_vectors @ image.astype(np.float32), _ROUNDING))
 
     def _numbers(self, method: str, value: Any) -> Numbers:
         try:

@@ -24,53 +24,60 @@ ANSWERS = {
     "yes": Answer(
         "Yes",
         "{model} understands “no”. It picks the true text {swaps} of the time when only the place of “no” tells two "
-        "texts apart, and {control} when they simply name different findings. Guessing gets 50%.",
+        "texts apart, and {swaps_control} when they simply name different findings. Guessing gets 50%.",
     ),
     "partly": Answer(
         "Partly",
         "{model} partly understands “no”. It picks the true text {swaps} of the time when only the place of “no” "
-        "tells two texts apart. That beats guessing, but falls short of its {control} when they simply name "
+        "tells two texts apart. That beats guessing, but falls short of its {swaps_control} when they simply name "
         "different findings.",
     ),
     "no": Answer(
         "No",
-        "{model} sees the findings, but shows no understanding of “no”. It picks the true text {control} of the time "
+        "{model} sees the findings, but shows no understanding of “no”. It picks the true text {swaps_control} of the time "
         "when two texts name different findings, but {swaps} when only the place of “no” tells them apart. "
         "Guessing gets 50%.",
     ),
     "does_not_see": Answer(
         "Can't tell",
-        "{model} does not see the findings, so nothing can be said about “no”. It picks the true text {control} of "
+        "{model} does not see the findings, so nothing can be said about “no”. It picks the true text {swaps_control} of "
         "the time when two texts name different findings, and {swaps} when only the place of “no” tells them apart. "
         "Neither is clearly above the 50% of guessing.",
     ),
     "too_few": Answer(
         "No answer",
         f"To judge {{model}} takes the tasks swaps and swaps_control, on {FEWEST_SWAPS} or more "
-        "swaps: two patients, each with a finding that the other lacks. This run is too small to judge by, with {ran}.",
+        "swaps: two patients, each with a finding that the other lacks. With {ran}, this run is too small to judge by.",
     ),
 }
 _CLOSE = " The two figures are close, so more patients could change this answer."
 
 
+def judged(swaps: Sheet, control: Sheet, model: str) -> tuple[str, Results]:
+    """The answer, and the difference between the two tasks, which is paired since they have the same patients."""
+    bootstrap = Bootstrap(swaps.patients, is_of_pairs=True)
+    wins = np.column_stack([sheet.columns[model].wins for sheet in (swaps, control)]).astype(float)
+    [mean] = bootstrap.means(wins, [np.ones(len(wins), bool)])
+    gap = bootstrap.difference(mean.of(0, minus=1))
+    reads, sees = (bootstrap.interval(mean.of(task))[0] > 0.5 for task in (0, 1))
+    if bootstrap.resampled(mean) < FEWEST_SWAPS:
+        return "too_few", gap
+    if reads:
+        return "partly" if _is_behind(gap) else "yes", gap
+    return "no" if sees else "does_not_see", gap
+
+
 def verdict(model: str, results: Results, sheets: Mapping[str, Sheet]) -> Results:
     tasks = results["models"][model]
-    is_paired = SWAPS in tasks and CONTROL in tasks and sheets[SWAPS].patients == sheets[CONTROL].patients
-    swaps = tasks[SWAPS]["n"] // 2 if is_paired else 0
-    gap = _gap(sheets[SWAPS], sheets[CONTROL], model) if swaps else None
-    if gap is None or swaps < FEWEST_SWAPS or gap["ci95"] == whole_range(-1):
-        answer = "too_few"
-        ran = f"{count(swaps, 'swap')} among {count(len(set(sheets[SWAPS].patients)), 'patient')}" if swaps else "none"
-        sentence = ANSWERS[answer].sentence.format(model=model, ran=ran)
-    else:
-        reads, sees = (tasks[task]["ci95"][0] > 0.5 for task in (SWAPS, CONTROL))
-        is_behind = gap["ci95"][1] < 0
-        answer = ("partly" if is_behind else "yes") if reads else "no" if sees else "does_not_see"
-        shares = {"swaps": f"{tasks[SWAPS]['accuracy']:.0%}", "control": f"{tasks[CONTROL]['accuracy']:.0%}"}
-        sentence = ANSWERS[answer].sentence.format(model=model, **shares) + _CLOSE * (answer == "no" and not is_behind)
+    answer, gap, blanks = "too_few", None, {"ran": "none"}
+    if SWAPS in tasks and CONTROL in tasks and sheets[SWAPS].patients == sheets[CONTROL].patients:
+        answer, gap = judged(sheets[SWAPS], sheets[CONTROL], model)
+        blanks = {task: f"{tasks[task]['accuracy']:.0%}" for task in (SWAPS, CONTROL)}
+        blanks["ran"] = count(tasks[SWAPS]["resampled"], "swap")
+    is_close = answer == "no" and gap is not None and not _is_behind(gap)
     return {
         "answer": answer,
-        "sentence": sentence,
+        "sentence": ANSWERS[answer].sentence.format(model=model, **blanks) + _CLOSE * is_close,
         "swaps_minus_control": gap,
         "weakest_finding": _weakest(tasks[PAIRS]["by_finding"]) if PAIRS in tasks else None,
         # Whether the interval of its lead over chance, and over each blind rule, lies above zero.
@@ -80,12 +87,8 @@ def verdict(model: str, results: Results, sheets: Mapping[str, Sheet]) -> Result
     }
 
 
-def _gap(swaps: Sheet, control: Sheet, model: str) -> Results:
-    """The two tasks have the same patients in the same order, so their difference is paired."""
-    bootstrap = Bootstrap(swaps.patients, is_of_pairs=True)
-    wins = np.column_stack([sheet.columns[model].wins for sheet in (swaps, control)]).astype(float)
-    [mean] = bootstrap.means(wins, [np.ones(len(wins), bool)])
-    return bootstrap.difference(mean.of(0, minus=1))
+def _is_behind(gap: Results) -> bool:
+    return bool(gap["ci95"][1] < 0)
 
 
 def _weakest(findings: Results) -> Results | None:

@@ -19,7 +19,7 @@ _TEX = {
 }
 # What a plain article can set: ASCII, and the letters of Latin-1 but eth and thorn.
 _PLAIN = re.compile(r"[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
-_UNBROKEN = 10  # characters, after which a long word may break
+_UNBROKEN = 9  # characters; so many of the widest still fit the column of names
 
 
 def rendered(template: str, **values: object) -> str:
@@ -46,11 +46,15 @@ def _environment(is_tex: bool) -> Environment:
 
 
 def _tex(value: object) -> str:
+    """A long word may break after its punctuation, and where nothing else helps, anywhere."""
+
+    def breakable(part: str) -> str:
+        pieces = re.findall(f".{{1,{_UNBROKEN}}}", part)
+        return r"\penalty9999{}".join("".join(map(_tex_sign, piece)) for piece in pieces)
+
     def word(letters: str) -> str:
-        if len(letters) <= _UNBROKEN + 4:
-            return "".join(map(_tex_sign, letters))
-        parts = re.findall(rf"[^/_:-]{{0,{_UNBROKEN}}}[/_:-]|.{{1,{_UNBROKEN}}}", letters)
-        return r"\allowbreak{}".join("".join(map(_tex_sign, part)) for part in parts)
+        parts = filter(None, re.split(r"(?<=[/_:-])", letters)) if len(letters) > _UNBROKEN else [letters]
+        return r"\allowbreak{}".join(map(breakable, parts))
 
     return " ".join(map(word, str(value).split(" ")))
 

@@ -1,0 +1,196 @@
+"""Saved runs: joined, pooled, refused, and never lost."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from evaluation_helpers import Blind, Constant, Encoder, Oracle, Scored, made_up_set, saved_scores
+
+from cxr_align import CxrAlignError, CxrAlignWarning, compare, evaluate
+from cxr_align.builder.cli import main
+from helpers import ROOT, write_image, write_set
+
+FIGURES = ("models", "baselines", "differences", "zero_shot", "retrieval", "verdicts")
+
+
+@pytest.fixture(autouse=True)
+def cases(isolated):
+    return made_up_set("set", 24)
+
+
+def run(scorer, out=None, **arguments):
+    return evaluate(scorer, out=out, **{"data_dir": "set", "tasks": "pairs"} | arguments)
+
+
+def figures(results):
+    return {key: results[key] for key in FIGURES}
+
+
+def stored(folder):
+    return json.loads(Path(folder, "results.json").read_text())
+
+
+def test_joined_runs_give_the_files_of_one_run_of_both(capsys):
+    class Cutting(Encoder):
+        def is_truncated(self, text):
+            return len(text) > 70
+
+    scorers = {"=one, [1]": Cutting(), "other": Blind()}
+    run(scorers, "both", tasks=None)
+    for folder, (name, scorer) in zip("ab", scorers.items(), strict=True):
+        run(scorer, folder, name=name, tasks=None)
+    assert main(["compare", "a", "b/results.json", "--out", "joined"]) == 0
+    assert "=one, [1] minus other" in capsys.readouterr().out
+    for file in Path("both").iterdir():
+        assert file.read_bytes().splitlines() == Path("joined", file.name).read_bytes().splitlines()
+
+
+def test_runs_of_different_tasks_are_compared_on_those_that_they_share():
+    run(Blind(), "a", name="one", tasks="pairs swaps")
+    run(Constant(), "b", name="other", tasks="pairs original_vs_omitted")
+    results = compare(["a", "b"], "out")
+    assert list(results["differences"]["one"]["other"]) == ["pairs"]
+    assert {row["right:other"] for row in saved_scores() if row["task"] == "swaps"} == {""}
+    assert figures(compare("out")) == figures(results)
+    assert list(compare(["a", "b"], tasks="pairs")["models"]["one"]) == ["pairs"]
+
+
+def test_different_models_of_one_name_are_told_apart_by_their_folders():
+    for folder, scorer in {"a/run": Blind(), "b/run": Constant(), "again": Blind()}.items():
+        run(scorer, folder)
+    assert list(compare(["a/run", "b/run"])["models"]) == ["model (a/run)", "model (b/run)"]
+    assert list(compare(["a/run", "again"])["models"]) == ["model"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ({"resplit": "30/70"}, r"cases differ \(resplit: none and 30/0/70; cases: 24 and"),
+        ({"limit": 12}, r"cases differ \(limit: none and 12"),
+        ({"image_size": 16}, "image_size: none and 16"),
+        ({"data_dir": "texts"}, "other ids or texts"),
+        ({"data_dir": "images"}, "image files differ"),
+        ({"data_dir": "patients"}, "comparisons differ in pairs"),
+    ],
+)
+def test_runs_on_different_data_are_refused_with_the_reason(cases, arguments, reason):
+    for folder in ("texts", "images", "patients"):
+        shutil.copytree("set", folder)
+    write_set("texts", cases | {"0": cases["0"] | {"omitted": "No pneumothorax."}}, "mine")
+    write_image("images/0.png", grey=99)
+    write_set("patients", cases | {"0": cases["0"] | {"patient_id": "p2"}}, "mine")
+    run(Blind(), "a")
+    run(Blind(), "b", **arguments)
+    with pytest.raises(CxrAlignError, match=f"can't be compared: .*{reason}"):
+        compare(["a", "b"], "out")
+    assert not Path("out").exists()
+
+
+def test_a_second_model_joins_the_first_in_its_folder():
+    run(Blind(), "out", name="first")
+    results = run(Constant(), "out", name="second", worst=1)
+    assert stored("out") == results == run({"second": Constant(), "first": Blind()})
+    assert figures(run(Blind(), "out", name="first")) == figures(results) and not Path("out/earlier-1").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "because"),
+    [({}, "other scores under the name 'model'"), ({"name": "other", "limit": 5}, "cases differ")],
+)
+def test_a_run_that_cant_be_joined_is_kept_whole_beside_the_new_one(arguments, because):
+    before = run(Encoder(), "out", tasks="pairs retrieval")
+    with pytest.warns(CxrAlignWarning, match=f"{because}.*earlier-1"):
+        results = run(Constant(), "out", **arguments)
+    assert results == run(Constant(), **arguments) and not Path("out/retrieval.csv").exists()
+    assert compare("out/earlier-1") == before
+
+
+def test_a_comparison_keeps_a_run_that_it_writes_over():
+    before = run(Blind(), "a", name="one")
+    run(Constant(), "b", name="other")
+    with pytest.warns(CxrAlignWarning, match="earlier-1"):
+        compare("b", "a")
+    assert stored("a/earlier-1") == before
+
+
+def test_a_run_of_0_1_0_opens_and_joins_a_new_one():
+    old = ROOT / "tests/formats/results-v1"
+    made_up_set("few", 4)
+    run(Blind(), "new", data_dir="few", name="new", tasks=None)
+    results = compare([old, "new"], "out")
+    for task, before in stored(old)["models"]["model"].items():
+        assert [results["models"]["model"][task][key] for key in ("accuracy", "n")] == [before["accuracy"], before["n"]]
+    assert results["verdicts"]["model"]["answer"] == "too_few" and "pairs" in results["differences"]["model"]["new"]
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        ("scores.csv", lambda text: text.replace(",", ";"), "was changed after"),
+        ("results.json", lambda text: text[:99], "is damaged"),
+        ("results.json", lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer format"),
+        ("results.json", lambda text: text.replace('"model"', '"renamed"'), "names a model that has no scores"),
+    ],
+)
+def test_a_changed_run_is_explained_and_is_kept_when_another_comes(file, change, message):
+    run(Blind(), "a")
+    Path("a", file).write_text(text := change(Path("a", file).read_text()))
+    with pytest.raises(CxrAlignError, match=message):
+        compare("a")
+    with pytest.raises(CxrAlignError) if message == "is damaged" else pytest.warns(CxrAlignWarning, match=message):
+        run(Blind(), "a")
+    assert text in [path.read_text() for path in Path("a").rglob(file)]
+
+
+def test_a_run_with_windows_line_ends_opens():
+    results = run(Blind(), "a")
+    for file in Path("a").iterdir():
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert compare("a") == results
+
+
+@pytest.mark.parametrize(
+    ("runs", "message"),
+    [
+        ([], "No run was given"),
+        ("set", "not a folder with a results.json"),
+        ([{}], "Give evaluate an out"),
+        (3, "a path"),
+    ],
+)
+def test_what_is_no_run_is_explained(runs, message):
+    with pytest.raises(CxrAlignError, match=message):
+        compare(runs)
+
+
+def test_folds_pool_into_one_figure_whatever_the_scale_of_each_folds_model():
+    cases = made_up_set("set", 48)
+    for fold in range(3):
+        split = {key: case | {"split": "test" if int(key) // 16 == fold else "train"} for key, case in cases.items()}
+        write_set("set", split, "mine")
+        oracle = Oracle(cases)
+        shifted = Scored(lambda n, text, fold=fold, rule=oracle.rule: rule(n, text) + 9 * fold * text.startswith("no "))
+        own = run(shifted, f"oracle-{fold}", name="oracle", tasks="swaps swaps_control zero_shot retrieval")
+        run(Blind(), f"blind-{fold}", name="blind", tasks="swaps swaps_control")
+        assert own["verdicts"]["oracle"]["answer"] == "too_few"
+    results = compare(sorted(Path().glob("*-[012]")), "out", pool=True)
+    assert {name: own["answer"] for name, own in results["verdicts"].items()} == {
+        "blind": "does_not_see",
+        "oracle": "yes",
+    }
+    assert (results["meta"]["cases"], results["meta"]["swaps"]) == (48, 24)
+    assert results["zero_shot"]["oracle"]["macro"]["auc"] == 1
+    assert results["retrieval"]["oracle"]["recall_at_1"]["chance"] == 1 / 16
+    assert figures(compare("out")) == figures(results)
+    with pytest.raises(CxrAlignError, match="their models differ"):
+        compare(["oracle-0", "blind-1"], pool=True)
+
+
+def test_runs_that_share_patients_are_no_folds():
+    run(Blind(), "a")
+    run(Blind(), "b", resplit="30/70")
+    with pytest.raises(CxrAlignError, match=r"they share \d+ patients"):
+        compare(["a", "b"], pool=True)
+    with pytest.raises(CxrAlignError, match="no folds to pool"):
+        compare("a", pool=True)
