@@ -34,15 +34,15 @@ ANSWERS = {
     ),
     "no": Answer(
         "No",
-        "{model} sees the findings, but shows no understanding of “no”. It picks the true text {swaps_control} of the time "
-        "when two texts name different findings, but {swaps} when only the place of “no” tells them apart. "
+        "{model} sees the findings, but shows no understanding of “no”. It picks the true text {swaps_control} of "
+        "the time when two texts name different findings, but {swaps} when only the place of “no” tells them apart. "
         "Guessing gets 50%.",
     ),
     "does_not_see": Answer(
         "Can't tell",
-        "{model} does not see the findings, so nothing can be said about “no”. It picks the true text {swaps_control} of "
-        "the time when two texts name different findings, and {swaps} when only the place of “no” tells them apart. "
-        "Neither is clearly above the 50% of guessing.",
+        "{model} does not see the findings, so nothing can be said about “no”. It picks the true text "
+        "{swaps_control} of the time when two texts name different findings, and {swaps} when only the place of “no” "
+        "tells them apart. Neither is clearly above the 50% of guessing.",
     ),
     "too_few": Answer(
         "No answer",

@@ -91,7 +91,7 @@ def test_printed_on_a4_every_cell_of_every_table_is_there(opened):
 @pytest.mark.slow
 @pytest.mark.parametrize("preamble", ["", r"\usepackage{booktabs}"])
 def test_the_latex_fits_a_plain_article_whatever_the_models_are_called(preamble):
-    written(LONG, "[1] a*b", r"*\end{tabular} $&#^_~%|<>", "W" * 40, "Müller--α 胸 þ", "(x) << y >>")
+    written(LONG, "[1] a*b", r"*\end{tabular} $&#^_~%|<>", "W" * 40, "Müller--\u03b1 胸 þ", "(x) << y >>")
     latex = html.unescape(re.search(r'(?s)<pre id="latex">(.*?)</pre>', source())[1])
     Path("paper.tex").write_text(
         rf"\documentclass{{article}}{preamble}\begin{{document}}{latex}\end{{document}}", "utf-8"

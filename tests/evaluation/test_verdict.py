@@ -1,4 +1,4 @@
-"""The verdict on scorers whose skill is known, and what limits a run: tasks, a sample, and patients seen in training."""
+"""The verdict on scorers of known skill, and what limits a run: tasks, a sample, and patients seen in training."""
 
 import json
 from pathlib import Path
@@ -76,7 +76,7 @@ def test_sides_are_scored_on_the_rows_of_their_config():
 
 def test_the_weakest_finding_is_named():
     made_up_set("set")
-    scorer = Scored(lambda number, text: reading(number, text) if "effusion" in text.lower() else Blind().rule(number, text))
+    scorer = Scored(lambda n, text: reading(n, text) if "effusion" in text.lower() else Blind().rule(n, text))
     weakest = run(scorer, tasks="pairs")["verdicts"]["model"]["weakest_finding"]
     assert (weakest["finding"], weakest["accuracy"]) == ("Pneumothorax", 0.5)
 
