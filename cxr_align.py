@@ -26,6 +26,8 @@ from cxr_align.builder.evaluation import run as _evaluation
 from cxr_align.builder.evaluation.compare import compare
 from cxr_align.builder.generation.generate import generate
 from cxr_align.builder.generation.label_table import label
+from cxr_align.builder.generation.readings import read_reports
+from cxr_align.builder.generation.run import negate
 from cxr_align.builder.loading import rows
 from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.configs import CONFIGS, VERSION
@@ -40,6 +42,8 @@ from cxr_align.builder.review.agreement import review_agreement
 from cxr_align.builder.review.apply import apply_review
 from cxr_align.builder.review.check import check
 from cxr_align.builder.review.page import review
+from cxr_align.builder.text.observations import Observation
+from cxr_align.builder.text.reading import read
 from cxr_align.builder.training.collator import Collator
 from cxr_align.builder.training.seen import record_patients
 from cxr_align.builder.training.trainable import with_negatives
@@ -49,6 +53,7 @@ __all__ = [
     "CxrAlign",
     "CxrAlignError",
     "CxrAlignWarning",
+    "Observation",
     "__version__",
     "apply_review",
     "check",
@@ -58,7 +63,10 @@ __all__ = [
     "export",
     "generate",
     "label",
+    "negate",
     "publish",
+    "read",
+    "read_reports",
     "record_patients",
     "review",
     "review_agreement",

@@ -16,7 +16,7 @@ from PIL import Image
 import cxr_align  # noqa: F401  (registers the name with datasets)
 from cxr_align.builder.core.reports import Report
 from cxr_align.builder.generation.run import Recipe, run
-from cxr_align.builder.text.label import label
+from cxr_align.builder.labelers import RuleLabeler
 from cxr_align.builder.text.templates import templates_named
 
 ROOT = Path(__file__).parents[1]
@@ -134,14 +134,14 @@ def rows(splits):
 
 
 def outcome(text, case_id="1", seed=0, templates="standard", labels=None):
-    return run(Recipe("mine", seed, templates_named(templates)), Report(case_id, text), labels)
+    return run(Recipe("mine", seed, templates_named(templates)), Report(case_id, text), labels).case
 
 
 def wrong_labels(cases):
     """Of cases with `id`, `report` and `expect`."""
     wrong = []
     for case in cases:
-        labels = {name: status.name.lower() for name, status in label(case["report"]).items()}
+        labels = {name: status.name.lower() for name, status in RuleLabeler().labels_of(case["report"]).items()}
         for name, expected in case["expect"].items():
             if labels.get(name) == "positive" if expected == "not positive" else labels.get(name) != expected:
                 wrong.append((case["id"], name))

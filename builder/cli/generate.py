@@ -1,4 +1,4 @@
-"""`demo`, `generate` and `label`: the commands that start from reports."""
+"""`demo`, `generate`, `read` and `label`: the commands that start from reports."""
 
 import argparse
 from pathlib import Path
@@ -8,7 +8,11 @@ from ..core.errors import count
 from ..demo import PICTURE_FILE, demo
 from ..generation.generate import Generated, generate
 from ..generation.label_table import label
+from ..generation.readings import read_reports
 from .shared import Commands, print_counts
+
+_LABELERS = "rules (default), chexbert[:PATH] or a label table"
+_WORDS_SHOWN = 30
 
 
 def add(commands: Commands) -> None:
@@ -21,15 +25,24 @@ def add(commands: Commands) -> None:
     command.add_argument("--out", required=True, metavar="DIR", help="a new folder, or an earlier set to replace")
     command.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
     command.add_argument("--templates", default="standard", metavar="SET", help="standard (default), diverse or a file")
+    command.add_argument("--keep-all", action="store_true", help="also write every readable report, for training")
+    command.add_argument("--resplit", metavar="A/B/C", help="store splits by patient, such as 80/10/10")
     command.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the output is the same")
     command.add_argument("--source", metavar="NAME", help="the set's name in its JSON; default: mimic, openi or custom")
+    command.add_argument("--labeler", default="rules", help=_LABELERS)
     _add_report_options(command)
     command.add_argument("--metadata", metavar="FILE", help="MIMIC's metadata table; default: the one near REPORTS")
+
+    command = commands.add_parser("read", help="write each report's reading, and name the words that the lexicon lacks")
+    command.set_defaults(command=_read)
+    command.add_argument("--out", required=True, metavar="FILE", help="JSON Lines; it holds report text")
+    _add_report_options(command)
 
     command = commands.add_parser("label", help="write CheXpert's 14 labels for each report")
     command.set_defaults(command=_label)
     command.add_argument("--out", required=True, metavar="FILE", help="a CSV of id and 1, 0, -1 (uncertain) or empty")
     command.add_argument("--mentions", metavar="FILE", help="a second CSV, with the span of each mention")
+    command.add_argument("--labeler", default="rules", help=_LABELERS)
     _add_report_options(command)
 
 
@@ -37,7 +50,7 @@ def _add_report_options(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "reports", metavar="REPORTS", help="MIMIC-CXR's zip or folder, Open-I's XML or CSV, or a table"
     )
-    command.add_argument("--labeler", default="rules", help="rules (default), chexbert[:PATH] or a label table")
+    command.add_argument("--lexicon", metavar="FILE", help="further phrases for the reader")
     for name, default in (("id", "id"), ("text", "report"), ("image", "image"), ("patient", "patient_id")):
         command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}")
     command.add_argument("--split", metavar="NAME", help="keep only train, validation or test")
@@ -62,6 +75,17 @@ def _generate(reports: str, out: str, **options: Any) -> int:
     return 0
 
 
+def _read(reports: str, out: str, **options: Any) -> int:
+    result = read_reports(reports, out, **options)
+    print(f"Read {count(result.read, 'report')} and wrote the readings to {result.file}")
+    share = result.understood / max(result.clauses, 1)
+    print(f"Understood {result.understood:,} of {count(result.clauses, 'clause')} ({share:.1%}).")
+    print(f"Standardised {count(result.standardised, 'report')}.")
+    print_counts("Withheld", result.withheld)
+    print_counts("Commonest unknown words (add them with --lexicon)", dict(list(result.unknown.items())[:_WORDS_SHOWN]))
+    return 0
+
+
 def _label(reports: str, out: str, **options: Any) -> int:
     result = label(reports, out, **options)
     print(f"Read {count(result.read, 'report')} and wrote {count(result.rows, 'row')} to {result.file}")
@@ -71,5 +95,7 @@ def _label(reports: str, out: str, **options: Any) -> int:
 
 def _print_generated(result: Generated) -> None:
     print(f"Read {count(result.read, 'report')} and wrote {count(result.kept, 'case')} to {result.folder}")
+    if result.reports:
+        print(f"Wrote {count(result.reports, 'standardised report')} to reports.jsonl")
     print_counts("Chosen findings", result.findings)
     print_counts("Left out (see excluded.csv)", result.excluded)

@@ -2,7 +2,7 @@
 
 import re
 
-_ABBREVIATIONS = (
+ABBREVIATIONS = (
     "approx",
     "cf",
     "dr",
@@ -19,7 +19,7 @@ _ABBREVIATIONS = (
     "p.m",
     "m.d",
 )
-_NOT_AFTER_ABBREVIATION = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
+_NOT_AFTER_ABBREVIATION = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in ABBREVIATIONS)
 # The second branch is a full stop typed without its space: "no edema.Cardiomegaly".
 _END = re.compile(
     rf"[.!?](?i:{_NOT_AFTER_ABBREVIATION})(?: |(?<=[A-Za-z)]{{2}}\.)(?=[A-Za-z]{{2}}|\d{{1,2}}[.)] ?[A-Za-z]))"

@@ -11,10 +11,11 @@ from PIL import Image
 from ..core.errors import CxrAlignError, warn
 from ..files.packaged import package_digest
 from ..files.paths import PathLike, as_path
-from ..files.sets import PROVENANCE_FILE, own_provenance
+from ..files.sets import PROVENANCE_FILE, own_provenance, write_set
 from ..files.tables import read_table
 from ..files.writing import write_files
 from ..generation.generate import Generated, build_set
+from ..generation.run import Recipe
 from ..generation.workers import Workers
 from ..labelers import RuleLabeler
 from ..loading.datasets_private import NAME
@@ -67,11 +68,12 @@ def cached_demo(cache_dir: PathLike) -> Path:
 
 def _write_set(folder: Path) -> Generated:
     source = replace(read_source(_REPORTS, Columns()), name=_SOURCE, terms=_TERMS)
-    files, generated = build_set(source, folder, 0, RuleLabeler(), templates_named("standard"), Workers(1), {})
+    recipe = Recipe(_SOURCE, 0, templates_named("standard"), keeps_all=True)
+    files, generated = build_set(source, folder, recipe, RuleLabeler(), Workers(1), {"keep_all": True})
     columns = ("image", "patient_id", "drawing")
     rows = read_table(_REPORTS, columns, remedy="Install cxr-align again.").rows(*columns)
     images = {image: _png(draw_chest(drawing, patient)) for _, (image, patient, drawing) in rows}
-    write_files(folder, images | {_REPORTS.name: _REPORTS.read_bytes()} | files)
+    write_set(folder, images | {_REPORTS.name: _REPORTS.read_bytes()} | files)
     return generated
 
 

@@ -33,11 +33,7 @@ def comparisons(sample: Sample) -> Iterator[Comparison]:
 def _label(stance: Stance, finding: str) -> str | None:
     if any(finding == affirmed for affirmed, _ in stance.affirmed):
         return PRESENT
-    return None if finding in _possible(stance) else ABSENT
-
-
-def _possible(stance: Stance) -> frozenset[str]:
-    return stance.positive
+    return None if finding in stance.possible else ABSENT
 
 
 class _Auc(NamedTuple):

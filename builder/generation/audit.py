@@ -1,30 +1,31 @@
 """Checks a finished case from its three texts alone, so it serves any set. Messages hold no report text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from ..core.cases import Case, location_at
-from ..core.findings import CHOOSABLE, Status, family
+from ..core.findings import CHOOSABLE, family
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.sentences import split_sentences
-from ..text.clauses import is_abnormal
-from ..text.denial import contradicts, denied_by, overstates
-from ..text.mentions import labels_of
-from ..text.reading import repair
-from ..text.rulebook import CACHED
-from ..text.vocabulary import VOCABULARY
-from .omit import is_about
+from ..text.grammar import Parse, parsed
+from ..text.implications import denied_by, implied_by, overstates, suggested_by
+from ..text.lexicon import Lexicon, lexicon_named
+from ..text.observations import Observation
 
 
 @dataclass(frozen=True)
 class Problem:
+    """With a case. It is a fault, or a warning, or says that a statement can't be read and so wasn't checked."""
+
     id: str
     message: str
-    is_fault: bool = True  # otherwise a warning
+    is_fault: bool = True
+    is_unread: bool = False
 
 
-def audit(case: Case) -> list[Problem]:
-    finding = case.finding
+def audit(case: Case, lexicon: Lexicon | None = None) -> list[Problem]:
+    """Only statements that are understood can show a fault. The others make the case unread, and never wrong."""
+    finding, lexicon = case.finding, lexicon_named(lexicon)
     if finding is None:
         return [Problem(case.id, "`chosen` is none of CheXpert's labels, so the case was not audited", is_fault=False)]
     if finding not in CHOOSABLE:
@@ -34,51 +35,77 @@ def audit(case: Case) -> list[Problem]:
         sum(map(len, text)) > 2 * LONGEST_REPORT or max(map(len, text), default=0) > LONGEST_SENTENCE for text in texts
     ):
         return [Problem(case.id, "a text or a sentence is too long to be audited")]
-    report, omitted, negation = (list(filter(None, map(repair, text))) for text in texts)
-    faults = [Problem(case.id, message) for message in _omission_faults(report, omitted, finding)]
-    return faults + _insertion_problems(case, omitted, negation, finding)
+    report, omitted, negation = ([parsed(_plain(sentence), lexicon) for sentence in text] for text in texts)
+    problems = [Problem(case.id, message) for message in _omission_faults(report, omitted, finding, lexicon)]
+    sentences = [[_plain(sentence) for sentence in text] for text in texts[1:]]
+    places = [at for at in range(len(negation)) if sentences[1][:at] + sentences[1][at + 1 :] == sentences[0]]
+    if not places:
+        return [*problems, Problem(case.id, "`negation` is not `omitted` with one sentence added")]
+    if case.location not in {location_at(at, len(omitted)) for at in places}:
+        problems.append(Problem(case.id, "the added sentence is not at `location`"))
+    added = negation[places[0]]
+    if found := _insertion_problem(added, _stated(omitted), finding, lexicon):
+        problems.append(Problem(case.id, *found))
+    is_unread = {"`report`": _is_unread(report), "`omitted`": _is_unread(omitted)}
+    is_unread["the added sentence"] = not added.is_understood and not _denies(added, finding, lexicon)
+    if unread := [name for name, is_so in is_unread.items() if is_so]:
+        message = f"can't read all of {' and '.join(unread)}, so the case was not checked in full"
+        problems.append(Problem(case.id, message, is_fault=False, is_unread=True))
+    return problems
 
 
-def _omission_faults(report: list[str], omitted: list[str], finding: str) -> list[str]:
-    before, after = labels_of(report), labels_of(omitted)
+def _plain(sentence: str) -> str:
+    return sentence.rstrip(".").lower() + "."
+
+
+def _is_unread(text: Sequence[Parse]) -> bool:
+    return any(parse.bears or 2 * len(parse.unknown) > parse.words for parse in text)
+
+
+def _stated(text: Sequence[Parse]) -> list[Observation]:
+    return [each for parse in text if parse.is_understood for each in parse.observations]
+
+
+def _omission_faults(report: Sequence[Parse], omitted: Sequence[Parse], finding: str, lexicon: Lexicon) -> list[str]:
+    before, after = _stated(report), _stated(omitted)
     faults = []
-    if before.get(finding) is not Status.POSITIVE:
+    if not _is_unread(report) and not any(_affirms(each, finding, lexicon) for each in before):
         faults.append(f"`report` does not affirm {finding}")
-    if finding in after:
+    if any(each.finding == finding for each in after):
         faults.append(f"`omitted` still mentions {finding}")
-    elif any(_implies(text, finding) for text in omitted):
+    elif any(each.status != "absent" and finding in suggested_by(lexicon.concepts[each.concept]) for each in after):
         faults.append(f"`omitted` keeps a statement that implies {finding}")
-    if changed := sorted({name for name, _ in before.items() ^ after.items()} - family(finding)):
-        faults.append(f"omitting {finding} also changed {', '.join(changed)}")
+    said, kept = ({(each.finding, each.status) for each in text if each.finding} for text in (before, after))
+    changed = (set() if _is_unread(omitted) else said - kept) | (set() if _is_unread(report) else kept - said)
+    if others := sorted({name for name, _ in changed} - family(finding)):
+        faults.append(f"omitting {finding} also changed {', '.join(others)}")
     return faults
 
 
-@lru_cache(CACHED)
-def _implies(statement: str, finding: str) -> bool:
-    is_blocking = VOCABULARY[finding].blocked_by.search(statement) is not None and is_abnormal(statement)
-    return is_blocking or is_about(statement, finding)
+def _affirms(each: Observation, finding: str, lexicon: Lexicon) -> bool:
+    return each.status == "present" and finding in (each.finding, *lexicon.concepts[each.concept].all("also"))
 
 
-def _insertion_problems(case: Case, omitted: list[str], negation: list[str], finding: str) -> list[Problem]:
-    places = [index for index in range(len(negation)) if negation[:index] + negation[index + 1 :] == omitted]
-    if not places:
-        return [Problem(case.id, "`negation` is not `omitted` with one sentence added")]
-    problems = []
-    if case.location not in {location_at(index, len(omitted)) for index in places}:
-        problems.append(Problem(case.id, "the added sentence is not at `location`"))
-    added = negation[places[0]]
-    if any(status > Status.NEGATIVE for status in labels_of([added]).values()):
-        problems.append(Problem(case.id, "the added sentence affirms or suspects a finding"))
-    elif finding not in denied_by(added):
-        if finding == "Enlarged Cardiomediastinum" and "Cardiomegaly" in denied_by(added):
-            message = "the added sentence is about the heart alone, so it may be true of the image"
-            problems.append(Problem(case.id, message, is_fault=False))
-        else:
-            problems.append(Problem(case.id, f"the added sentence does not deny {finding}"))
-    elif finding not in labels_of(omitted) and contradicts(added, omitted):
-        problems.append(Problem(case.id, "the added sentence also denies a finding that `omitted` reports"))
-    elif overstates(added, omitted):
-        problems.append(
-            Problem(case.id, "the added sentence calls a part normal that `omitted` does not", is_fault=False)
-        )
-    return problems
+def _denies(added: Parse, finding: str, lexicon: Lexicon) -> bool:
+    return any(each.status == "absent" and finding in denied_by(each, lexicon) for each in added.observations)
+
+
+def _insertion_problem(
+    added: Parse, omitted: Sequence[Observation], finding: str, lexicon: Lexicon
+) -> tuple[str, bool] | None:
+    """Its message, and whether it is a fault."""
+    if not added.is_understood:
+        return None
+    if any(each.finding and each.status != "absent" for each in added.observations):
+        return "the added sentence affirms or suspects a finding", True
+    if not _denies(added, finding, lexicon):
+        if finding == "Enlarged Cardiomediastinum" and _denies(added, "Cardiomegaly", lexicon):
+            return "the added sentence is about the heart alone, so it may be true of the image", False
+        return f"the added sentence does not deny {finding}", True
+    found = [each for each in omitted if each.status != "absent" and each.finding]
+    reported = frozenset[str]().union(*(implied_by(lexicon.concepts[each.concept]) for each in found))
+    if finding not in reported and any(denied_by(each, lexicon) & reported for each in added.observations):
+        return "the added sentence also denies a finding that `omitted` reports", True
+    if any(each.is_normality and overstates(each, omitted, lexicon) for each in added.observations):
+        return "the added sentence calls a part normal that `omitted` does not", False
+    return None

@@ -10,12 +10,17 @@ from ..core.cases import Case, split_named
 from ..core.errors import CxrAlignError, count, whole_number
 from ..core.findings import Labels
 from ..core.reports import Report
+from ..core.splits import Shares, drawn_split, drawn_splits, parse_shares
 from ..files.paths import PathLike, as_path, optional_path
+from ..files.reports_file import reports_jsonl
 from ..files.sets import Exclusion, own_provenance, set_files, write_set
 from ..labelers import Labeler, RuleLabeler, labeler_named
 from ..sources import Columns, Reports, Source, read_source
-from ..text.templates import Templates, templates_named
-from .run import Recipe, run
+from ..text.lexicon import lexicon_named
+from ..text.reconcile import FOREIGN
+from ..text.templates import templates_named
+from .readings import warn_of_foreign
+from .run import Outcome, Recipe, run
 from .workers import Workers
 
 
@@ -28,6 +33,7 @@ class Generated:
     kept: int
     findings: dict[str, int]  # cases by chosen finding
     excluded: dict[str, int]  # reports by reason
+    reports: int = 0  # in reports.jsonl, with `keep_all`
 
 
 def generate(
@@ -37,6 +43,9 @@ def generate(
     seed: int = 0,
     labeler: PathLike = "rules",
     templates: PathLike = "standard",
+    lexicon: PathLike | None = None,
+    keep_all: bool = False,
+    resplit: str | None = None,
     workers: int = 1,
     source: str | None = None,
     id_column: str | None = None,
@@ -47,11 +56,13 @@ def generate(
     split_table: PathLike | None = None,
     split: str | None = None,
 ) -> Generated:
-    """Make a set from MIMIC-CXR's reports, Open-I's or a table, and write its three files to the folder `out`.
+    """Make a set from MIMIC-CXR's reports, Open-I's or a table, and write it to the folder `out`.
 
     `reports` is a path, a list of dicts, a pandas `DataFrame` or a `datasets.Dataset`.
     The same input and seed give the same bytes, whatever `workers` is. `source` names the set in its JSON.
     `labeler` is `rules`, `chexbert` or a file, and `templates` is `standard`, `diverse` or a file.
+    `lexicon` is a file of further phrases for the reader. `keep_all` also writes every report that can be read,
+    normal ones too, for the `reports` config. `resplit`, such as `"80/10/10"`, stores splits by patient in the set.
     A table's columns default to `id`, `report`, `image` and `patient_id`. `metadata` and `split_table` are MIMIC's
     tables, where they don't lie beside the reports. `split` keeps one split.
     """
@@ -62,14 +73,18 @@ def generate(
     own_provenance(folder)
     columns = Columns(id_column, text_column, image_column, patient_column)
     tables = {"metadata": optional_path("metadata", metadata), "split_table": optional_path("split_table", split_table)}
-    negations = templates_named(templates)
+    negations, known = templates_named(templates), lexicon_named(lexicon)
+    shares = None if resplit is None else parse_shares(resplit)
     with Workers(workers) as pool:
         labelling = labeler_named(labeler)
         found = read_source(reports, columns, split=split, need_images=True, **tables)
-        options = {f"{name}_column": column for name, column in vars(columns).items() if column}
+        options: dict[str, object] = {f"{name}_column": column for name, column in vars(columns).items() if column}
         options |= {"split": name} if (name := split_named(split or "", "--split")) else {}
+        added = {"lexicon": next(iter(known.inputs), None), "keep_all": bool(keep_all), "resplit": resplit}
+        options |= {name: value for name, value in added.items() if value}
         found = replace(found, name=source or found.name)
-        files, summary = build_set(found, folder, seed, labelling, negations, pool, options)
+        recipe = Recipe(found.name, seed, negations, known, bool(keep_all))
+        files, summary = build_set(found, folder, recipe, labelling, pool, options, shares)
     write_set(folder, files)
     return summary
 
@@ -77,17 +92,18 @@ def generate(
 def build_set(
     source: Source,
     folder: Path,
-    seed: int,
+    recipe: Recipe,
     labeler: Labeler,
-    templates: Templates,
     workers: Workers,
-    options: Mapping[str, str],
+    options: Mapping[str, object],
+    shares: Shares | None = None,
 ) -> tuple[dict[str, bytes], Generated]:
-    """The three files by name, not yet written."""
-    outcomes = list(_outcomes(Recipe(source.name, seed, templates), source.reports, labeler, workers))
+    """The set's files by name, not yet written."""
+    outcomes = list(_outcomes(recipe, source.reports, labeler, workers))
     workers.close()  # their memory is free for writing
-    cases = [outcome for outcome in outcomes if isinstance(outcome, Case)]
-    exclusions = [outcome for outcome in outcomes if isinstance(outcome, Exclusion)]
+    cases = [case for case, _ in outcomes if isinstance(case, Case)]
+    exclusions = [case for case, _ in outcomes if isinstance(case, Exclusion)]
+    labelled = [report for _, report in outcomes if report]
     reasons = dict(Counter(exclusion.reason for exclusion in exclusions).most_common())
     if not cases:
         listed = "; ".join(f"{reason}: {number:,}" for reason, number in reasons.items())
@@ -95,14 +111,21 @@ def build_set(
             f"No case came of the {count(len(outcomes), 'report')} in {source.path} ({listed}). "
             "A case needs an image and an English chest X-ray report with a finding. For a table, check --text-column."
         )
+    warn_of_foreign([exclusion.id for exclusion in exclusions if exclusion.reason == FOREIGN])
+    if shares:
+        cases = [replace(case, split=split) for case, split in zip(cases, drawn_splits(cases, shares), strict=True)]
+        labelled = [replace(report, split=drawn_split(report, shares)) for report in labelled]
     origin = {
         "source": source.name,
         "terms": source.terms,
-        "options": {"seed": seed, "labeler": labeler.name, "templates": templates.name, **options},
-        "inputs": _joined(source.inputs, labeler=labeler.inputs, templates=templates.inputs),
+        "options": {"seed": recipe.seed, "labeler": labeler.name, "templates": recipe.templates.name, **options},
+        "inputs": _joined(
+            source.inputs, labeler=labeler.inputs, templates=recipe.templates.inputs, lexicon=recipe.lexicon.inputs
+        ),
     }
+    files = set_files(cases, exclusions, origin, reports_jsonl(labelled) if recipe.keeps_all else None)
     findings = dict(Counter(case.chosen for case in cases).most_common())
-    return set_files(cases, exclusions, origin), Generated(folder, len(outcomes), len(cases), findings, reasons)
+    return files, Generated(folder, len(outcomes), len(cases), findings, reasons, len(labelled))
 
 
 def _joined(inputs: Mapping[str, str], **others: Mapping[str, str]) -> dict[str, str]:
@@ -113,19 +136,17 @@ def _joined(inputs: Mapping[str, str], **others: Mapping[str, str]) -> dict[str,
     return joined
 
 
-def _outcomes(
-    recipe: Recipe, reports: Sequence[Report], labeler: Labeler, workers: Workers
-) -> Iterator[Case | Exclusion]:
+def _outcomes(recipe: Recipe, reports: Sequence[Report], labeler: Labeler, workers: Workers) -> Iterator[Outcome]:
     usable = [report for report in reports if not report.unusable]
-    done: Iterator[Case | Exclusion]
+    done: Iterator[Outcome]
     if isinstance(labeler, RuleLabeler):  # the pipeline reads these labels anyway
         done = workers.map(partial(run, recipe), usable, len(usable))
     else:
         labelled: Iterable[tuple[Report, Labels | None]] = zip(usable, labeler(usable), strict=True)
         done = workers.map(partial(_run_labelled, recipe), labelled, len(usable))
-    return (Exclusion(report.id, report.unusable) if report.unusable else next(done) for report in reports)
+    return (Outcome(Exclusion(report.id, report.unusable)) if report.unusable else next(done) for report in reports)
 
 
-def _run_labelled(recipe: Recipe, labelled: tuple[Report, Labels | None]) -> Case | Exclusion:
+def _run_labelled(recipe: Recipe, labelled: tuple[Report, Labels | None]) -> Outcome:
     report, labels = labelled
-    return Exclusion(report.id, "not in the label table") if labels is None else run(recipe, report, labels)
+    return Outcome(Exclusion(report.id, "not in the label table")) if labels is None else run(recipe, report, labels)

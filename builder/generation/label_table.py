@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import CxrAlignError, count, some, warn
-from ..core.findings import FINDINGS, Status
+from ..core.findings import FINDINGS, Labels, Status
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.reports import Report
 from ..files.ours import require_own_file
@@ -14,9 +14,10 @@ from ..files.paths import PathLike, as_path, optional_path
 from ..files.tables import csv_bytes
 from ..files.writing import write_file
 from ..labelers import RuleLabeler, labeler_named
-from ..sources import Columns, Reports, read_source
-from ..text.spans import spans_of
-from .filter import is_too_long
+from ..sources import Columns, Reports
+from ..text.lexicon import lexicon_named
+from ..text.reader import LABEL_OF, Clause, Withheld, is_foreign, labels_in
+from .readings import clauses_by_report, reports_in, warn_of_foreign
 
 _CELLS = {Status.POSITIVE: "1", Status.NEGATIVE: "0", Status.UNCERTAIN: "-1", None: ""}
 _LABELS_HEADER = ("id", *FINDINGS)
@@ -39,6 +40,7 @@ def label(
     *,
     labeler: PathLike = "rules",
     mentions: PathLike | None = None,
+    lexicon: PathLike | None = None,
     id_column: str | None = None,
     text_column: str | None = None,
     image_column: str | None = None,
@@ -53,46 +55,48 @@ def label(
     """
     file, spans_file = as_path("out", out), optional_path("mentions", mentions)
     _require_replaceable(file, _LABELS_HEADER)
-    labelling = labeler_named(labeler)
+    labelling, known = labeler_named(labeler), lexicon_named(lexicon)
     if spans_file:
         _require_replaceable(spans_file, _MENTIONS_HEADER)
         if spans_file == file or not isinstance(labelling, RuleLabeler):
             raise CxrAlignError("--mentions needs the rules labeler, and a file other than --out.")
-    columns = Columns(id_column, text_column, image_column, patient_column)
-    split_table = optional_path("split_table", split_table)
-    found = read_source(reports, columns, split_table=split_table, split=split, need_images=False)
-    kept = [report for report in found.reports if not report.unusable]
-    if not kept:
-        raise CxrAlignError(f"{found.path} has no report in the split {split!r}. Name another, or leave out --split.")
-    readable = _readable(kept)
-    cells: dict[str, tuple[str, ...]] = dict.fromkeys((report.id for report in kept), ("",) * len(FINDINGS))
-    positive: Counter[str] = Counter()
-    for report, labels in zip(readable, labelling(readable), strict=True):
-        if labels:
-            cells[report.id] = tuple(_CELLS[labels.get(finding)] for finding in FINDINGS)
-            positive.update(finding for finding, status in labels.items() if status is Status.POSITIVE)
-    contents = {spans_file: csv_bytes(_mention_rows(readable))} if spans_file else {}
-    contents[file] = csv_bytes([_LABELS_HEADER, *((name, *row) for name, row in cells.items())])
-    for target, data in contents.items():
-        write_file(target, data, may_be_edited=True)
-    return Labelled(file, len(found.reports), len(kept), dict(positive.most_common()))
+    kept, read = reports_in(reports, Columns(id_column, text_column, image_column, patient_column), split_table, split)
+    rows: dict[str, Labels | None] = dict.fromkeys(report.id for report in kept)
+    spans: list[Sequence[str]] = [_MENTIONS_HEADER]
+    readable, foreign = [], []
+    for report, clauses in clauses_by_report(kept, known):
+        if isinstance(clauses, Withheld):
+            continue
+        readable.append(report)
+        if isinstance(labelling, RuleLabeler):
+            rows[report.id] = labels_in(clauses, known)
+            foreign += [report.id] if is_foreign(clauses) else []
+            spans += _mentions(report, clauses) if spans_file and not is_foreign(clauses) else ()
+    _warn_of_too_long(sorted(rows.keys() - {report.id for report in readable}))
+    warn_of_foreign(foreign)
+    if not isinstance(labelling, RuleLabeler):
+        rows.update(zip((report.id for report in readable), labelling(readable), strict=True))
+    if spans_file:
+        write_file(spans_file, csv_bytes(spans), may_be_edited=True)
+    table = [(name, *(_CELLS[(labels or {}).get(finding)] for finding in FINDINGS)) for name, labels in rows.items()]
+    write_file(file, csv_bytes([_LABELS_HEADER, *table]), may_be_edited=True)
+    positive = Counter(
+        name for labels in rows.values() for name, status in (labels or {}).items() if status is Status.POSITIVE
+    )
+    return Labelled(file, read, len(kept), dict(positive.most_common()))
 
 
-def _readable(reports: Sequence[Report]) -> list[Report]:
-    too_long = dict.fromkeys(report.id for report in reports if is_too_long(report.text))
-    if too_long:
+def _warn_of_too_long(ids: Sequence[str]) -> None:
+    if ids:
         warn(
-            f"The row is empty for {count(len(too_long), 'report')} with more than {LONGEST_REPORT:,} characters, or "
-            f"{LONGEST_SENTENCE:,} in a sentence: {some(list(too_long))}."
+            f"The row is empty for {count(len(ids), 'report')} with more than {LONGEST_REPORT:,} characters, or "
+            f"{LONGEST_SENTENCE:,} in a sentence: {some(ids)}."
         )
-    return [report for report in reports if report.id not in too_long]
 
 
-def _mention_rows(reports: Sequence[Report]) -> Iterator[Sequence[str]]:
-    yield _MENTIONS_HEADER
-    for report in reports:
-        for finding, status, start, end in spans_of(report.text):
-            yield report.id, finding, _CELLS[status], str(start), str(end)
+def _mentions(report: Report, clauses: Sequence[Clause]) -> Iterator[Sequence[str]]:
+    for each in (each for clause in clauses for each in clause.observations if each.finding):
+        yield report.id, each.finding or "", _CELLS[LABEL_OF[each.status]], *map(str, each.span)
 
 
 def _require_replaceable(file: Path, header: Sequence[str]) -> None:

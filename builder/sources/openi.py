@@ -96,7 +96,8 @@ def _report(root: Element, where: str) -> Report:
 
 
 def _text(sections: Iterable[str]) -> str:
-    return "\n\n".join("" if is_gap(section) else section for section in sections)
+    """Its de-identifier wrote XXXX for each word that it removed. The reader knows underscores as such."""
+    return "\n\n".join("" if is_gap(section) else section for section in sections).replace("XXXX", "____")
 
 
 def _projections_near(reports: Path) -> Path | None:

@@ -1,1 +1,1 @@
-"""Reading report prose: the rule files, and the grammar that the steps share."""
+"""A report is read into observations, and statements are written from them. docs/method.md gives the steps."""

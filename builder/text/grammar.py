@@ -1,46 +1,159 @@
-"""Whether a statement is whole, judged by the kinds of its words."""
+"""One clause, read. It is understood only when each of its words has a part in it."""
 
-import re
-from functools import cache, lru_cache
+from functools import lru_cache
+from typing import NamedTuple
 
-from .rulebook import CACHED, Pattern, entries_of, rules
+from . import roles as r
+from .asides import parted
+from .ellipsis import with_shared_words
+from .idioms import ANOTHER_EXAM, joined
+from .lexicon import Entry, Lexicon
+from .observations import Observation, Status
+from .observing import observed
+from .phrases import Phrase, phrases_of
+from .roles import shape
+from .scope import claims_of
+from .terms import Term, roles_of, terms_of
 
-_TOKEN = re.compile(r"and/or|\w+(?:(?:[-']|(?<=\d)[./](?=\d))\w+)*%?|[^\s\"“”]")
-_KINDS = [(letter, Pattern(entries_of(words))) for letter, words in rules("grammar")["kinds"].items()]
-_FAULT = re.compile("|".join(rules("grammar")["faults"]))
-_PLURAL = re.compile(r"(?:[^isu']s|ae|hila|mata|foci|bronchi|sulci)$")
+CACHED = 1 << 15  # clauses; reports repeat theirs
+_CHEST = frozenset({"lung", "angle", "pleura", "fissure", "heart", "mediastinum", "cardiomediastinum", "chest", "bone"})
+_NO_PART = frozenset(r.UNKNOWN + r.DOUBT + r.NUMBER + r.UNIT + r.ADVICE + r.HISTORY)
+_NEEDS_MORE = (r.AND, r.OR, r.WITH, r.MEANS, r.EXCEPT)
+_SUBJECT = shape("[finding site]")
+_NAMES_ITS_SUBJECT = shape("[^finding site it]* (?:exam [^it]* $ | [finding site])")
+_TAKES_BACK = shape("[no gone hedge doubt unknown removed] | it .* normal")
+_LEFT_OPEN = shape("[no hedge means] [^finding site normal course]* $")
+
+
+class Parse(NamedTuple):
+    observations: tuple[Observation, ...]  # the best reading, also of a clause that is not understood
+    is_understood: bool
+    bears: bool  # not understood, and it may be about one of the findings that a case can deny
+    refers_back: bool  # not understood, and it may take back the clause before it
+    governs: Status | None  # it is a lead-in, such as "Negative for:", and says this of the items that follow
+    is_heading: bool
+    is_bare: bool  # it has no subject of its own
+    presupposes: frozenset[str]  # findings that its advice takes for granted
+    is_of_a_limb: bool
+    words: int
+    unknown: tuple[str, ...]
 
 
 @lru_cache(CACHED)
-def is_whole(statement: str) -> bool:
-    is_closed = statement.count("(") == statement.count(")") and len(re.findall('["“”]', statement)) % 2 == 0
-    return is_closed and not _FAULT.search(kinds_of(statement))
+def parsed(clause: str, lexicon: Lexicon) -> Parse:
+    all_terms, words, unknown = terms_of(clause, lexicon)
+    if clause.endswith("?") and all_terms:  # it doubts all that it asks about
+        all_terms = [all_terms[-1], *all_terms[:-1]]
+    whole = joined(all_terms)
+    terms, presupposed, is_clear = parted(whole)
+    roles = roles_of(terms)
+    has_strays = not _NO_PART.isdisjoint(roles)
+    known = [term for term in terms if term.role not in _NO_PART] if has_strays else terms
+    phrases = phrases_of(known, is_prose=clause.endswith(".") and not _has_capital_lines(clause))
+    if len(phrases) > 1:
+        phrases = with_shared_words(phrases, lexicon)
+    observations = observed(claims_of(phrases, lexicon), lexicon)
+    is_bare = not (_NAMES_ITS_SUBJECT.match(roles) or (terms and terms[0].entry is ANOTHER_EXAM))
+    says_no_more = bool(_TAKES_BACK.search(roles.partition(r.MEANS)[0] if r.FINDING in roles else roles))
+    refers_back = is_bare and says_no_more and not (not has_strays and _is_reading(roles))
+    is_unclear = any(phrase.is_unclear or _ends_in_a_removed_word(phrase) for phrase in phrases)
+    is_cut_off = roles.endswith(_NEEDS_MORE) and len(clause) - terms[-1].end < 2
+    is_understood = is_clear and not (has_strays or is_unclear or is_cut_off or refers_back)
+    if not is_understood and has_strays:
+        observations = _best_guess(observations, terms, roles, words, len(unknown))
+    is_heading = clause.endswith(":") or (r.COLON in roles and not _SUBJECT.search(roles))
+    taken = frozenset(label for term in presupposed if (label := _label_of(term.entry, lexicon)))
+    return Parse(
+        tuple(observations),
+        is_understood,
+        not is_understood and _bears(all_terms if not is_clear else terms, observations, lexicon),
+        refers_back,
+        _governs(roles, is_heading, is_foreign=has_strays or len(terms) < len(whole)),
+        is_heading,
+        is_bare,
+        taken - {"Support Devices"},
+        any(term.entry.region == "limb" for term in terms),
+        words,
+        unknown,
+    )
 
 
-def kinds_of(text: str) -> str:
-    """A letter for each word, as in grammar.toml."""
-    return "".join(map(_kinds_in_chunk, text.split()))
+def _has_capital_lines(clause: str) -> bool:
+    return (
+        "\n" in clause and not clause.isupper() and any(line.strip()[:1].isupper() for line in clause.split("\n")[1:])
+    )
 
 
-def is_plural(noun: str) -> bool:
-    return _PLURAL.search(noun) is not None
+def _is_reading(roles: str) -> bool:
+    """As in "this may be pneumonia", which adds to the clause before it."""
+    return (
+        r.FINDING in roles
+        and r.NO not in roles.partition(r.FINDING)[0]
+        and r.GONE not in roles
+        and r.NORMAL not in roles
+    )
 
 
-@lru_cache(CACHED)
-def _kinds_in_chunk(chunk: str) -> str:
-    return "".join(map(_kind, _TOKEN.findall(chunk)))
+def _ends_in_a_removed_word(phrase: Phrase) -> bool:
+    return phrase.roles.endswith(r.REMOVED) and r.FINDING in phrase.roles
 
 
-def _kind(token: str) -> str:
-    if token == "and/or":
-        return "C"
-    if not token[0].isalnum():
-        return token
-    found = _any_kind().fullmatch(token)
-    kind = _KINDS[found.lastindex - 1][0] if found and found.lastindex else "N"
-    return kind.lower() if kind in "NH" and is_plural(token) else kind
+def _best_guess(found: list[Observation], terms: list[Term], roles: str, words: int, unknown: int) -> list[Observation]:
+    """For labels alone. A clause that is half unknown gives none, and a word of doubt leaves nothing certain."""
+    if 2 * unknown >= words:
+        return []
+    strays = [term.start for term in terms if term.role == r.DOUBT and "technical" not in term.entry.flags]
+    is_doubted = bool(strays) or roles.startswith(r.UNKNOWN + r.FINDING)
+    return [
+        each._replace(status="uncertain")
+        if is_doubted and each.status != "uncertain" and (each.status == "present" or strays)
+        else each
+        for each in found
+    ]
 
 
-@cache
-def _any_kind() -> re.Pattern[str]:
-    return re.compile("|".join(f"({words.source})" for _, words in _KINDS))
+def _bears(terms: list[Term], observations: list[Observation], lexicon: Lexicon) -> bool:
+    """Whether it names such a finding, or has a phrase with no known finding in it and speaks of the chest."""
+    if any(each.finding not in (None, "Support Devices") for each in observations):
+        return True
+    regions = {term.entry.region for term in terms if term.role == r.SITE}
+    if "limb" in regions:
+        return False
+    if any(_label_of(term.entry, lexicon) not in (None, "Support Devices") for term in terms if term.role == r.FINDING):
+        return True
+    if regions.isdisjoint(_CHEST) or any("hardware" in term.entry.flags or term.role == r.TIP for term in terms):
+        return False
+    return any(
+        {r.FINDING, r.NORMAL, r.NO}.isdisjoint(part) and part.strip(_IDLE) for part in _LINK.split(roles_of(terms))
+    )
+
+
+_LINK = shape("[links means]")
+_IDLE = (
+    r.SITE
+    + r.SIDE
+    + r.ZONE
+    + r.ARTICLE
+    + r.PREPOSITION
+    + r.VERB
+    + r.EXAM
+    + r.DOUBT
+    + r.COURSE
+    + r.IT
+    + r.PAST
+    + r.REMOVED
+)
+
+
+def _label_of(named: Entry, lexicon: Lexicon) -> str | None:
+    usual = named.one(f"in {named.region}")
+    return lexicon.concepts[usual].label if usual else named.label
+
+
+def _governs(roles: str, is_heading: bool, is_foreign: bool) -> Status | None:
+    """A heading that we can't read may say anything of its items, so it leaves them uncertain."""
+    if left_open := _LEFT_OPEN.search(roles):
+        is_cut_off = roles.endswith(r.MEANS) or not roles.strip(r.NO + r.HEDGE + r.THERE + r.VERB + r.EXAM)
+        if is_cut_off or (is_heading and r.FINDING not in roles[: left_open.start()]):
+            return "absent" if r.NO in roles else "uncertain"
+    return "uncertain" if is_heading and is_foreign else None

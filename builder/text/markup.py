@@ -1,19 +1,29 @@
-"""Formatting that an export left in a report."""
+"""What an export or a de-identifier left in a report."""
 
 import re
 
-_MARKUP = re.compile(
-    r"(?P<line></?(?:br|p|div|li|[uo]l|tr|h[1-6])(?: [^<>]{0,300})?/?>)"
-    r"|</?(?:b|i|u|em|strong|span|font|td|table)(?: \w+=[^<>]{0,300})?>"
-    r"|\*\*(?<!\[\*\*)(?!\])"  # Markdown's bold; [**Name**] is a removed word
-    r"|\x1b\[[\d;]{0,20}m|[\x00-\x08\x0e-\x1b\x7f]",
-    re.IGNORECASE,
+_LINE = (
+    r"</?(?:br|p|div|li|[uo]l|tr|h[1-6])(?: [^<>]{0,300})?/?>|\\\.br\\|\\X0[AD]\\|(?-i:(?:\\{1,2}r)?\\{1,2}n|\\r)"
+    r"|_x000[AD]_(?!\n|_x000A_)"
+    r"|&\#(?:1[03]|x0?[AD]);|[\r\v\f\x85\u2028\u2029](?!\n)"
+    r"|(?<!\s)~|~(?!\s?\d+(?:\.\d+)?\s?(?:[cm]m\b|x|%))"  # before a size it means "about"
 )
-_HINT = re.compile(r"[<*\x00-\x08\x0e-\x1b\x7f]")
+_BLANK = (
+    r"</?(?:b|i|u|em|strong|span|font|td|table)(?: \w+=[^<>]{0,300})?>|&nbsp;|\\t|_x000D_|\r"
+    r"|\x1b\[[\d;]{0,20}m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]"
+)
+_REMOVED = r"\[\*\*[^\]]{0,80}\*\*\]|(?-i:\[[A-Z_]{3,20}\])"
+_MARKUP = re.compile(rf"(?P<removed>{_REMOVED})|(?P<line>{_LINE})|{_BLANK}|\*\*", re.IGNORECASE)
+_HINT = re.compile(r"[<*\[\\~&\x00-\x08\x0b-\x1b\x7f\x85\u2028\u2029\u200b\ufeff]|_x000")
 
 
 def unformatted(report: str) -> str:
-    """The report with blanks for its formatting. It keeps its length, so offsets into it hold for the typed one."""
-    if not _HINT.search(report):
-        return report
-    return _MARKUP.sub(lambda found: ("\n" if found["line"] else "").ljust(len(found[0])), report)
+    """Each line break as `\\n`, each removed word as underscores, and blanks for the rest of the formatting.
+
+    The text keeps its length, so offsets into it hold for the typed one.
+    """
+    return _MARKUP.sub(_plain, report) if _HINT.search(report) else report
+
+
+def _plain(found: re.Match[str]) -> str:
+    return "_" * len(found[0]) if found["removed"] else ("\n" if found["line"] else "").rjust(len(found[0]))

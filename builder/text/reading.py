@@ -1,75 +1,69 @@
-"""From a report as typed to its sentences, in lower case and with slips repaired."""
+"""`read`: what one report says."""
 
-import html
-import re
-import unicodedata
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ..core.sentences import split_sentences
-from .markup import unformatted
-from .rulebook import CACHED, Rewrites
-from .sections import Stretch, sections_of
-from .spelling import respelled
+from ..core.errors import CxrAlignError
+from ..core.findings import FINDINGS, Labels, Status
+from ..core.seeded import Draws
+from ..files.paths import PathLike
+from .lexicon import Lexicon, lexicon_named
+from .observations import Observation
+from .reader import Clause, Withheld, clauses_of, labels_in
+from .reconcile import reconciled
+from .templates import templates_named
+from .writer import as_text, written
 
-PLACEHOLDER = "xxxx"
-
-# A line break ends a sentence before a list item or a capitalised word; other breaks are wrapping.
-_LINE_END = re.compile(
-    r"\n(?:(?=[ \t]*+(?:[-*•] |\(?\d{1,2}(?:[.)] ?[A-Z]|\) | ?- [A-Za-z])|[-*•][A-Za-z]|[A-Z][A-Z /]{3,30}:))"
-    r"|(?<![,-]\n)(?=[ \t]*+[A-Z][a-z]))"
-)
-_NOT_LAST = frozenset({"no", "not", "suggest", "of", "or", "and", "for", "the", "with", "without", "a", "in", "is"})
-_BROKEN_WORD = re.compile(r"-(?<=[a-z]{2}-)\n[ \t]*(?=[a-z])")
-_QUESTION = re.compile(r"\? (?=(?:yes|no)(?:[.,;]|$))", re.IGNORECASE | re.MULTILINE)  # "Pneumothorax? No."
-_REMOVED = re.compile(r"X{4,}|(?<![a-zA-Z])x{4,}|_{2,}|\[\*\*[^\]]{0,80}\*\*\]")
-_TIGHT_COMMA = re.compile(r",(?<=[a-z],)(?=[a-z])| ,")
-_repair = Rewrites("repairs")
+_VALUES = {Status.POSITIVE: 1, Status.NEGATIVE: 0, Status.UNCERTAIN: -1, None: None}
 
 
-def sentences_of(report: str) -> list[str]:
-    """Those that describe the image, without headers, numbering and closing full stops."""
-    return sentences_in(report, sections_of(report).findings)
+@dataclass(frozen=True)
+class Reading:
+    """What `read` made of a report.
+
+    `observations` come from the clauses that were understood, and `unread` are the others, as typed. `labels` has
+    CheXpert's 14 names, each 1, 0, -1 (uncertain) or None, and is a best reading of all clauses. `text` is the
+    standardised report, or None, and then `withheld` says why.
+    """
+
+    observations: list[Observation]
+    labels: dict[str, int | None]
+    unread: list[str]
+    text: str | None
+    withheld: str | None = None
 
 
-def sentences_in(report: str, paragraphs: Iterable[Stretch]) -> list[str]:
-    report = unformatted(report)
-    sentences: list[str] = []
-    for start, end in paragraphs:
-        sentences += filter(None, map(repair, _typed_sentences(report[start:end])))
-    return sentences
+def read(text: str, lexicon: PathLike | None = None) -> Reading:
+    """Read a report into observations, labels and a standardised text. `lexicon` is a file of further phrases."""
+    known = lexicon_named(lexicon)
+    try:
+        return reading_of(text, clauses_of(as_report(text), known), known)
+    except Withheld as reason:
+        return unreadable(text, reason)
 
 
-def _typed_sentences(text: str) -> list[str]:
-    if "&" in text:
-        text = unformatted(html.unescape(text))
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
-    if "?" in text:
-        text = _QUESTION.sub(": ", text)
-    lines = _LINE_END.split(_BROKEN_WORD.sub("-", "\n".join(text.splitlines())))
-    sentences: list[str] = []
-    for line in lines:
-        for number, sentence in enumerate(split_sentences(line)):
-            if sentences and (number == 0 or sentence[0].islower()) and _runs_on(sentences[-1], number == 0):
-                sentences[-1] = f"{sentences[-1].removesuffix('.')} {sentence}"
-            else:
-                sentences.append(sentence)
-    return sentences
+def unreadable(text: str, reason: Withheld) -> Reading:
+    return Reading([], label_values({}), [text], None, str(reason))
 
 
-def _runs_on(sentence: str, at_line_end: bool) -> bool:
-    """A stray full stop or a wrapped line must not part a denial from its finding: "no cavity to suggest. TB"."""
-    head, _, last = sentence.rpartition(" ")
-    if head.endswith((":", " -", " =")):  # an answer in a checklist
-        return False
-    return (last if at_line_end else last.removesuffix(".")).lower() in _NOT_LAST
+def reading_of(text: str, clauses: Sequence[Clause], lexicon: Lexicon) -> Reading:
+    observations = [each for clause in clauses if clause.parse.is_understood for each in clause.observations]
+    unread = [text[clause.start : clause.end] for clause in clauses if not clause.parse.is_understood]
+    labels = label_values(labels_in(clauses, lexicon))
+    try:
+        statements = written(reconciled(clauses, lexicon), templates_named("standard"), Draws(0, text), lexicon)
+        if not statements:
+            raise Withheld("nothing is said of the image")
+    except Withheld as reason:
+        return Reading(observations, labels, unread, None, str(reason))
+    return Reading(observations, labels, unread, as_text(statements))
 
 
-@lru_cache(CACHED)
-def repair(sentence: str) -> str:
-    """Every removed word becomes PLACEHOLDER."""
-    if "XXXX" in sentence or "__" in sentence or "xxxx" in sentence or "[*" in sentence:
-        sentence = _REMOVED.sub(PLACEHOLDER, sentence)
-    sentence = respelled(sentence.lower().lstrip(" .,;:[<>])").rstrip(" .,;:!"))
-    return _repair(_TIGHT_COMMA.sub(", ", sentence) if "," in sentence else sentence).rstrip(" .,;:")
+def label_values(labels: Labels) -> dict[str, int | None]:
+    return {finding: _VALUES[labels.get(finding)] for finding in FINDINGS}
+
+
+def as_report(text: object) -> str:
+    if not isinstance(text, str):
+        raise CxrAlignError(f"text must be one report as a string, not {type(text).__name__}.")
+    return text

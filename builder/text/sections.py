@@ -1,26 +1,29 @@
 """Which stretches of a report describe its image."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from ..files.packaged import packaged_toml
+from .lexicon import lexicon_named
 from .markup import unformatted
-from .rulebook import CACHED, Pattern, rules
-from .spelling import Speller
+from .roles import AND, COMMA, EXAM, FINDING, OR, SIDE, SITE, ZONE
+from .terms import terms_of
 
 Stretch = tuple[int, int]
 
-_KINDS = {kind: Pattern(rules("sections")[kind]) for kind in ("history", "technique", "aside", "addendum", "findings")}
-_SPELLER = Speller(rules("sections")["spelled"])
-# "HEART: enlarged" ends a history, and is itself part of the findings.
-_CHECKLIST = Pattern("(?:(?>{anatomy}|{of_anatomy}|lines|tubes|devices|support|and)[ ,/&]*)+")
 _LONGEST_HEADER = 80
+_SHORTEST_RESPELLED = 7  # letters
+_CHECKLIST = frozenset((SITE, SIDE, ZONE, AND, OR, COMMA, EXAM, FINDING))
 
-_COLON = re.compile(":")
 # Within a line, a header follows a full stop or is in capitals.
 _WITHIN_LINE = re.compile(r"(?:^|(?<=[.?!_;>]))\s*+(?=\w)|\b(?=[A-Z]{4})")
-_ALONE_ON_LINE = re.compile(r"\n[ \t#*]*+([A-Za-z][A-Za-z ]{5,30}+|_{20,}+)[ \t*]*+(?=[\r\n])")
-_PARAGRAPH_BREAK = re.compile(r"\n\s*\n|\r[ \t]*\r")
+# With no colon, it starts a line, and has the line to itself or ends in a mistyped colon or a dash.
+_NO_COLON = re.compile(r"\n[ \t#*]*+([A-Za-z][A-Za-z ]{4,30}+|_{20,}+)(?:[ \t*]*+(?=\n)|[;.=\u2013—-])")
+_PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _TEXT = re.compile(r"[^\W_]")
 
 
@@ -39,6 +42,8 @@ def sections_of(report: str) -> Sections:
     """Paragraphs, as offsets into `report`."""
     report = unformatted(report)
     headers = [_Header(0, 0, "opening"), *sorted(_with_colon(report) + _without_colon(report))]
+    if len(headers) == 1:
+        return Sections(_paragraphs(report, 0, len(report)), [])
     final = max((header.start for header in headers if header.kind == "final"), default=0)
     found = Sections([], [])
     closing: list[Stretch] = []
@@ -72,47 +77,69 @@ def _paragraphs(report: str, start: int, end: int) -> list[Stretch]:
 
 
 def _is_title(paragraph: str) -> bool:
-    return not _TEXT.search(paragraph) or _kind(paragraph.strip(" \r\n.")[:_LONGEST_HEADER]) == "findings"
+    return not _TEXT.search(paragraph) or _kind(paragraph.strip()[:_LONGEST_HEADER]) == "findings"
 
 
 def _with_colon(report: str) -> list[_Header]:
     headers = []
     earliest = 0
-    for colon in _COLON.finditer(report):
-        end = colon.start()
+    while (end := report.find(":", earliest)) >= 0:
         start = max(earliest, end - _LONGEST_HEADER, report.rfind("\n", earliest, end) + 1)
         if found := _header_ending(report[start:end], start == 0 or report[start - 1] == "\n"):
             offset, kind = found
-            is_checklist = kind == "checklist"
-            headers.append(_Header(start + offset, start + offset if is_checklist else end + 1, kind))
+            headers.append(_Header(start + offset, start + offset if kind == "checklist" else end + 1, kind))
         earliest = end + 1
     return headers
 
 
-@lru_cache(CACHED)
+@lru_cache(4096)
 def _header_ending(line: str, is_whole: bool) -> tuple[int, str] | None:
     """Where the header that ends this line starts, and its kind."""
     if kind := _kind(line):
         return 0, kind
-    if is_whole and _CHECKLIST.fullmatch(line.strip().lower()):
+    if is_whole and _names_a_part(line):
         return 0, "checklist"
     return next(((at.end(), kind) for at in _WITHIN_LINE.finditer(line) if (kind := _kind(line[at.end() :]))), None)
 
 
+def _names_a_part(line: str) -> bool:
+    """Such a header, as in "LEFT RIBS: intact", ends a history, and is itself part of the findings."""
+    terms = terms_of(line, lexicon_named()).terms
+    is_part = [term.role in _CHECKLIST and (term.role != FINDING or "hardware" in term.entry.flags) for term in terms]
+    return all(is_part) and any(term.role in (SITE, EXAM, FINDING) for term in terms)
+
+
 def _without_colon(report: str) -> list[_Header]:
     headers = []
-    for line in _ALONE_ON_LINE.finditer(f"\n{report}\n") if "\n" in report else ():
+    for line in _NO_COLON.finditer(f"\n{report}\n"):
         name = line[1].strip()
         kind = "rule" if name[0] == "_" else "final" if name.lower() == "final report" else _kind(name)
-        # A wrapped line can hold just "examination" or "comparison".
-        if kind and not name.islower():
+        # A wrapped line can hold just "examination", and a sentence can be "Comparison." or "History."
+        if kind and (name.isupper() or kind == "rule" or not (name.islower() or line[0].endswith("."))):
             headers.append(_Header(line.start(), line.end() - 1, kind))
     return headers
 
 
-@lru_cache(CACHED)
+@lru_cache(4096)
 def _kind(name: str) -> str | None:
-    name = re.sub(r"[a-z]+", lambda word: _SPELLER.meant(word[0]), " ".join(name.lower().strip(" \t\r#*").split()))
-    if not re.search("[a-z]", name):
+    kinds = _kinds()
+    found = {kinds.get(word) or _mistyped(word) for word in re.findall(r"[^\W\d_]+", name.lower())}
+    if None in found:
         return None
-    return next((kind for kind, names in _KINDS.items() if names.fullmatch(name)), None)
+    kind = next((kind for kind in packaged_toml("text/headers.toml")["kinds"] if kind in found), None)
+    return {"view": "findings", "exam": "technique"}.get(kind or "", kind)
+
+
+def _mistyped(word: str) -> str | None:
+    if len(word) < _SHORTEST_RESPELLED:
+        return None
+    found = process.extractOne(word, _kinds().keys(), scorer=OSA.distance, score_cutoff=1)
+    return _kinds()[found[0]] if found else None
+
+
+@cache
+def _kinds() -> dict[str, str]:
+    """The kind of header that each word makes."""
+    headers = packaged_toml("text/headers.toml")
+    listed = {"qualifier": headers["qualifiers"], **headers["kinds"]}
+    return {word: kind for kind, words in listed.items() for word in words.split()}

@@ -1,32 +1,49 @@
 """The sets of negations: the published one, a diverse one, or a user's file."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 
 from ..core.errors import CxrAlignError, not_one_of, warn
-from ..core.findings import CHOOSABLE, Status, finding_named
+from ..core.findings import CHOOSABLE, finding_named
 from ..core.sentences import split_sentences
+from ..files.packaged import packaged_toml
 from ..files.paths import as_path
 from ..files.reading import file_digests, read_text
 from ..files.tables import READERS, read_table
-from .denial import denied_by
-from .mentions import labels_of
-from .reading import repair
-from .rulebook import rules
-from .vocabulary import phrases_of
+from .grammar import parsed
+from .implications import denied_by
+from .lexicon import lexicon_named
 
 TEMPLATE_SETS = ("standard", "diverse")
 SLOT = "{finding}"
+_FILE = "text/templates.toml"
 _MOST, _LONGEST = 1_000, 200  # templates in a file; characters in one
+
+
+Families = Sequence[Sequence[str]]  # templates, by the way in which they say no
 
 
 @dataclass(frozen=True)
 class Templates:
     name: str
-    families: Mapping[str, list[list[str]]]  # for each finding, the texts that can deny it, by family
+    families: Mapping[str, Families]  # for each finding, the texts that can deny it
     inputs: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def general(self) -> Families:
+        """Those that can deny anything, a hernia too: they have a slot, and serve the bones as well as the pleura."""
+        for templates in (self, _named("standard")):
+            others = {text for family in templates.families["Pneumothorax"] for text in family}
+            shared = [
+                [text for text in family if SLOT in text and text in others]
+                for family in templates.families["Fracture"]
+            ]
+            if any(shared):
+                break
+        return list(filter(None, shared))
 
 
 def filled(template: str, phrase: str) -> str:
@@ -36,25 +53,30 @@ def filled(template: str, phrase: str) -> str:
 
 def template_families() -> dict[str, str]:
     """The family of each built-in template."""
-    return {entry["text"]: name for name, family in rules("templates")["templates"].items() for entry in family}
+    return {entry["text"]: name for name, family in packaged_toml(_FILE)["templates"].items() for entry in family}
 
 
 def templates_named(value: object) -> Templates:
     if value in TEMPLATE_SETS:
-        return Templates(str(value), {finding: _built_in(finding, value == "standard") for finding in CHOOSABLE})
+        return _named(str(value))
     path = as_path("templates", value)
     if not path.exists() and not path.suffix:
         raise not_one_of("set of templates", value, (*TEMPLATE_SETS, "a file"))
     return _from_file(path)
 
 
+@cache
+def _named(name: str) -> Templates:
+    return Templates(name, {finding: _built_in(finding, name == "standard") for finding in CHOOSABLE})
+
+
 def _built_in(finding: str, is_published: bool) -> list[list[str]]:
     def applies(entry: dict[str, str]) -> bool:
         named = entry.get("published", ()) if is_published else entry.get("findings", CHOOSABLE)
-        return finding in (rules("templates")["groups"][named] if isinstance(named, str) else named)
+        return finding in (packaged_toml(_FILE)["groups"][named] if isinstance(named, str) else named)
 
     families = [
-        [entry["text"] for entry in family if applies(entry)] for family in rules("templates")["templates"].values()
+        [entry["text"] for entry in family if applies(entry)] for family in packaged_toml(_FILE)["templates"].values()
     ]
     # The published method draws from all its sentences alike.
     return [[text for texts in families for text in texts]] if is_published else list(filter(None, families))
@@ -117,7 +139,11 @@ def _findings_named(cell: str, where: str) -> list[str]:
 
 
 def _denies(template: str, finding: str) -> bool:
-    sentences = [repair(filled(template, phrase)) for phrase in phrases_of(finding)]
-    return all(finding in denied_by(sentence) for sentence in sentences) and all(
-        status is Status.NEGATIVE for status in labels_of(sentences).values()
-    )
+    """By the best reading, since a template may have words of its own that a report would not."""
+    lexicon = lexicon_named()
+    for phrase in lexicon.denials_of(finding):
+        said = parsed(filled(template, phrase), lexicon).observations
+        is_plain = all(each.status == "absent" and not each.side and not each.size for each in said)
+        if not is_plain or not any(finding in denied_by(each, lexicon) for each in said):
+            return False
+    return True

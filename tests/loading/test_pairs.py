@@ -11,14 +11,15 @@ from cxr_align import generate
 from cxr_align.builder.core.cases import Case
 from cxr_align.builder.core.findings import CHOOSABLE, Status
 from cxr_align.builder.files.packaged import packaged_toml
+from cxr_align.builder.labelers import RuleLabeler
 from cxr_align.builder.loading import pairs as mirrored
 from cxr_align.builder.loading.catalog import Entry, read_catalog
 from cxr_align.builder.loading.matching import Pool
 from cxr_align.builder.loading.pairs import pairing_digest
-from cxr_align.builder.text.label import label
+from cxr_align.builder.text.lexicon import lexicon_named
 from cxr_align.builder.text.templates import filled, template_families
-from cxr_align.builder.text.vocabulary import phrases_of
 
+label = RuleLabeler().labels_of
 WORDING = {
     "Cardiomegaly": ["Mild cardiomegaly.", "The heart size is normal.", "Borderline cardiomegaly."],
     "Pleural Effusion": ["Small left pleural effusion.", "No pleural effusion.", "No large pleural effusion."],
@@ -165,7 +166,7 @@ def test_the_two_texts_affirm_and_deny_the_finding(finding):
     known = template_families()
     for phrase in packaged_toml("loading/pairs.toml")["phrases"][finding]:
         bare = phrase.removeprefix("a ")
-        assert bare in phrases_of(finding)
+        assert bare in lexicon_named().denials_of(finding)
         for affirming, denying in texts["any"] + texts.get(finding, []):
             assert denying in known
             assert label(filled(affirming.replace("{a finding}", phrase), bare))[finding] is Status.POSITIVE

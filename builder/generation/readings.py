@@ -1,0 +1,109 @@
+"""`read` for many reports: each one's reading, how much was understood, and the words that the lexicon lacks."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import CxrAlignError, count, some, warn
+from ..core.progress import bar
+from ..core.reports import Report
+from ..files.ours import require_own_file
+from ..files.paths import PathLike, as_path, optional_path
+from ..files.writing import write_file
+from ..sources import Columns, Reports, read_source
+from ..text.lexicon import Lexicon, lexicon_named
+from ..text.reader import Clause, Withheld, clauses_of
+from ..text.reading import Reading, reading_of, unreadable
+from ..text.reconcile import FOREIGN
+
+FORMAT_VERSION = 1
+_OPENING = b'{"readings_version": '
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What `read_reports` wrote. `unknown` counts, for each word that the lexicon lacks, the clauses that it cost."""
+
+    file: Path
+    read: int
+    standardised: int
+    clauses: int
+    understood: int
+    withheld: dict[str, int]  # reports by reason
+    unknown: dict[str, int]  # commonest first
+
+
+def read_reports(
+    reports: Reports,
+    out: PathLike,
+    *,
+    lexicon: PathLike | None = None,
+    id_column: str | None = None,
+    text_column: str | None = None,
+    image_column: str | None = None,
+    patient_column: str | None = None,
+    split_table: PathLike | None = None,
+    split: str | None = None,
+) -> Readings:
+    """Write each report's `id` and its reading to `out`, as JSON Lines. The arguments are those of `generate`."""
+    file, known = as_path("out", out), lexicon_named(lexicon)
+    require_own_file(file, "a file that `read` wrote", lambda opening: opening.startswith(_OPENING))
+    kept, read = reports_in(reports, Columns(id_column, text_column, image_column, patient_column), split_table, split)
+    lines: list[str] = []
+    reasons: dict[str, str] = {}
+    unknown: Counter[str] = Counter()
+    clauses_read = understood = 0
+    for report, clauses in clauses_by_report(kept, known):
+        if isinstance(clauses, Withheld):
+            reading = unreadable(report.text, clauses)
+        else:
+            reading = reading_of(report.text, clauses, known)
+            unread = [clause.parse for clause in clauses if not clause.parse.is_understood]
+            unknown.update(word for parse in unread for word in dict.fromkeys(parse.unknown))
+            clauses_read, understood = clauses_read + len(clauses), understood + len(clauses) - len(unread)
+        if reading.withheld:
+            reasons[report.id] = reading.withheld
+        lines.append(_line(report, reading))
+    warn_of_foreign([name for name, reason in reasons.items() if reason == FOREIGN])
+    write_file(file, "".join(lines).encode())
+    withheld = dict(Counter(reasons.values()).most_common())
+    return Readings(
+        file, read, len(kept) - len(reasons), clauses_read, understood, withheld, dict(unknown.most_common())
+    )
+
+
+def reports_in(
+    reports: Reports, columns: Columns, split_table: PathLike | None, split: str | None
+) -> tuple[list[Report], int]:
+    """Those of the split, with or without an image, and how many were read."""
+    table = optional_path("split_table", split_table)
+    found = read_source(reports, columns, split_table=table, split=split, need_images=False)
+    kept = [report for report in found.reports if not report.unusable]
+    if not kept:
+        raise CxrAlignError(f"{found.path} has no report in the split {split!r}. Name another, or leave out --split.")
+    return kept, len(found.reports)
+
+
+def clauses_by_report(reports: Sequence[Report], lexicon: Lexicon) -> Iterator[tuple[Report, list[Clause] | Withheld]]:
+    """With the reason in place of the clauses, for a report that is past a limit."""
+    for report in bar("Reading", "reports", reports):
+        try:
+            yield report, clauses_of(report.text, lexicon)
+        except Withheld as reason:
+            yield report, reason
+
+
+def warn_of_foreign(ids: Sequence[str]) -> None:
+    if ids:
+        warn(
+            f"{count(len(ids), 'report')} with too few known words got no labels and no case: {some(ids)}. "
+            "Only chest X-ray reports in English can be read. If these are such, see what `cxr-align read` lacks."
+        )
+
+
+def _line(report: Report, reading: Reading) -> str:
+    observations = [each._asdict() for each in reading.observations]
+    row = {"readings_version": FORMAT_VERSION, "id": report.id, **vars(reading), "observations": observations}
+    return json.dumps(row) + "\n"

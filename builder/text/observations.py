@@ -1,0 +1,37 @@
+"""What the reader gives, and the writer takes."""
+
+from typing import Literal, NamedTuple
+
+Status = Literal["present", "uncertain", "absent"]
+Scope = Literal["", "otherwise", "unstated"]
+
+
+class Observation(NamedTuple):
+    """One thing that a report says of its image.
+
+    `concept` is its name in the lexicon, and `finding` its CheXpert name, or None for a hernia, a granuloma and the
+    like. `status` is `present`, `uncertain` or `absent`, and `side` is `left`, `right`, `bilateral` or None.
+    `span` holds the offsets of its word in the report.
+    """
+
+    concept: str
+    finding: str | None
+    status: Status
+    side: str | None = None
+    site: str | None = None
+    size: str | None = None
+    span: tuple[int, int] = (0, 0)
+    looks: tuple[str, ...] = ()
+    hedge: str | None = None  # the word for an uncertain one: possible, probable or borderline
+    relation: str = "in"  # to the site: over, near, ending in
+    is_plural: bool = False
+    region: str | None = None
+    # Of a denial. "otherwise" holds only of what the report doesn't affirm. "unstated" holds for a label, and can't
+    # be put as a statement, since it is narrowed in a way that we don't write.
+    scope: Scope = ""
+    is_normality: bool = False  # it denies by calling a part normal
+    explains: str | None = None  # the finding of which it is a reading, as in "a nodule, likely a granuloma"
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.side or self.site or self.size or self.looks)

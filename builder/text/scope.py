@@ -1,0 +1,289 @@
+"""Which phrases a denial or a hedge reaches. Where a reader could take it either way, the clause is unclear."""
+
+from dataclasses import dataclass
+
+from . import roles as r
+from .ellipsis import state_of
+from .idioms import COMPARISON, NO_CHANGE, OF_ANOTHER_DAY
+from .lexicon import Lexicon
+from .observations import Scope, Status
+from .phrases import INSIDE, SAME, Phrase
+from .terms import Term
+
+_CUES = r.NO + r.GONE + r.HEDGE
+_LISTING = (r.AND, r.OR, r.COMMA)
+
+
+@dataclass(slots=True)
+class Claim:
+    """A phrase, with what the clause claims of its head."""
+
+    phrase: Phrase
+    heads: list[Term]  # its findings, or its state
+    status: Status = "present"
+    hedge: str | None = None
+    scope: Scope = ""
+    cue: str = ""  # the role of the cue that reaches on to the next phrase
+    late_cue: Term | None = None  # one that follows the head
+    is_gone: bool = False
+    is_reading: bool = False  # of the shadow before it
+    is_past: bool = False  # it was seen on another day, and may not be there now
+
+
+def claims_of(phrases: list[Phrase], lexicon: Lexicon) -> list[Claim]:
+    claims = [_own_claim(phrase, lexicon) for phrase in phrases]
+    if len(claims) > 1:
+        closes = _lists_closing(phrases)
+        lead = claims[0] if phrases[0].is_lead_in else None
+        for index in range(1, len(claims)):
+            lead = claims[index] if phrases[index].is_lead_in else lead
+            _inherit(claims, index, closes[index], lead)
+        for index, claim in enumerate(claims):
+            if claim.late_cue:
+                _reach_back(claims, index)
+            if claim.phrase.link == r.OR and claim.status != "absent" and claim.heads:
+                _alternatives(claims, index)
+    for claim in claims:
+        if r.PAST in claim.phrase.roles and claim.heads:
+            _in_the_past(claim)
+    return claims
+
+
+def _own_claim(phrase: Phrase, lexicon: Lexicon) -> Claim:
+    heads = [term for term in phrase.terms if term.role == r.FINDING]
+    if not heads and (state := state_of(phrase, lexicon)):
+        heads = [state]
+    claim = Claim(phrase, heads, is_reading=phrase.link == r.MEANS)
+    if phrase.link == r.MEANS and phrase.joint and (hedge := phrase.joint.entry.one("hedge")):
+        claim.status, claim.hedge, claim.cue = "uncertain", hedge, r.HEDGE
+    if phrase.link == r.COMMA and heads and "definite" in phrase.terms[0].entry.flags:
+        # "..., the findings of edema" says nothing of it. A dictated "no" is often typed as "the".
+        phrase.is_unclear |= not phrase.has(r.VERB + r.COURSE + r.SEEN + r.EMPHASIS + r.SIZE + _CUES)
+    if not phrase.has(_CUES):
+        return claim
+    at = phrase.terms.index(heads[0]) if heads else len(phrase.terms)
+    cues = [(index, term) for index, term in enumerate(phrase.terms) if term.role in _CUES]
+    cues = [(index, cue) for index, cue in cues if index <= at or not _is_about_a_detail(phrase, index)]
+    kinds = {cue.role for _, cue in cues}
+    is_doubled = len(cues) > 1 and kinds != {r.HEDGE}
+    phrase.is_unclear |= is_doubled or (bool(cues) and phrase.has(r.NORMAL) and not heads)
+    for index, cue in cues:
+        if cue.role == r.HEDGE or is_doubled:
+            name = cue.entry.name if cue.role == r.HEDGE else "possible"
+            claim.status, claim.hedge = "uncertain", "possible" if claim.hedge == "possible" else name
+        else:
+            claim.status, claim.is_gone = "absent", cue.role == r.GONE
+        if index > at:
+            claim.late_cue = cue
+        elif r.SITE not in phrase.roles[:index] and "alone" not in cue.entry.values:
+            claim.cue = cue.role
+    claim.is_reading |= claim.cue == r.HEDGE and phrase.link in (r.COMMA, r.COLON)
+    if claim.status == "absent":
+        _narrow(claim)
+    return claim
+
+
+def _is_about_a_detail(phrase: Phrase, index: int) -> bool:
+    """As in "a nodule that is not calcified" or "may be larger". The detail is then left out."""
+    rest = phrase.roles[index + 1 :].lstrip(r.VERB)
+    if phrase.roles[index] == r.GONE or not rest.startswith((r.LOOK, r.SIZE, r.COURSE, r.NEW)):
+        phrase.is_unclear |= phrase.roles[index] == r.NO and rest.startswith((r.PREPOSITION, r.SIDE, r.SITE, r.ZONE))
+        return False
+    detail = phrase.terms[len(phrase.terms) - len(rest)].entry
+    if detail is COMPARISON or "narrows only" in detail.flags or rest[1:2] == r.SEEN:
+        return False
+    phrase.is_loosely_described = True
+    return True
+
+
+def _narrow(claim: Claim) -> None:
+    """ "No new opacity" and "no other opacity" don't say that there is none."""
+    phrase = claim.phrase
+    changes = [
+        term
+        for term in phrase.terms
+        if term.role in (r.NEW, r.COURSE, r.REMOVED) and term.entry is not COMPARISON and term not in claim.heads
+    ]
+    if changes and not claim.is_gone:
+        claim.scope = "unstated"
+    elif phrase.has(r.OTHERWISE) and not claim.scope:
+        claim.scope = "otherwise"
+
+
+def _lists_closing(phrases: list[Phrase]) -> list[bool]:
+    """For each phrase, whether it is in a list that "or" closes."""
+    closes = [False] * len(phrases)
+    for index in range(len(phrases) - 2, -1, -1):
+        after = phrases[index + 1]
+        goes_on = not after.has(r.NO + r.THERE * (after.link != r.OR)) and not phrases[index].has(r.VERB)
+        closes[index] = goes_on and (after.link == r.OR or (after.link in (r.COMMA, SAME) and closes[index + 1]))
+    return closes
+
+
+def _inherit(claims: list[Claim], index: int, closes: bool, lead: Claim | None) -> None:
+    before, claim = claims[index - 1], claims[index]
+    phrase, link = claim.phrase, claim.phrase.link
+    is_denying = before.status == "absent" and bool(before.cue)
+    if link == r.EXCEPT:
+        for each in claims:
+            each.scope = each.scope or "otherwise"
+    if link == r.COLON and before.heads and claim.heads:  # "Effusion: no effusion"
+        is_heading = before.heads[0].entry.region == claim.heads[0].entry.region and before.phrase.roles == r.FINDING
+        phrase.is_unclear |= not (is_heading and _is_same_word(before, claim))
+        before.heads = []
+    elif link == SAME:
+        if not claim.late_cue:
+            _continue(claim, before)
+    elif link == r.MEANS and is_denying:  # "no opacity to suggest pneumonia"
+        phrase.is_unclear |= phrase.follows_comma or before.is_gone or phrase.has(_CUES)
+        before.scope = before.scope or "otherwise"
+        _continue(claim, before)
+    elif claim.cue or (claim.status != "present" and not (is_denying and link == r.OR)):
+        phrase.is_unclear |= is_denying and link == r.OR and claim.status != "absent"
+    elif lead is not None and lead is not claim:
+        phrase.is_unclear |= _starts_afresh(claim) or link not in (*_LISTING, r.BUT, r.LINE)
+        _continue(claim, lead)
+    elif is_denying:
+        _under_denial(claims, index, closes)
+    elif before.status == "uncertain" and (before.cue or link == r.MEANS) and _stays_hedged(claim, before, closes):
+        _continue(claim, before)
+    elif before.is_reading and link in (r.AND, r.OR) and not _starts_afresh(claim):
+        claim.is_reading = True
+    if link == r.AFTER and claim.status != "absent":  # "after pneumonia"
+        phrase.is_unclear |= any(not {"lasting"} & head.entry.flags for head in claim.heads)
+
+
+def _is_same_word(heading: Claim, claim: Claim) -> bool:
+    first, second = (each.heads[0].entry.name.split()[-1] for each in (heading, claim))
+    return first == second
+
+
+def _continue(claim: Claim, before: Claim) -> None:
+    claim.phrase.is_unclear |= claim.late_cue is not None
+    claim.status, claim.hedge, claim.cue, claim.is_gone = before.status, before.hedge, before.cue, before.is_gone
+    claim.is_reading |= before.is_reading
+    if claim.status == "absent":
+        # A removed word may have been "new", which would reach this far, or "focal", which would not.
+        claim.scope = "otherwise" if r.REMOVED in before.phrase.roles else before.scope or claim.scope
+        _narrow(claim)
+
+
+def _under_denial(claims: list[Claim], index: int, closes: bool) -> None:
+    before, claim = claims[index - 1], claims[index]
+    phrase, link = claim.phrase, claim.phrase.link
+    is_semicolon = phrase.joint is not None and phrase.joint.entry.name == ";"
+    is_described = _is_described(phrase)
+    if link == r.OR:
+        phrase.is_unclear |= phrase.joint is not None and "hedged" in phrase.joint.entry.flags
+    elif link == INSIDE:
+        phrase.is_unclear |= not all("vague" in head.entry.flags for head in before.heads)
+    elif (link not in (r.AND, r.COMMA, r.WITH) and not is_semicolon) or _starts_afresh(claim):
+        return
+    elif closes and link == r.COMMA:
+        phrase.is_unclear |= is_described
+    elif is_described or not claim.heads:
+        is_new = phrase.has(r.NEW + r.COURSE)
+        phrase.is_unclear |= bool(claim.heads) and before.is_gone and not is_new and link != r.WITH
+        if not phrase.is_unclear:
+            return
+    else:
+        # With no "or", it takes three bare names to make a list.
+        links = [each.phrase.link for each in claims[max(index - 1, 1) : index + 2]]
+        is_list = link == r.COMMA or links[0] == r.COMMA
+        phrase.is_unclear |= not is_list or len(links) < 2 or not set(links) <= {r.COMMA, r.AND} or phrase.has(r.SIZE)
+        if is_semicolon or link == r.WITH or phrase.has(r.SIZE):
+            return
+    _continue(claim, before)
+
+
+def _is_described(phrase: Phrase) -> bool:
+    """Whether it has a detail that is seldom given to something that isn't there."""
+    for term in phrase.terms:
+        flags = term.entry.flags
+        if term.role in (r.SIDE, r.ARTICLE, r.COURSE, r.NEW, r.BESIDE) and "alone" not in term.entry.values:
+            return True
+        if term.role in (r.SIZE, r.LOOK) and flags.isdisjoint(("often denied", "narrows only")):
+            return True
+        if term.role == r.SITE and term.entry.region == "lung" and "broad" not in flags:
+            return True
+    return False
+
+
+def _starts_afresh(claim: Claim) -> bool:
+    phrase = claim.phrase
+    is_state = bool(claim.heads) and claim.heads[0].role != r.FINDING
+    is_part_first = phrase.has(r.VERB) and r.SITE in phrase.roles.partition(r.VERB)[0].partition(r.FINDING)[0]
+    has_own_verb = phrase.has(r.VERB) and (is_state or _is_described(phrase) or not phrase.has(r.SEEN))
+    return phrase.has(r.THERE + r.NORMAL) or has_own_verb or (is_part_first and not phrase.has(r.SEEN))
+
+
+def _stays_hedged(claim: Claim, before: Claim, closes: bool) -> bool:
+    """In doubt it does, since a hedge too many makes no statement false."""
+    phrase, link = claim.phrase, claim.phrase.link
+    if link in (r.MEANS, r.OR, INSIDE):
+        return True
+    if _starts_afresh(claim):
+        return False
+    if link == r.WITH:
+        return before.is_reading and not phrase.has(r.SIDE + r.SIZE)
+    is_near = bool(claim.heads and before.heads) and _is_thoracic(claim) == _is_thoracic(before)
+    is_own = phrase.has(r.SIDE + r.COURSE + r.NEW) or (phrase.has(r.SIZE) and not before.is_reading)
+    return (link == r.COMMA and (closes or (is_near and not is_own))) or (link == r.AND and is_near)
+
+
+def _is_thoracic(claim: Claim) -> bool:
+    return claim.heads[0].entry.region in ("lung", "pleura", "vessels", "volumes", "airway")
+
+
+def _reach_back(claims: list[Claim], index: int) -> None:
+    """A cue after a list governs all of it: "consolidation, atelectasis and edema have cleared"."""
+    last = claims[index]
+    is_plural = any("plural verb" in term.entry.flags for term in last.phrase.terms)
+    is_listed = False
+    while index and not (before := claims[index - 1]).phrase.has(r.VERB + r.SEEN + r.THERE + r.NORMAL + _CUES):
+        phrase = claims[index].phrase
+        link, is_hedge = phrase.link, last.status == "uncertain"
+        if link in (r.BUT, r.LINE) or not before.heads or before.status != "present":
+            return
+        if link in (r.OR, SAME) or (link == r.COMMA and is_listed):
+            last.phrase.is_unclear |= link == r.COMMA and _is_described(before.phrase)
+        elif link == r.AND and is_plural:
+            last.phrase.is_unclear |= last.heads[0].form == "plural" or phrase.has(r.ARTICLE)
+        else:
+            is_shadow = "shadow" in before.heads[0].entry.flags
+            is_apart = (phrase.follows_comma and (is_hedge or phrase.has(r.VERB))) or (is_hedge and is_shadow)
+            last.phrase.is_unclear |= not is_apart or (link == r.MEANS and not is_hedge)
+            return
+        before.status, before.hedge, before.is_gone, before.scope = last.status, last.hedge, last.is_gone, last.scope
+        is_listed, index = True, index - 1
+
+
+def _alternatives(claims: list[Claim], index: int) -> None:
+    """Of "atelectasis or pneumonia", neither is certain. Nor is the first of "edema, infection or hemorrhage"."""
+    hedge = claims[index - 1].hedge or claims[index].hedge or "possible"
+    first = index - 1
+    while first and claims[first].phrase.link in (r.COMMA, SAME) and claims[first - 1].status == "present":
+        before = claims[first - 1]
+        is_shadow = not before.heads or "shadow" in before.heads[0].entry.flags or not _is_thoracic(before)
+        if claims[first].phrase.link == r.COMMA and (
+            is_shadow or claims[first].cue or _is_described(claims[first].phrase)
+        ):
+            break
+        first -= 1
+    for claim in claims[first : index + 1]:
+        claim.is_reading |= claims[first].phrase.link == r.COMMA
+        claim.phrase.is_unclear |= claim.status == "absent" or any(t.entry is NO_CHANGE for t in claim.phrase.terms)
+        if claim.status != "absent" and not any(term.entry is NO_CHANGE for term in claims[first].phrase.terms):
+            # One of the two is probable, which makes each possible.
+            claim.status, claim.hedge = "uncertain", "possible" if hedge == "probable" else hedge
+
+
+def _in_the_past(claim: Claim) -> None:
+    phrase = claim.phrase
+    is_former = all(term.entry is not OF_ANOTHER_DAY for term in phrase.terms)
+    if all("lasting" in head.entry.flags and (is_former or not head.entry.label) for head in claim.heads):
+        claim.scope = "unstated" if claim.status == "absent" else claim.scope
+    elif claim.status == "absent" and (claim.is_gone or claim.late_cue):
+        claim.is_gone = True
+    elif claim.status == "absent" or not phrase.has(r.COURSE + r.NEW + r.NOW + r.SEEN * is_former):
+        claim.is_past = phrase.is_unclear = True

@@ -1,0 +1,109 @@
+"""An observation in words, all of them the lexicon's."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from .grammar import CACHED, parsed
+from .lexicon import Entry, Lexicon
+from .lexicon.entries import words_of
+from .observations import Observation
+
+_PATTERNS = {"interstitial", "alveolar", "airspace", "ground-glass"}  # side by side, and not one within another
+
+
+@lru_cache(CACHED)
+def named(observation: Observation, lexicon: Lexicon) -> str | None:
+    """As a noun phrase, such as "small left pleural effusion". None if we would not read that as the same thing."""
+    for phrase in _phrases(observation, lexicon):
+        parse = parsed(sentence(f"no {phrase}" if observation.status == "absent" else phrase), lexicon)
+        if parse.is_understood and [_gist(each) for each in parse.observations] == [_gist(observation)]:
+            return phrase
+    return None
+
+
+def sentence(phrase: str) -> str:
+    return f"{phrase[0].upper()}{phrase[1:]}."
+
+
+def _gist(observation: Observation) -> tuple[object, ...]:
+    return observation.concept, observation.status, observation.side
+
+
+def _phrases(observation: Observation, lexicon: Lexicon) -> Iterator[str]:
+    """With the concept's short name, where the place makes the rest plain, and then with its whole one."""
+    concept = lexicon.concepts[observation.concept]
+    whole = (observation.is_plural and concept.one("plural")) or concept.name
+    site, zones = _site_of(observation, lexicon)
+    is_placed = site is not None and (observation.relation == "in" or "of" in concept.values)
+    if (short := concept.one("short")) and is_placed:
+        yield _phrase(observation, concept, whole.split()[-1] if observation.is_plural else short, site, zones, lexicon)
+    yield _phrase(observation, concept, whole, site, zones, lexicon)
+
+
+def _site_of(observation: Observation, lexicon: Lexicon) -> tuple[Entry | None, list[str]]:
+    words = (observation.site or "").split()
+    for start in range(len(words)):
+        if site := lexicon.sites.get(" ".join(words[start:])):
+            return site, words[:start]
+    return None, []
+
+
+def _phrase(
+    observation: Observation, concept: Entry, name: str, site: Entry | None, zones: list[str], lexicon: Lexicon
+) -> str:
+    side = observation.side
+    counts = [look for look in observation.looks if "many" in _flags(look, lexicon)]
+    close = [look for look in observation.looks if "close" in _flags(look, lexicon)]
+    looks = [look for look in observation.looks if look not in counts + close]
+    name = (
+        " ".join((" and ".join(close), name)).strip()
+        if {"interstitial"} < set(close) <= _PATTERNS
+        else " ".join((*close, name))
+    )
+    if site is None:
+        where = [side, name]
+    else:
+        side = None if side == site.one("side") else side
+        where = _before(side, site, zones, name, concept, observation) or _after(
+            side, site, zones, name, concept, observation
+        )
+    size = observation.size
+    if size and "countable" in _flags(size, lexicon) and "plural" not in concept.values and _is_a_substance(concept):
+        size += " area of" if concept.region == "lung" and "edema" not in name else " amount of"
+    return " ".join(filter(None, (observation.hedge, *counts, size, *looks, *where)))
+
+
+def _before(
+    side: str | None, site: Entry, zones: list[str], name: str, concept: Entry, observation: Observation
+) -> list[str | None] | None:
+    """As in "left basilar atelectasis", where the site has an adjective."""
+    adjective = site.one("adjective")
+    is_of_part = "of" in concept.values and "plural" not in concept.values
+    if not adjective or observation.relation != "in" or is_of_part or "hardware" in concept.flags:
+        return None
+    if side == "bilateral" and (both := site.one("both")):
+        return [*zones, both, name]
+    return [side, *zones, None if adjective in name.split() else adjective, name]
+
+
+def _after(
+    side: str | None, site: Entry, zones: list[str], name: str, concept: Entry, observation: Observation
+) -> list[str | None]:
+    relation = observation.relation
+    if relation.startswith("ending"):
+        return [side, name, relation, "the", observation.site]
+    if relation == "in" and (("of" in concept.values and "plural" not in concept.values) or concept.region == "bone"):
+        relation = "of"
+    if side == "bilateral" and (plural := site.one("plural")):
+        return [name, relation, "both" if "paired" in site.flags else "the bilateral", *zones, plural]
+    return [name, relation, "the", side, observation.site]
+
+
+def _is_a_substance(concept: Entry) -> bool:
+    """One has "a small area of atelectasis", but "a small hiatal hernia"."""
+    return concept.region == "lung" or concept.name.endswith(("air", "fluid", "emphysema", "thickening", "scarring"))
+
+
+def _flags(word: str, lexicon: Lexicon) -> frozenset[str]:
+    senses = lexicon.longest(words_of(word.rpartition(" to ")[2]), 0)[1]
+    return senses[0].entry.flags if senses else frozenset()
