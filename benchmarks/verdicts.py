@@ -106,7 +106,7 @@ def coverage(trials: int) -> dict[str, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trials", type=int, default=500, metavar="N", help="default: %(default)s")
+    parser.add_argument("--trials", type=int, default=1000, metavar="N", help="default: %(default)s")
     trials, credited = parser.parse_args().trials, []
     print(f"| control | swaps | right answer | {' | '.join(f'{size} swaps' for size in SWAPS)} |\n{'|---' * 6}|")
     for control, swaps, right in SKILLS:

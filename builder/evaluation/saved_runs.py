@@ -58,7 +58,7 @@ def finished(run: Run) -> tuple[Results, dict[str, bytes]]:
     """The results, and every file of the run but its page."""
     sheets = {task: run.sheets[task] for task in TASKS if task in run.sheets}
     scorers = [*run.models, *BLIND, *map(with_wrong_image, run.models)]
-    meta = {"generator": _GENERATOR} | run.meta | {"package_version": __version__}
+    meta: Results = {"generator": _GENERATOR} | run.meta | {"package_version": __version__}
     mirrored = (task for task in TASKS.values() if task.is_mirrored)
     meta |= {task.name: len(sheets[task.name].rows) // 2 if task.name in sheets else 0 for task in mirrored}
     meta["task_digests"] = {task: meta["task_digests"][task] for task in sheets if task in meta["task_digests"]}

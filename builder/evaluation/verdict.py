@@ -40,7 +40,7 @@ ANSWERS = {
     ),
     "does_not_see": Answer(
         "Can't tell",
-        "{model} does not see the findings, so nothing can be said about “no”. It picks the true text "
+        "{model} does not clearly see the findings, so nothing can be said about “no”. It picks the true text "
         "{swaps_control} of the time when two texts name different findings, and {swaps} when only the place of “no” "
         "tells them apart. Neither is clearly above the 50% of guessing.",
     ),

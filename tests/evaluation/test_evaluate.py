@@ -386,7 +386,7 @@ def test_the_command_prints_a_short_table(capsys):
     printed = capsys.readouterr().out
     assert max(map(len, printed.splitlines())) <= 110 and "effusion" not in printed
     assert re.search(r"^blind minus flat .* \+50\.0\n +p < 0\.001", printed, re.MULTILINE)
-    assert "flat tied in 280 of 280 comparisons." in printed and "blind does not see the findings" in printed
+    assert "flat tied in 280 of 280 comparisons." in printed and "blind does not clearly see the findings" in printed
     assert main(["evaluate", "set", "--model", *models, "--name", "one", "--out", "out"]) == 2
 
 
