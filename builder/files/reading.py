@@ -82,7 +82,11 @@ def decoded(data: bytes, where: PathLike) -> str:
     if text is None:  # its last resort takes any bytes, and it swallows every error
         raise MemoryError
     if "\0" in text:
-        raise CxrAlignError(f"{where} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise CxrAlignError(
+            f"{where} is not text in UTF-8, UTF-16 or Windows-1252: line {line:,} holds a NUL character. "
+            "Save it as UTF-8 text, with no such character."
+        )
     refuse_web_page(text, where)
     return text
 

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from unicodedata import normalize
 
 from ..core.cases import DICOM_EXTENSIONS, IMAGE_EXTENSIONS, Exam, without_extension
 from ..core.errors import some, warn
@@ -23,8 +24,8 @@ _PREFERENCE = {extension[1:]: rank for rank, extension in enumerate(IMAGE_EXTENS
 
 
 def _stem(image: str) -> str:
-    """What all copies of an image have in common."""
-    stem = without_extension(image)
+    """What all copies of an image have in common. A copy from a Mac has its accents as separate characters."""
+    stem = normalize("NFC", without_extension(image))
     return _NLM_PREFIX.sub("", stem) if "CXR" in stem else stem
 
 
@@ -82,7 +83,7 @@ class ImageFinder:
         below, _, name = wanted.rpartition("/")
         stem = _stem(name)
         # Where x.png and x.jpg belong to two cases, only the exact name says whose a file is.
-        is_alone = self._names_by_stem[f"{below}/{stem}" if below else stem] == 1
+        is_alone = self._names_by_stem[normalize("NFC", f"{below}/{stem}") if below else stem] == 1
         # The usual name in the usual place saves listing and indexing a folder.
         usual = name if case.image or stem != name or not is_alone else f"{name}.jpg"
         if not below and usual in self._nearest:
@@ -100,8 +101,8 @@ class ImageFinder:
     def _places(self, case: Exam, below: str, stem: str) -> Iterator[tuple[str, bool]]:
         """Each folder that may hold the image, and whether it is the study's own in MIMIC's tree."""
         if below:
-            for folder in self._folders:
-                yield f"{folder}/{below}", False
+            for spelling in dict.fromkeys((below, normalize("NFC", below), normalize("NFD", below))):
+                yield from ((f"{folder}/{spelling}", False) for folder in self._folders)
             if not case.is_mimic:  # elsewhere, files of one name in two folders are two images
                 return
         for folder in self._folders:

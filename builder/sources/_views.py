@@ -1,9 +1,11 @@
-"""Which names of views say that an image is not frontal."""
+"""Which names of views say that an image is frontal, or that it is not."""
 
 import re
 from functools import lru_cache
+from unicodedata import normalize
 
 NO_FRONTAL_IMAGE = "no frontal image"
+VIEW_UNKNOWN = "view unknown"
 
 _FRONTAL = {"PA", "AP", "FRONTAL", "FRONT", "POSTEROANTERIOR", "ANTEROPOSTERIOR"}
 _FROM_THE_SIDE = {"LATERAL", "LAT", "LL", "RL", "L", "SIDE", "PROFILE"}
@@ -14,5 +16,16 @@ _SPECIAL = {"LAO", "RAO", "LPO", "RPO", "OBLIQUE", "AXIAL", "LLD", "RLD", "DECUB
 @lru_cache(256)
 def is_not_frontal(view: str) -> bool:
     """False for a name that we don't know, and for that of a whole exam, such as "PA and lateral"."""
-    words = set(re.findall(r"[A-Z0-9]+", view.upper()))
+    words = _words(view)
     return bool(words & _SPECIAL or (words & _FROM_THE_SIDE and not words & _FRONTAL))
+
+
+@lru_cache(256)
+def is_frontal(view: str) -> bool:
+    """False for a name that we don't know too."""
+    words = _words(view)
+    return bool(words & _FRONTAL and not words & (_FROM_THE_SIDE | _SPECIAL))
+
+
+def _words(view: str) -> set[str]:
+    return set(re.findall(r"[A-Z0-9]+", normalize("NFKC", view).upper()))

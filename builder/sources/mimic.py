@@ -13,7 +13,7 @@ from ..files.reading import decoded
 from ..files.survey import tables_near
 from ..files.tables import read_table
 from ..files.tables.cells import names_nothing
-from ._views import NO_FRONTAL_IMAGE, is_not_frontal
+from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_not_frontal
 from .kind import AsFiles, File, Found, Kind, Request
 
 TERMS = (
@@ -28,7 +28,7 @@ _HINT = "MIMIC-CXR-JPG has none; they are in mimic-cxr-reports.zip, at https://p
 # A study takes its image of the lowest rank. An image with no known view may be frontal, so its reason says less.
 _RANKS = {"PA": 0, "AP": 1}
 _UNKNOWN_VIEW, _NOT_FRONTAL = 2, 3
-_OUTCOMES = (("PA", None), ("AP", None), (None, "view unknown"), (None, NO_FRONTAL_IMAGE))  # view, reason
+_OUTCOMES = (("PA", None), ("AP", None), (None, VIEW_UNKNOWN), (None, NO_FRONTAL_IMAGE))  # view, reason
 
 _Image = tuple[int, str, str]  # rank, dicom_id, patient
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 from xml.etree.ElementTree import Element
 
 from defusedxml import DefusedXmlException
@@ -15,8 +16,8 @@ from ..core.reports import Ids, Report
 from ..files.reading import decoded
 from ..files.survey import TO_REPORTS
 from ..files.tables import Table, read_table
-from ..files.tables.cells import is_gap
-from ._views import NO_FRONTAL_IMAGE
+from ..files.tables.cells import is_gap, names_nothing, whole_id
+from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_frontal, is_not_frontal
 from .kind import AsFiles, AsTable, File, Found, Kind, Request
 
 PROJECTIONS_FILE = "indiana_projections.csv"
@@ -27,13 +28,14 @@ TERMS = "CC BY-NC-ND 4.0 (Indiana University Chest X-ray Collection, Open-i), wh
 _REMEDY = "It comes with Open-I's reports on Kaggle and says which images are frontal."
 _FOLDERS = re.compile("NLMCXR_reports|ecgen-radiology", re.IGNORECASE)
 _UID = re.compile(r"(?:CXR)?(\d{1,18})")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,. ']\d{3})+")
 
 
 def _from_table(table: Table, request: Request) -> Found:
     """Kaggle's CSV."""
     ids = Ids(table.path, "uid")
     reports = [
-        Report(uid := ids.checked(cell.removesuffix(".0"), place), _text(sections), study_id=uid)
+        Report(uid := ids.checked(_uid(cell, table, place), place), _text(sections), study_id=uid)
         for place, (cell, *sections) in table.rows(*COLUMNS)
     ]
     if not request.need_images:
@@ -46,6 +48,12 @@ def _from_table(table: Table, request: Request) -> Found:
     if not (projections := table.path.with_name(PROJECTIONS_FILE)).exists():
         raise CxrAlignError(f"{projections} is missing. {_REMEDY} Put it beside the reports.")
     return _with_frontal_images(reports, projections)
+
+
+def _uid(cell: str, table: Table, place: str) -> str:
+    """It is a whole number, however pandas or a spreadsheet has shown it: 1003.0, 1,003 or 1.003E+03."""
+    number = whole_id(normalize("NFKC", cell), table.path, place, "uid").removesuffix(".0")
+    return re.sub(r"\D", "", number) if _GROUPED.fullmatch(number) else number
 
 
 def _from_xml(path: Path, files: Iterator[File], request: Request) -> Found:
@@ -113,19 +121,28 @@ def _projections_near(reports: Path) -> Path | None:
 def _with_frontal_images(reports: list[Report], projections: Path) -> Found:
     """Each report's first frontal image by name, so that the order of the rows changes nothing."""
     columns = ("uid", "filename", "projection")
+    table = read_table(projections, columns, remedy=_REMEDY)
     frontal: dict[str, str] = {}
-    for place, (uid, name, projection) in read_table(projections, columns, remedy=_REMEDY).rows(*columns):
-        if (
-            projection.lower() == "frontal"
-            and not is_gap(name)
-            and (image := relative_image(name, f"{projections}, {place}"))
+    listed, unknown = set(), set()
+    for place, (cell, name, view) in table.rows(*columns):
+        listed.add(uid := _uid(cell, table, place))
+        if not is_frontal(view) and not is_not_frontal(view):
+            unknown.add(uid)
+        elif (
+            is_frontal(view) and not names_nothing(name) and (image := relative_image(name, f"{projections}, {place}"))
         ):
-            uid = uid.removesuffix(".0")  # as pandas may save it
             frontal[uid] = min(image, frontal.get(uid, image))
+    # Kaggle's two tables list the same reports. The XML, which names its own images, has more.
+    if unlisted := [each.id for each in reports if not (each.id in listed or each.image or each.unusable)]:
+        warn(
+            f"{projections} has no row for {count(len(unlisted), 'report')} (uid {some(unlisted)}). "
+            "Check that the table is whole."
+        )
+    reasons = dict.fromkeys(unknown, VIEW_UNKNOWN)
     reports = [
         replace(report, image=frontal[report.id], view="Frontal", unusable=None)
         if report.id in frontal
-        else replace(report, image=None, unusable=report.unusable or NO_FRONTAL_IMAGE)
+        else replace(report, image=None, unusable=report.unusable or reasons.get(report.id, NO_FRONTAL_IMAGE))
         for report in reports
     ]
     return Found(reports, [projections])

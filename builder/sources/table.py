@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 from ..core.cases import relative_image, split_named, without_extension
 from ..core.errors import count, some, warn
@@ -77,8 +78,9 @@ def _warn_of_mix_ups(table: Table, reports: Sequence[Report]) -> None:
     forms = Counter(map(_bare, patients))
     if alike := sorted((patient for patient in patients if forms[_bare(patient)] > 1), key=_bare):
         warn(
-            f"{table.path} has patient ids that differ only in leading zeros or letter case: {some(alike, 4)}. "
-            "They count as different patients, and may land in different splits. If they are one, spell them alike."
+            f"{table.path} has patient ids that differ only in leading zeros, letter case or Unicode form: "
+            f"{some(alike, 4)}. They count as different patients, and may land in different splits. "
+            "If they are one, spell them alike."
         )
     tails = [long[1] for patient in patients if (long := _PAST_15_DIGITS.fullmatch(patient))]
     if len("".join(tails)) > 2 and not "".join(tails).strip("0"):
@@ -95,7 +97,7 @@ def _warn_of_mix_ups(table: Table, reports: Sequence[Report]) -> None:
 
 
 def _bare(patient: str) -> str:
-    return patient.lstrip("'0").casefold()
+    return normalize("NFKC", patient).lstrip("'0").casefold()
 
 
 KIND = Kind("custom", "a table of your own", "unknown", AsTable(Columns().required, _read), takes=("columns", "split"))

@@ -6,6 +6,7 @@ import re
 import struct
 import zlib
 from pathlib import Path
+from unicodedata import normalize
 
 import datasets
 import numpy as np
@@ -18,7 +19,18 @@ from cxr_align.builder.core.cases import LabelledReport
 from cxr_align.builder.files.reports_file import reports_jsonl
 from cxr_align.builder.loading.grey_levels import is_flat
 from cxr_align.builder.loading.images import cell, is_image, opened, why_unreadable
-from helpers import CASE, VERSION_ROOT, dicom_id, load, mirror, published, tree_path, write_dicom, write_set
+from helpers import (
+    CASE,
+    VERSION_ROOT,
+    dicom_id,
+    load,
+    mirror,
+    published,
+    tree_path,
+    write_dicom,
+    write_image,
+    write_set,
+)
 
 RAMP = np.tile(np.linspace(1000, 3000, 64).round(), (64, 1)).astype(np.uint16)
 SHOWN = np.rint((RAMP - 1000.0) / 2000 * 255)
@@ -215,3 +227,11 @@ def test_in_a_mirror_of_both_projects_the_jpegs_win(tables):
     Path("mirror", VERSION_ROOT, tree_path(2)).unlink()
     with pytest.warns(CxrAlignWarning, match=f"6 images, 1 .* only as DICOM.*{dicom_id(2)}"):
         assert widths() == [40] * 5 + [64]
+
+
+@pytest.mark.parametrize("forms", [("NFC", "NFD"), ("NFD", "NFC")])
+def test_an_accent_matches_however_the_disk_stores_it(forms):
+    listed, stored = (normalize(form, "Genève/café.png") for form in forms)
+    write_set(".", {"a": CASE | {"image": listed}}, "mine")
+    write_image(stored)
+    assert check(".").images == 1

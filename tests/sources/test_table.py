@@ -15,7 +15,7 @@ from helpers import python
 
 
 def reports(text):
-    Path("r.csv").write_text(text)
+    Path("r.csv").write_text(text, "utf-8")
     return read_source("r.csv", Columns()).reports
 
 
@@ -75,7 +75,12 @@ def test_a_number_too_long_for_excel_or_a_float_is_refused():
 
 @pytest.mark.parametrize(
     ("cells", "message"),
-    [(["007", "7"], "leading zeros"), (["ab1", "AB1"], "letter case"), (["123456789012345000"], "15th digit")],
+    [
+        (["007", "7"], "leading zeros"),
+        (["ab1", "AB1"], "letter case"),
+        (["é", "e\u0301"], "Unicode form"),
+        (["123456789012345000"], "15th digit"),
+    ],
 )
 def test_ids_that_a_spreadsheet_may_have_changed_get_a_warning(cells, message):
     with pytest.warns(CxrAlignWarning, match=message):
@@ -100,7 +105,7 @@ def test_hidden_rows_and_error_cells_are_counted():
 
 
 def test_a_lateral_view_is_no_case():
-    lateral = ["LATERAL", "lat", "LL", "Left Lateral", "L", "AP LLD", "RAO"]
+    lateral = ["LATERAL", "lat", "LL", "Left Lateral", "L", "AP LLD", "RAO", "\uff2c\uff21\uff34"]
     others = ["PA", "AP supine", "Frontal", "PA and lateral", "portable", ""]
     found = reports("id,report,view\n" + "".join(f"{n},Edema.,{view}\n" for n, view in enumerate(lateral + others)))
     assert [report.unusable for report in found] == ["no frontal image"] * len(lateral) + [None] * len(others)
@@ -122,6 +127,37 @@ def test_our_labels_serve_for_awkward_ids():
     rows = [{"id": name, "report": "Cardiomegaly."} for name in ("a\r=1+1", "a\n=1+1", "=1", "-2", "NULL", "007")]
     label(rows, "labels.csv")
     assert generate(rows, "set", labeler="labels.csv").kept == len(rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("r.json", '[\n{"id": 1, "report": "a"},\n{"id": 2 "report": "b"}\n]', "line 3, column 10"),
+        ("r.csv", "id,report\n1,a\n2,b\0\n", "line 3 holds a NUL"),
+        ("r.xlsx", "", "is empty"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_its_line(name, text, cause):
+    Path(name).write_text(text)
+    with pytest.raises(CxrAlignError, match=cause):
+        read_source(name, Columns())
+
+
+def open_i(uids, projections):
+    Path("indiana_projections.csv").write_text(f"uid;filename;projection\n{projections}", "utf-8")
+    return reports("uid;findings;impression\n" + "".join(f"{uid};Edema.;\n" for uid in uids))
+
+
+@pytest.mark.parametrize("uid", ["1003.0", "1,003", "1.003", "1\xa0003", "1.003E+03", "\uff11003"])
+def test_open_is_tables_meet_however_a_spreadsheet_shows_a_uid(uid):
+    for ours, theirs in ((uid, 1003), (1003, uid)):
+        assert [(each.id, each.image) for each in open_i([ours], f"{theirs};a.png;frontal.")] == [("1003", "a.png")]
+
+
+def test_a_projection_that_is_unknown_or_absent_is_not_taken_for_lateral():
+    with pytest.warns(CxrAlignWarning, match=r"no row for 1 report \(uid '4'\)"):
+        found = open_i(range(1, 5), "1;a.png;PA\n2;b.png;Lateral\n3;c.png;\n")
+    assert [report.unusable for report in found[:3]] == [None, "no frontal image", "view unknown"]
 
 
 CAPPED = """

@@ -16,12 +16,14 @@ from ...core.limits import require_size
 from ..reading import read_bytes, read_text
 from .header import Content, Layouts, Row, key
 
+_JSON_REMEDY = "It should hold one object a line, or one list of objects; mend it, or copy it again if it was cut off."
+
 
 def read_json(path: Path, _layouts: Layouts) -> Content:
     text = read_text(path)
     values: Iterable[tuple[str, object]]
-    if text.lstrip().startswith("[") and isinstance(listed := _parsed(text), list):
-        values = ((f"entry {number}", value) for number, value in enumerate(listed, 1))
+    if text.lstrip().startswith("["):
+        values = ((f"entry {number}", value) for number, value in enumerate(_listed(path, text), 1))
     else:
         lines = enumerate(io.StringIO(text, newline=None), 1)
         values = ((f"line {number}", _parsed(line)) for number, line in lines if line.strip())
@@ -41,11 +43,18 @@ def from_records(records: Iterable[tuple[str, Mapping[Any, object]]]) -> Content
 def _objects(path: Path, values: Iterable[tuple[str, object]]) -> Iterator[tuple[str, Mapping[Any, object]]]:
     for place, value in values:
         if not isinstance(value, dict):
-            raise CxrAlignError(
-                f"{path}, {place} is not a whole JSON object. The file should hold one object a line, or one list "
-                "of objects; mend it, or copy it again if it was cut off."
-            )
+            raise CxrAlignError(f"{path}, {place} is not a whole JSON object. {_JSON_REMEDY}")
         yield place, value
+
+
+def _listed(path: Path, text: str) -> list[object]:
+    try:
+        return list(json.loads(text))
+    except json.JSONDecodeError as error:
+        cause = f"is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
+    except (ValueError, RecursionError):
+        cause = "is nested too deeply or holds a huge number"
+    raise CxrAlignError(f"{path} {cause}. {_JSON_REMEDY}")
 
 
 def _parsed(text: str) -> object:

@@ -26,7 +26,9 @@ def read_workbook(path: Path, layouts: Layouts) -> Content:
     """The one visible sheet that has the wanted columns. A formula gives the value that was saved with it."""
     import openpyxl  # slow to import, and seldom needed
 
-    data = io.BytesIO(read_bytes(path))
+    if not (content := read_bytes(path)):
+        raise CxrAlignError(f"{path} is empty. Download or save it again.")
+    data = io.BytesIO(content)
     with _as_workbook(path), warnings.catch_warnings(action="ignore"):  # of styles and the like, which we don't read
         require_size(sum(member.file_size for member in zipfile.ZipFile(data).infolist()), path)
         book = openpyxl.load_workbook(data, read_only=True, data_only=True, keep_links=False)
