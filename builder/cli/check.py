@@ -13,6 +13,7 @@ def add(commands: Commands) -> None:
     command = commands.add_parser("check", help="count a set, audit its cases and open its images; status 1 on a fault")
     command.set_defaults(command=_check)
     add_set_options(command)
+    command.add_argument("--lexicon", metavar="FILE", help="further phrases for the audit, as given to generate")
     command.add_argument("--all", dest="every_id", action="store_true", help=f"name over {IDS_SHOWN} cases a fault")
 
     command = commands.add_parser("urls", help="list what a set still needs from PhysioNet, for wget -i")
@@ -27,9 +28,11 @@ def _check(every_id: bool, **options: Any) -> int:
     print(f"{result.file}: {count(result.cases, 'case')}, {reports}{images}")
     print_counts("Splits", result.splits)
     print_counts("Chosen findings", result.findings)
+    print_problems("Not read in full", result.unread, every_id)
     print_problems("Warnings", result.warnings, every_id)
     print_problems("Faults", result.faults, every_id)
-    print("", *result.advice, f"{count(len(result.faults), 'fault')} found.", sep="\n")
+    unread = f" {count(len(result.unread), 'case')} could not be read in full." if result.unread else ""
+    print("", *result.advice, f"{count(len(result.faults), 'fault')} found.{unread}", sep="\n")
     return 1 if result.faults else 0
 
 

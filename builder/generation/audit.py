@@ -59,7 +59,7 @@ def _plain(sentence: str) -> str:
 
 
 def _is_unread(text: Sequence[Parse]) -> bool:
-    return any(parse.bears or 2 * len(parse.unknown) > parse.words for parse in text)
+    return any(parse.bears or parse.unknown for parse in text)  # any unknown word may name the finding
 
 
 def _stated(text: Sequence[Parse]) -> list[Observation]:

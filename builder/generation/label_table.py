@@ -11,7 +11,7 @@ from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.reports import Report
 from ..files.ours import require_own_file
 from ..files.paths import PathLike, as_path, optional_path
-from ..files.tables import csv_bytes
+from ..files.tables import csv_bytes, has_header
 from ..files.writing import write_file
 from ..labelers import RuleLabeler, labeler_named
 from ..sources import Columns, Reports
@@ -102,4 +102,4 @@ def _mentions(report: Report, clauses: Sequence[Clause]) -> Iterator[Sequence[st
 def _require_replaceable(file: Path, header: Sequence[str]) -> None:
     if file.suffix.lower() != ".csv" and file.suffix:
         raise CxrAlignError(f"{file} would be a plain CSV. Give it a name that ends in .csv.")
-    require_own_file(file, "a table that `label` wrote", lambda opening: opening.startswith(csv_bytes([header])))
+    require_own_file(file, "a table that `label` wrote", lambda _: has_header(file, header))

@@ -1,6 +1,7 @@
 """`read` for many reports: each one's reading, how much was understood, and the words that the lexicon lacks."""
 
 import json
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,9 @@ def read_reports(
 ) -> Readings:
     """Write each report's `id` and its reading to `out`, as JSON Lines. The arguments are those of `generate`."""
     file, known = as_path("out", out), lexicon_named(lexicon)
-    require_own_file(file, "a file that `read` wrote", lambda opening: opening.startswith(_OPENING))
+    require_own_file(
+        file, "a file that `read` wrote", lambda opening: opening.removeprefix(BOM_UTF8).startswith(_OPENING)
+    )
     kept, read = reports_in(reports, Columns(id_column, text_column, image_column, patient_column), split_table, split)
     lines: list[str] = []
     reasons: dict[str, str] = {}
@@ -67,7 +70,7 @@ def read_reports(
             reasons[report.id] = reading.withheld
         lines.append(_line(report, reading))
     warn_of_foreign([name for name, reason in reasons.items() if reason == FOREIGN])
-    write_file(file, "".join(lines).encode())
+    write_file(file, "".join(lines).encode(), may_be_edited=True)
     withheld = dict(Counter(reasons.values()).most_common())
     return Readings(
         file, read, len(kept) - len(reasons), clauses_read, understood, withheld, dict(unknown.most_common())

@@ -1,15 +1,16 @@
 """`check`: count a set, audit every case and open every image."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ..core.cases import LabelledReport
-from ..core.errors import CxrAlignError, count
+from ..core.errors import CxrAlignError, count, quoted
 from ..core.progress import bar
 from ..files.paths import PathLike
 from ..generation.audit import Problem, audit
@@ -18,6 +19,8 @@ from ..loading.grey_levels import is_flat
 from ..loading.images import UNREADABLE, known_cause, opened
 from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
+from ..text.lexicon import Lexicon, lexicon_named
+from .history import generated_from
 
 _SIDE = 64  # pixels: enough to judge contrast, and a JPEG decodes quickest at a small size
 _NO_CONTRAST = "the image has almost no contrast: it is blank, or was converted wrongly"
@@ -36,6 +39,7 @@ class Checked:
     warnings: list[Problem]
     advice: list[str]
     reports: int | None = None  # in reports.jsonl, if the set has one
+    unread: list[Problem] = field(default_factory=list)  # cases in words that the audit can't read; not faults
 
 
 def check(
@@ -45,8 +49,13 @@ def check(
     missing_images: str = "error",
     resplit: str | None = None,
     release: str | None = None,
+    lexicon: PathLike | None = None,
 ) -> Checked:
-    """Check a set. The arguments are those of `load_dataset`; a missing image is a fault only under `"error"`."""
+    """Check a set. The arguments are those of `load_dataset`; a missing image is a fault only under `"error"`.
+
+    `lexicon` is a file of further phrases, as for `generate`. A case that can't be read in full is listed in `unread`.
+    """
+    known = lexicon_named(lexicon)
     options = parse_options(
         data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit, release=release
     )
@@ -54,7 +63,8 @@ def check(
     catalog = local.catalog
     catalog.require_image_dir()
     cases = [case for case, _ in catalog.entries]
-    problems = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case)]
+    problems = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case, known)]
+    advice = _on_reading(problems, catalog.file, known)
     splits: dict[str, int] = {}
     others: Catalog[LabelledReport] | None = None
     try:
@@ -66,7 +76,7 @@ def check(
     # A report that gave a case has that case's image.
     paths = {case.id: image for case, image in catalog.entries}
     paths |= {report.id: image for report, image in (others.entries if others else ()) if report.id not in paths}
-    advice, images = [], None
+    images = None
     if catalog.missing:
         advice.append(f"{count(len(catalog.missing), 'case')} without an image. {catalog.how_to_get_images()}")
     elif others and others.missing:
@@ -77,6 +87,8 @@ def check(
         flaws = _image_problems({name: path for name, path in paths.items() if path})
         problems += flaws
         images = sum(map(bool, paths.values())) - sum(flaw.is_fault for flaw in flaws)
+        if blank := sum(not flaw.is_fault for flaw in flaws):
+            advice.append(f"{count(blank, 'image')} with almost no contrast. Look at them before you train or score.")
     return Checked(
         file=catalog.file,
         cases=len(cases),
@@ -84,10 +96,24 @@ def check(
         splits=splits,
         findings=dict(Counter(case.finding or "unknown" for case in cases).most_common()),
         faults=[problem for problem in problems if problem.is_fault],
-        warnings=[problem for problem in problems if not problem.is_fault],
+        warnings=[problem for problem in problems if not (problem.is_fault or problem.is_unread)],
         advice=advice,
         reports=len(others.entries) if others else None,
+        unread=[problem for problem in problems if problem.is_unread],
     )
+
+
+def _on_reading(problems: Sequence[Problem], file: Path, lexicon: Lexicon) -> list[str]:
+    """Advice, where the audit's problems may come of words that the lexicon lacks."""
+    with suppress(CxrAlignError):  # a set loads without its provenance, so it is checked without it too
+        options, inputs = generated_from(file) if problems else ({}, {})
+        if options.get("lexicon") and not any(digest in inputs.values() for digest in lexicon.inputs.values()):
+            return [
+                f"The set was made with the lexicon {quoted(str(options['lexicon']))}. Give that file as --lexicon."
+            ]
+    if any(problem.is_unread for problem in problems):
+        return ["A case that can't be read may well be right. Read it with `review`, or add its words with --lexicon."]
+    return []
 
 
 def _image_problems(images: Mapping[str, str]) -> list[Problem]:

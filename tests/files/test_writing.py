@@ -8,12 +8,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+from codecs import BOM_UTF8
 from itertools import count
 from pathlib import Path
 
 import pytest
 
-from cxr_align import CxrAlignError, CxrAlignWarning, generate, label
+from cxr_align import CxrAlignError, CxrAlignWarning, generate, label, read_reports
 from cxr_align.builder.core.cases import Case
 from cxr_align.builder.files.scratch import temporary_folder
 from cxr_align.builder.files.sets import own_provenance, set_files, write_set
@@ -180,13 +181,23 @@ def test_reports_of_an_earlier_set_go_unless_they_are_the_users_or_the_input(tmp
     assert (out / "earlier-1/reports.jsonl").read_bytes() == reports
 
 
-def test_a_corrected_label_table_is_kept():
+@pytest.mark.parametrize(
+    ("command", "name", "saved"),
+    [
+        (label, "l.csv", lambda data: data.replace(b",1,", b",0,")),
+        (label, "l.csv", lambda data: BOM_UTF8 + data.replace(b",", b";").replace(b"\n", b"\r\n")),
+        (read_reports, "r.jsonl", lambda data: BOM_UTF8 + data.replace(b"present", b"absent")),
+    ],
+)
+def test_a_corrected_file_is_kept(command, name, saved):
     Path("reports.csv").write_text("id,report\n7,Cardiomegaly.\n")
-    fresh = label("reports.csv", "l.csv").file.read_text()
-    Path("l.csv").write_text(corrected := fresh.replace(",1,", ",0,"))
-    with pytest.warns(CxrAlignWarning, match=r"kept as .*l\.earlier-1\.csv"):
-        label("reports.csv", "l.csv")
-    assert Path("l.csv").read_text() == fresh != corrected == Path("l.earlier-1.csv").read_text()
+    fresh = command("reports.csv", name).file.read_bytes()
+    command("reports.csv", name)  # loses nothing
+    Path(name).write_bytes(corrected := saved(fresh))
+    kept = name.replace(".", ".earlier-1.")
+    with pytest.warns(CxrAlignWarning, match=f"kept as .*{kept}"):
+        command("reports.csv", name)
+    assert Path(name).read_bytes() == fresh != corrected == Path(kept).read_bytes()
 
 
 @pytest.mark.slow

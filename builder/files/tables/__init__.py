@@ -20,7 +20,7 @@ from .records import read_json, read_parquet
 from .separated import read_separated
 from .workbook import read_workbook
 
-__all__ = ["READERS", "Rows", "Table", "cell_text", "csv_bytes", "inert", "read_table", "table_of"]
+__all__ = ["READERS", "Rows", "Table", "cell_text", "csv_bytes", "has_header", "inert", "read_table", "table_of"]
 
 READERS = {
     **dict.fromkeys((".csv", ".tsv"), read_separated),  # and any other ending
@@ -78,6 +78,14 @@ def read_table(path: Path, *layouts: Sequence[str], remedy: str) -> Table:
     if ending in _UNREAD:
         raise CxrAlignError(f"{path}: {ending} files can't be read. Use CSV, TSV, JSON Lines, Parquet or .xlsx.")
     return _checked(Table(path, *READERS.get(ending, read_separated)(path, layouts)), layouts, remedy)
+
+
+def has_header(path: Path, columns: Sequence[str]) -> bool:
+    """Whether the file is a table of just these columns, however a spreadsheet has saved it."""
+    try:
+        return list(filter(None, read_table(path, columns, remedy="").header)) == list(columns)
+    except CxrAlignError:
+        return False
 
 
 def table_of(rows: Rows, *layouts: Sequence[str], remedy: str) -> Table:

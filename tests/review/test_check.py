@@ -1,0 +1,42 @@
+"""`check` tells a case that it can't read from one that is wrong."""
+
+from pathlib import Path
+
+from cxr_align import check, generate
+from cxr_align.builder.cli import main
+from helpers import CASE, write_set
+
+ODD = {name: text.replace("pleural effusion", "zorblax") for name, text in CASE.items()}
+LEFT_IN = ODD | {"omitted": "Small zorblax.", "negation": "Small zorblax. There is no zorblax.", "location": "end"}
+
+
+def test_an_unread_case_is_counted_and_is_no_fault(capsys):
+    write_set("set", {"plain": CASE, "odd": ODD}, "mine")
+    result = check("set")
+    assert ([each.id for each in result.unread], result.warnings, result.faults) == (["odd"], [], [])
+    assert main(["check", "set"]) == 0
+    out = capsys.readouterr().out
+    assert "0 faults found. 1 case could not be read in full." in out and "zorblax" not in out
+
+
+def test_with_its_words_in_a_lexicon_a_case_is_right_or_wrong():
+    write_set("set", {"odd": ODD, "wrong": LEFT_IN}, "mine")
+    Path("words.txt").write_text("zorblax = pleural effusion\n")
+    assert len(check("set").unread) == 2
+    result = check("set", lexicon="words.txt")
+    assert not result.unread and {each.id for each in result.faults} == {"wrong"}
+    assert main(["check", "set", "--lexicon", "words.txt"]) == 1
+    assert main(["check", "set", "--lexicon", "absent.txt"]) == 2
+
+
+def test_unread_words_do_not_hide_a_fault_in_the_rest():
+    write_set("set", {"a": ODD | {"negation": "No zorblax."}}, "mine")
+    assert "one sentence added" in check("set").faults[0].message
+
+
+def test_a_set_names_the_lexicon_that_it_was_made_with():
+    Path("words.txt").write_text("[finding]\nzorblax; label: Lung Lesion; denied as: zorblax\n")
+    generate([{"id": 1, "report": "Zorblax."}], "set", lexicon="words.txt")
+    assert "made with the lexicon 'words.txt'" in check("set").advice[0]
+    result = check("set", lexicon="words.txt")
+    assert result.unread == result.faults == [] and not any("lexicon" in line for line in result.advice)
