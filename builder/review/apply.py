@@ -68,8 +68,8 @@ def apply_review(
     mends = {v.id: _mended(cases[v.id], v.texts) for v in given.cases if v.kind == "mend"}
     reasons = {v.id: _rejection(v) for v in given.cases if v.kind == "reject"}
     found = [problem for case in mends.values() for problem in audit(case)]
-    unchecked = list(dict.fromkeys(problem.id for problem in found if getattr(problem, "is_unread", False)))
-    problems = [problem for problem in found if not getattr(problem, "is_unread", False)]
+    unchecked = list(dict.fromkeys(problem.id for problem in found if problem.is_unread))
+    problems = [problem for problem in found if not problem.is_unread]
     faults = [problem for problem in problems if problem.is_fault]
     if faults and failed_mends == "error":
         raise _failed_mends_error(path, faults, given)

@@ -1,5 +1,6 @@
 """The reports that a set was made from, to show beside its cases."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -22,7 +23,9 @@ def source_reports(reports: Reports, file: Path, cases: Sequence[Case]) -> Sourc
     options, inputs = generated_from(file)
     columns = Columns(**{column.name: options.get(f"{column.name}_column") for column in fields(Columns)})
     # Without images no table of views or splits is needed, and MIMIC's reports go by their study.
-    source = read_source(reports, columns, need_images=False)
+    # But the digest of a table in memory is of the cells that were read, so that is read as `generate` read it.
+    is_in_memory = not isinstance(reports, str | os.PathLike)
+    source = read_source(reports, columns, need_images=is_in_memory and bool(inputs))
     if inputs and any(digest not in inputs.values() for digest in source.inputs.values()):
         raise CxrAlignError(
             f"{source.path} is not what the set was made from, or has changed since: its digest is not in "

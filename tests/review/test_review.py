@@ -166,11 +166,11 @@ def test_location_and_template_follow_the_mend():
 
 def test_a_mend_that_fails_the_audit_is_named_and_the_user_decides(capsys):
     own_set()
-    bad = judged(ACCEPT, mend(negation="Mild cardiomegaly. Secret words. No pneumothorax."))[1]
+    bad = judged(ACCEPT, mend(negation="Mild cardiomegaly. No rib fracture. No pneumothorax."))[1]
     command = ["review", "set", "--apply", "v.json", "--out", "new"]
     assert main(command) == 2
     message = capsys.readouterr().err
-    assert f"no. 2 on the page, '{bad}': the added sentence does not deny" in message and "Secret" not in message
+    assert f"no. 2 on the page, '{bad}': the added sentence does not deny" in message and " rib " not in message
     assert not Path("new").exists()
     for way, fate in (("keep", "kept"), ("exclude", "left out")):
         assert main([*command, "--failed-mends", way]) == 0

@@ -147,13 +147,24 @@ def edit(tab, steps):
         [("Small", "Large")],
         [(MARKED, "Left effusion. It is large.")],
         [(MARKED, len(MARKED), " It is loculated.")],
+        [("Moderate cardiomegaly.", 22, " Blunting of the left angle.")],
         [(MARKED, 0, "A large effusion on the left. "), (f" {MARKED}", "")],
         [(MARKED, ""), ("pneumothorax.", 13, " Something at the base.")],
         [(". Small", " and a large")],
         [(". Small", ""), (" left", 0, ". Large")],
         [(f"Moderate cardiomegaly. {MARKED}", "Left effusion. Moderate cardiomegaly.")],
     ],
-    ids=["reworded", "split", "continued", "retyped first", "moved", "joined", "joined and parted", "typed over"],
+    ids=[
+        "reworded",
+        "split",
+        "continued",
+        "a sign",
+        "retyped first",
+        "moved",
+        "joined",
+        "joined and parted",
+        "typed over",
+    ],
 )
 def test_the_finding_stays_out_of_the_texts_below_and_earlier_fixes_stay(tab, ids, steps):
     tab.press("m")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -244,8 +245,27 @@ def test_reports_jsonl_is_carried_over_without_what_the_review_found_wrong():
     )
     result = apply_review("set", "v.json", "new")
     found = {row.id: (row.text, row.labels["Pneumothorax"]) for row in read_reports(Path("new/reports.jsonl"))}
-    assert found == {other: (CASE["report"], 0), "normal": (CASE["report"], 0)}
+    assert found == {mended: (fuller["texts"]["report"], 1), other: (CASE["report"], 0), "normal": (CASE["report"], 0)}
+    assert result.unchecked == [unread] and rejected not in written() and unread in written()
     assert "reports.jsonl" in provenance()["outputs"]
+
+
+@pytest.mark.parametrize(
+    ("chosen", "signs", "others"),
+    [
+        ("Cardiomegaly", {"cardiomegaly", "heart"}, {"effusion", "aorta"}),
+        ("Pleural Effusion", {"effusion", "effusions", "blunting"}, {"pneumothorax", "heart", "left"}),
+        ("pneumothorax", {"pneumothorax", "ptx"}, {"effusion"}),
+        ("Lung Opacity", {"opacities", "infiltrate", "consolidation"}, {"pneumothorax"}),
+        ("Something Else", {"something else"}, {"effusion"}),
+    ],
+)
+def test_the_page_knows_a_finding_by_the_lexicons_words(chosen, signs, others):
+    own_set(1, chosen=chosen)
+    with warnings.catch_warnings(action="ignore"):  # of the finding that is not CheXpert's
+        review("set", missing_images="keep")
+    found = set(page_data()["signs"][chosen])
+    assert signs <= found and not others & found
 
 
 def test_the_page_names_its_set_as_text():

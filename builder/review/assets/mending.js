@@ -53,7 +53,8 @@ function showOmission() {
   const { report, omitted } = typedTexts();
   const doubts = [
     lacking(omitted, report).length && "has a sentence that the original lacks",
-    sentences(omitted).some((sentence) => holdsAny(sentence, signsHere())) && "may still speak of the finding",
+    lacking(omitted, here().texts.omitted).some((typed) => holdsAny(typed, signsHere())) &&
+      "may still speak of the finding",
   ].filter(Boolean);
   byId("left-out").textContent = lacking(report, omitted).join(" ") || "nothing";
   byId("doubts").textContent = doubts.length ? `The omitted text ${doubts.join(", and ")}.` : "";

@@ -7,8 +7,8 @@ const bare = (sentence) => sentence.replace(/[.!?]$/, "");
 const plainWords = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 const gist = (sentence) => new Set(plainWords(sentence).filter((word) => !GRAMMAR.has(word)));
 
-/** Whether a word, or a run of words, starts with one of `signs`. */
-const holdsAny = (sentence, signs) => signs.some((sign) => ` ${plainWords(sentence).join(" ")}`.includes(` ${sign}`));
+/** Whether a word, or a run of words, is one of `signs`. */
+const holdsAny = (sentence, signs) => signs.some((sign) => ` ${plainWords(sentence).join(" ")} `.includes(` ${sign} `));
 
 /** The sentences of `text` that `other` lacks. */
 function lacking(text, other) {
