@@ -98,6 +98,30 @@ def test_a_broken_link_picture_or_anchor_is_found(tmp_path):
     assert list(broken_links(tmp_path / "a.md")) == expected
 
 
+def test_the_readme_leads_to_every_page():
+    linked = {ROOT / tag["href"] for tag in rendered(ROOT / "README.md").select("table a")}
+    assert set((ROOT / "docs").glob("*.md")) - linked == set()
+
+
+def missing_files(page):
+    """Of the project's own, which a page names as code: from the top, or from builder/."""
+    for code in rendered(page).select(":not(pre) > code"):
+        if re.fullmatch(r"[\w.-]+/[\w./-]*", name := code.get_text()):
+            homes = [home for home in (ROOT, ROOT / "builder") if (home / name.split("/")[0]).is_dir()]
+            if homes and not name.startswith("..") and not any((home / name).exists() for home in homes):
+                yield name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_that_a_page_names_exist(page):
+    assert list(missing_files(page)) == []
+
+
+def test_a_file_that_has_moved_is_found(tmp_path):
+    (tmp_path / "a.md").write_text("`core/errors.py` `core/gone.py` `tests/gone/` `tests/` `my-set/excluded.csv`")
+    assert list(missing_files(tmp_path / "a.md")) == ["core/gone.py", "tests/gone/"]
+
+
 @pytest.fixture(scope="module")
 def api_page():
     return runpy.run_path(str(ROOT / ".ci/api_page.py"))["page"]
