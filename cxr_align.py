@@ -45,6 +45,7 @@ from cxr_align.builder.review.page import review
 from cxr_align.builder.text.observations import Observation
 from cxr_align.builder.text.reading import read
 from cxr_align.builder.training.collator import Collator
+from cxr_align.builder.training.negatives import hard_negative
 from cxr_align.builder.training.seen import record_patients
 from cxr_align.builder.training.trainable import with_negatives
 
@@ -62,6 +63,7 @@ __all__ = [
     "evaluate",
     "export",
     "generate",
+    "hard_negative",
     "label",
     "negate",
     "publish",

@@ -4,59 +4,121 @@ A text is false of an image if one of the text's claims is among those that the 
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.cases import Case
-from ..core.findings import FINDINGS, family
-from ..core.sentences import split_sentences
-from ..loading.stances import stance_of
+from ..text.grammar import CACHED
+from ..text.implications import suggested_by
+from ..text.lexicon import Entry, Lexicon
+from ..text.observations import Observation
+from .statements import Report, Statement, ruled_out
 
 Flags = NDArray[np.uint8]
 
-_AFFIRMS = {finding: 1 << index for index, finding in enumerate(FINDINGS)}
-_DENIES = {finding: bit << len(FINDINGS) for finding, bit in _AFFIRMS.items()}
-_WIDTH = 512
-_NAMED = 2 * len(FINDINGS)
-_OTHERS = (1 << _WIDTH) - (1 << _NAMED)
+_SIDES = {"left": ("left",), "right": ("right",), "bilateral": ("left", "right"), None: ()}
+_UNREAD = 256  # flags for statements that we can't read, which share them by a hash
 
 
-def claims_of(texts: Sequence[str]) -> Flags:
-    return _flags([_claims(text) for text in texts])
+class _Claim(NamedTuple):
+    is_there: bool
+    concept: str
+    side: str | None = None
 
 
-def refuted_by(texts: Sequence[str], are_reports: Sequence[bool]) -> Flags:
+class _Bits(NamedTuple):
+    claims: int
+    refutes: int
+    allows: int  # of the claims that a report refutes by its silence
+
+
+def claims_of(texts: Sequence[Report], lexicon: Lexicon) -> Flags:
+    return _flags([_of_text(text, lexicon).claims for text in texts], lexicon)
+
+
+def refuted_by(texts: Sequence[Report], are_reports: Sequence[bool], lexicon: Lexicon) -> Flags:
     """A report also refutes what it would have mentioned. A mirrored text refutes only its opposite."""
-    return _flags([_refuted(_claims(text), is_report) for text, is_report in zip(texts, are_reports, strict=True)])
+    rows = [_of_text(text, lexicon) for text in texts]
+    silent = [_findings(lexicon) if is_report else 0 for is_report in are_reports]
+    return _flags([row.refutes | own & ~row.allows for row, own in zip(rows, silent, strict=True)], lexicon)
 
 
-def _refuted(claims: int, is_report: bool) -> int:
-    refuted = _OTHERS & ~claims if is_report else 0
-    for finding in FINDINGS:
-        if claims & _AFFIRMS[finding]:
-            refuted |= _DENIES[finding]
-        elif claims & _DENIES[finding] or (is_report and not any(claims & _AFFIRMS[kin] for kin in family(finding))):
-            refuted |= _AFFIRMS[finding]
-    return refuted
+def _of_text(text: Report, lexicon: Lexicon) -> _Bits:
+    claims = refutes = allows = 0
+    for statement in text:
+        own = _of_statement(statement, lexicon)
+        claims, refutes, allows = claims | own.claims, refutes | own.refutes, allows | own.allows
+    return _Bits(claims, refutes & ~claims, allows)
 
 
-def _claims(text: str) -> int:
-    claims = 0
-    for statement in split_sentences(text):
-        claims |= _claimed(statement)
-    return claims
+@lru_cache(CACHED)
+def _of_statement(statement: Statement, lexicon: Lexicon) -> _Bits:
+    if not statement.observations:
+        bit = 1 << zlib.crc32(statement.text.encode(errors="replace")) % _UNREAD
+        return _Bits(bit, 0, bit)
+    said = statement.observations
+    claims = [claim for each in said for claim in _claimed(each)]
+    refutes = [_Claim(True, concept) for concept in ruled_out(statement, lexicon)]
+    refutes += [claim for each in said for claim in _refuted(each, lexicon)]
+    allows = [claim for each in said if each.status != "absent" for claim in _allowed(each, lexicon)]
+    return _Bits(_bits(claims, lexicon), _bits(refutes, lexicon), _bits(allows, lexicon))
 
 
-@lru_cache(1 << 16)
-def _claimed(statement: str) -> int:
-    stance = stance_of(Case("", "", statement, "", None, "", ""))
-    bits = {_AFFIRMS[finding] for finding in stance.positive} | {_DENIES[finding] for finding, _ in stance.denied}
-    return sum(bits) or 1 << _NAMED + zlib.crc32(statement.encode()) % (_WIDTH - _NAMED)
+def _claimed(said: Observation) -> Iterator[_Claim]:
+    if said.status != "absent":
+        yield from (_Claim(True, said.concept, side) for side in (None, *_SIDES[said.side]))
+    elif not (said.site or said.size or said.looks or said.scope or said.side == "bilateral"):
+        yield _Claim(False, said.concept, said.side)
 
 
-def _flags(rows: list[int]) -> Flags:
-    packed = np.frombuffer(b"".join(row.to_bytes(_WIDTH // 8) for row in rows), np.uint8)
-    return np.unpackbits(packed).reshape(len(rows), _WIDTH)
+def _refuted(said: Observation, lexicon: Lexicon) -> Iterator[_Claim]:
+    if said.status == "absent":
+        yield from (claim._replace(is_there=True) for claim in _claimed(said))
+    elif said.status == "present":
+        wider = (name for name, other in lexicon.concepts.items() if said.finding in other.all("denies"))
+        names = (said.concept, *lexicon.concepts[said.concept].all("denied as"), *wider)
+        yield from (_Claim(False, name, side) for name in names for side in (None, *_SIDES[said.side]))
+
+
+def _allowed(said: Observation, lexicon: Lexicon) -> Iterator[_Claim]:
+    """What another radiologist might have called it."""
+    suggested = suggested_by(lexicon.concepts[said.concept])
+
+    def is_akin(other: Entry) -> bool:
+        if other.label and other.label != "Support Devices":
+            return other.label in suggested or (other.region == "lung" and "Lung Opacity" == said.finding)
+        return other.name == said.concept or other.region == said.region or bool(suggested & suggested_by(other))
+
+    akin = [name for name, other in lexicon.concepts.items() if is_akin(other)]
+    return (_Claim(True, name, side) for name in akin for side in (None, *(_SIDES[said.side] or _SIDES["bilateral"])))
+
+
+@lru_cache(8)
+def _places(lexicon: Lexicon) -> dict[_Claim, int]:
+    """Only CheXpert's findings are told apart by side."""
+    claims = [
+        _Claim(is_there, name, side)
+        for name, concept in sorted(lexicon.concepts.items())
+        for is_there, side in product((True, False), (None, "left", "right") if concept.label else (None,))
+    ]
+    return {claim: place for place, claim in enumerate(claims, _UNREAD)}
+
+
+@lru_cache(8)
+def _findings(lexicon: Lexicon) -> int:
+    return (1 << _UNREAD) - 1 | _bits((claim for claim in _places(lexicon) if claim.is_there), lexicon)
+
+
+def _bits(claims: Iterable[_Claim], lexicon: Lexicon) -> int:
+    places = _places(lexicon)
+    return sum({1 << places[claim] for claim in claims if claim in places})
+
+
+def _flags(rows: list[int], lexicon: Lexicon) -> Flags:
+    width = (_UNREAD + len(_places(lexicon))) // 8 + 1
+    packed = np.frombuffer(b"".join(row.to_bytes(width) for row in rows), np.uint8)
+    return np.unpackbits(packed).reshape(len(rows), -1)
