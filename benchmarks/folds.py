@@ -1,19 +1,19 @@
-"""Score the model of examples/train.py on `pairs`, pooled over five folds of patients that it never saw.
+"""Train the model of examples/train.py in four ways, and score each on five folds of patients that it never saw.
 
-    python benchmarks/folds.py openi-set --images openi/images
+    python benchmarks/folds.py openi-set --images openi/images --out folds
 
-Pairs are made within the training folds and within the held-out fold. The last fold is the test split of
-resplit="80/20". The frozen features are computed once, and the heads are trained by the script's own `fit`.
+The set needs --keep-all. Pairs are made within the training folds and within the held-out fold. The image features are
+computed once, and a run that is stopped goes on from the models that it has scored.
 """
 
 import argparse
+import hashlib
 import sys
 import warnings
-from functools import cache
-from itertools import product
+from dataclasses import replace
 from pathlib import Path
+from urllib.request import urlopen
 
-import numpy as np
 import torch
 from datasets import load_dataset
 
@@ -23,122 +23,145 @@ sys.path[:0] = [str(ROOT), str(ROOT / "examples")]
 import train  # noqa: E402
 
 import cxr_align  # noqa: E402
-from cxr_align.builder.core.splits import patient_of  # noqa: E402
-from cxr_align.builder.evaluation.bootstrap import Bootstrap  # noqa: E402
-from cxr_align.builder.loading.catalog import Catalog, read_catalog  # noqa: E402
-from cxr_align.builder.loading.matching import Pool  # noqa: E402
-from cxr_align.builder.loading.pairs import pairs_of  # noqa: E402
+from cxr_align.builder.core.splits import drawn_split  # noqa: E402
+from cxr_align.builder.evaluation.report.charts import chart, model_series  # noqa: E402
+from cxr_align.builder.files.cases_json import cases_file, cases_json, read_cases  # noqa: E402
+from cxr_align.builder.files.reports_file import REPORTS_FILE, read_reports  # noqa: E402
 
-FOLDS = frozenset(range(5))
-DEFAULT = (train.STEPS, train.SCALE)
-SETTINGS = list(product((100, 300), (2.0, 10.0)))  # steps, scale
+FOLDS = range(5)
+ARMS = PLAIN, FIXED, FRESH, MIRRORED = ("plain", "fixed negations", "fresh negatives", "fresh, pairs and swaps")
+MIRRORED_TASKS = ("pairs", "swaps", "swaps_control")
 
 
-def folds_of(catalog: Catalog) -> dict[str, int]:
-    """Each case's fold: a fifth of the range that `resplit` hashes patients into."""
-    with warnings.catch_warnings(action="ignore", category=cxr_align.CxrAlignWarning):
-        parts = [catalog.by_split((fold / 5, 1 / 5, (4 - fold) / 5)).get("validation", []) for fold in sorted(FOLDS)]
-    return {entry.case.id: fold for fold, entries in enumerate(parts) for entry in entries}
+def is_in(fold, exam):
+    """A fifth of the range that `resplit` hashes patients into. The last is the test split of 80/20."""
+    return drawn_split(exam, (fold / 5, 1 / 5, (4 - fold) / 5)) == "validation"
+
+
+def is_untuned(exam):
+    """The example's design and settings were chosen on the other half of Open-I."""
+    return hashlib.sha256(exam.id.encode()).digest()[0] % 2 == 1
+
+
+def key_of(image):
+    return hashlib.sha256(image.convert("L").tobytes()).digest()
+
+
+class Plain(torch.nn.Module):
+    """CLIP's own loss, on the true texts alone."""
+
+    accepts_loss_kwargs = False
+
+    def __init__(self, model):
+        super().__init__()
+        self.model = model
+
+    def forward(self, pixel_values, input_ids, attention_mask, text=None, labels=None, **_):
+        length = attention_mask.sum(1).max()  # `text` and `labels` are named so that Trainer keeps those columns
+        return {"loss": self.model(input_ids[:, :length], pixel_values, attention_mask[:, :length], return_loss=True).loss}
+
+
+class Scorer:
+    """The trained model, with each image's features looked up."""
+
+    def __init__(self, model, processor, features):
+        self.model, self.tokenizer, self.features = model.cpu().eval(), processor.tokenizer, features
+
+    @torch.no_grad()
+    def encode_images(self, images):
+        _, features = self.model.vision_model(torch.stack([self.features[key_of(image)] for image in images]))
+        return self.model.visual_projection(features)
+
+    @torch.no_grad()
+    def encode_texts(self, texts):
+        tokens = self.tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+        return self.model.text_projection(self.model.text_model(**tokens).pooler_output)
 
 
 class Study:
-    def __init__(self, data: Path, images: Path) -> None:
-        catalog = read_catalog(data, images)
-        self.entries = [entry for entry in catalog.entries if entry.image]
-        self.fold = folds_of(catalog)
-        self.model, self.processor = train.pretrained()
-        how = {"data_dir": data, "image_dir": images, "missing_images": "skip", "image_size": train.PIXELS}
-        stream = load_dataset("cxr_align", "triplet", split="train", streaming=True, resplit="100/0", **how)
-        features = train.encode(self.model, self.processor, stream)
-        self.features = {entry.case.id: row for entry, row in zip(self.entries, features, strict=True)}
-        self.text, self.pairs, self.heads = cache(self.text), cache(self.pairs), cache(self.heads)
+    def __init__(self, data, images, out):
+        self.out, self.how = out, {"image_dir": images, "missing_images": "skip"}
+        self.cases = read_cases(cases_file(data))
+        self.reports = {report.id: report for report in read_reports(cases_file(data).with_name(REPORTS_FILE))}
+        self.vision, self.processor = train.pretrained()
+        stream = load_dataset("cxr_align", "reports", data_dir=data, split="train", streaming=True, resplit="100/0", **self.how)
+        stream = stream.map(lambda row: {"key": key_of(row["image"])})
+        if not (out / "features.pt").exists():
+            out.mkdir(parents=True, exist_ok=True)
+            rows = train.encode(self.vision, self.processor, stream)
+            torch.save({row["key"]: row["pixel_values"] for row in rows}, out / "features.pt")
+        self.features = torch.load(out / "features.pt")
+        self.rows = [row | {"image": None, "pixel_values": self.features[row["key"]]} for row in stream]
 
-    @torch.no_grad()
-    def text(self, text: str) -> torch.Tensor:
-        tokens = self.processor.tokenizer(text, return_tensors="pt").to(train.DEVICE)
-        return self.model.text_model(**tokens).last_hidden_state[0, 0].cpu()
+    def written(self, name, cases, fold):
+        """A set of these cases, in which the fold is the test split."""
+        folder = self.out / name / str(fold) / "set"
+        folder.mkdir(parents=True, exist_ok=True)
+        marked = [replace(case, split="test" if is_in(fold, case) else "train") for case in cases]
+        (folder / "cxr-align.json").write_bytes(cases_json(marked))
+        return folder
 
-    def within(self, folds):
-        return [entry for entry in self.entries if self.fold[entry.case.id] in folds]
+    def trained(self, arm, fold, data):
+        rows = [row for row in self.rows if not is_in(fold, self.reports[row["id"]])]
+        model = train.untrained(self.vision, self.processor, rows)
+        collate = cxr_align.Collator(self.processor, aligned=True, max_statements=train.STATEMENTS)
+        if arm == FIXED:
+            texts = {case.id: {"original": case.report, "negation": case.negation} for case in self.cases}
+            shown = [texts[row["id"]] | {"pixel_values": row["pixel_values"]} for row in rows if row["id"] in texts]
+        else:
+            shown = train.weighted(rows, train.mirrored(rows, data_dir=data, **self.how) if arm == MIRRORED else [])
+        train.fit(Plain(model) if arm == PLAIN else cxr_align.with_negatives(model), collate, shown, self.out / "trainer")
+        return Scorer(model, self.processor, self.features)
 
-    def pairs(self, folds):
-        return pairs_of(Pool(self.within(folds)))
-
-    def triplet_features(self, folds):
-        return torch.stack([self.features[entry.case.id] for entry in self.within(folds)])
-
-    def pair_features(self, folds):
-        return torch.stack(
-            [
-                torch.stack([self.features[entry.case.id][0], self.text(true), self.text(false)])
-                for pair in self.pairs(folds)
-                for entry, true, false in (
-                    (pair.present, pair.text_present, pair.text_absent),
-                    (pair.absent, pair.text_absent, pair.text_present),
-                )
-            ]
-        )
-
-    def heads(self, folds, with_pairs, setting):
-        return train.fit(self.triplet_features(folds), self.pair_features(folds) if with_pairs else None, *setting)
-
-    def chosen(self, folds, with_pairs):
-        """The setting that does best when each of these folds is held out from the others."""
-
-        def inner(setting):
-            heads = {fold: self.heads(folds - {fold}, with_pairs, setting) for fold in folds}
-            return sum(wins(heads[fold], self.pair_features(frozenset({fold}))).sum() for fold in folds)
-
-        return max(SETTINGS, key=inner)
+    def run(self, arm, fold):
+        halves = {"all": self.cases, "untuned": list(filter(is_untuned, self.cases))}
+        sets = {name: self.written(name, cases, fold) for name, cases in halves.items()}
+        if not (sets["untuned"].with_name(arm) / "results.json").exists():
+            scorer = self.trained(arm, fold, sets["all"])
+            for data in sets.values():
+                tasks = [*MIRRORED_TASKS, "zero_shot", "retrieval"]
+                cxr_align.evaluate(scorer, name=arm, data_dir=data, tasks=tasks, out=data.with_name(arm), **self.how)
 
 
-@torch.no_grad()
-def wins(heads, features):
-    logits = heads(features)
-    return (logits.diagonal() > logits.diagonal(len(logits))).numpy()
+def shown(figures, name, sign=""):
+    low, high = (100 * end for end in figures["ci95"])
+    return f"{100 * figures[name]:{sign}.1f} ({low:{sign}.1f} to {high:{sign}.1f})"
 
 
-def pooled(outcomes, entries, is_of_pairs, minus=None):
-    """With the interval that `cxr-align evaluate` would give."""
-    bootstrap = Bootstrap([str(patient_of(entry.case)) for entry in entries], is_of_pairs)
-    columns = np.column_stack([outcomes, np.zeros(len(outcomes)) if minus is None else minus]).astype(float)
-    mean = bootstrap.means(columns, [np.ones(len(columns), bool)])[0].of(0, minus=1)
-    low, high = bootstrap.interval(mean, lowest=-1)
-    return f"{mean.value:.1%} ({low:.1%} to {high:.1%})"
+def report(results):
+    sizes = ", ".join(f"{results['models'][PLAIN][task]['n']} images in {task}" for task in MIRRORED_TASKS)
+    print(f"\n{sizes}\n\n| % | {' | '.join(ARMS)} |\n{'|---' * (len(ARMS) + 1)}|")
+    for task in MIRRORED_TASKS:
+        print(f"| `{task}` |", *(shown(results["models"][arm][task], "accuracy") + " |" for arm in ARMS))
+    print("| Verdict |", *(f"`{results['verdicts'][arm]['answer']}` |" for arm in ARMS))
+    print("| Zero-shot AUC |", *(shown(results["zero_shot"][arm]["macro"], "auc") + " |" for arm in ARMS))
+    for k in (1, 5, 10):
+        print(f"| Recall at {k} |", *(shown(results["retrieval"][arm][f"recall_at_{k}"], "recall") + " |" for arm in ARMS))
+    for task in ("pairs", "swaps"):
+        leads = (shown(results["differences"][arm][PLAIN][task], "difference", "+") + " |" for arm in ARMS[1:])
+        print(f"| Lead over plain, `{task}` | |", *leads)
 
 
-def report(study: Study) -> None:
-    held_out = [frozenset({fold}) for fold in sorted(FOLDS)]
-    cases = [entry for fold in held_out for entry in study.within(fold)]
-    pairs = [pair for fold in held_out for pair in study.pairs(fold)]
-    sides = [entry for pair in pairs for entry in (pair.present, pair.absent)]
-    print(f"{len(cases)} cases and {len(pairs)} held-out pairs\n")
-    print("| trained on | settings | pairs | by fold | both right | original vs negation |\n" + "|---" * 6 + "|")
-    results = {}
-    for with_pairs, is_nested in product((False, True), repeat=2):
-        settings = [study.chosen(FOLDS - fold, with_pairs) if is_nested else DEFAULT for fold in held_out]
-        runs = [(study.heads(FOLDS - f, with_pairs, setting), f) for f, setting in zip(held_out, settings, strict=True)]
-        by_fold = [wins(heads, study.pair_features(fold)) for heads, fold in runs]
-        on_pairs = results[with_pairs, is_nested] = np.concatenate(by_fold)
-        on_triplets = np.concatenate([wins(heads, study.triplet_features(fold)) for heads, fold in runs])
-        cells = (
-            "triplets and pairs" if with_pairs else "triplets",
-            f"chosen within the training folds: {settings}" if is_nested else "the script's",
-            pooled(on_pairs, sides, True),
-            " ".join(f"{outcomes.mean():.1%}" for outcomes in by_fold),
-            f"{on_pairs.reshape(-1, 2).all(1).mean():.1%}",
-            pooled(on_triplets, cases, False),
-        )
-        print("|", " | ".join(cells), "|", flush=True)
-    print("\nWith the script's settings, pairs add", pooled(results[True, False], sides, True, results[False, False]))
-    findings = np.repeat([pair.finding for pair in pairs], 2)
-    for finding in np.unique(findings):
-        outcomes = results[True, False][findings == finding]
-        print(f"  {finding}: {outcomes.mean():.1%} of {len(outcomes) // 2} pairs")
+def main(data, images, out):
+    warnings.simplefilter("ignore", cxr_align.CxrAlignWarning)  # of missing images and patient ids, for every fold
+    study = Study(data, images, out)
+    for arm in reversed(ARMS):
+        for fold in FOLDS:
+            study.run(arm, fold)
+    for name in ("untuned", "all"):
+        runs = [out / name / str(fold) / arm for fold in FOLDS for arm in ARMS]
+        results = cxr_align.compare(runs, out / name / "pooled", pool=True)
+        print(f"\n{out / name / 'pooled'}")
+        report(results)
+    series = {arm: model_series(arm, index) for index, arm in enumerate(ARMS)}
+    groups = {task: [(series[arm], results["models"][arm][task]) for arm in ARMS] for task in MIRRORED_TASKS}
+    with urlopen(chart("training", "One model, trained in four ways", groups, "Accuracy").saved) as picture:
+        (out / "training.svg").write_bytes(picture.read())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="cxr-align.json or its folder")
     parser.add_argument("--images", type=Path, required=True)
-    report(Study(**vars(parser.parse_args())))
+    parser.add_argument("--out", type=Path, required=True, help="a folder for features, scores and the plot")
+    main(**vars(parser.parse_args()))
