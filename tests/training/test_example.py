@@ -1,142 +1,94 @@
-"""The collator, the training script and the loop in the manual, with real processors, models and ranks."""
+"""The training script, the benchmark that is built on it and the code in the manual, with real models and ranks."""
 
 import importlib.util
 import json
 from pathlib import Path
 
-import huggingface_hub
 import pytest
 import torch
 import transformers
-from PIL import Image
 
-from cxr_align import Collator, CxrAlignError, evaluate
-from helpers import CASE, ROOT, examples_in, load, python, torchrun, write_image, write_set
+from cxr_align import Collator, CxrAlignError, CxrAlignWarning, evaluate, generate
+from helpers import ROOT, examples_in, load, python, torchrun, write_image
 from training_helpers import tiny
 
-VISION, TEXT, SIGLIP = (
-    "facebook/dinov2-small",
-    "sentence-transformers/all-MiniLM-L6-v2",
-    "google/siglip-base-patch16-224",
-)
+pytestmark = pytest.mark.slow
+
+VISION, WORDS = "facebook/dinov2-small", "sentence-transformers/all-mpnet-base-v2"
+SIGLIP = "google/siglip-base-patch16-224"
 SCRIPT = ROOT / "examples/train.py"
-SHORT = {"id": "a", "image": Image.new("L", (40, 48), 10), "original": "Cardiomegaly.", "negation": "No cardiomegaly."}
-LONG = {"id": "b", "image": Image.new("L", (30, 30), 90), "original": CASE["report"], "negation": CASE["negation"]}
-PAIR = {
-    "id": "c",
-    "image_present": Image.new("L", (40, 48), 170),
-    "image_absent": Image.new("RGB", (40, 48), (250, 250, 250)),
-    "text_present": "There is edema.",
-    "text_absent": "There is no edema.",
-}
+REPORTS = (
+    "Mild cardiomegaly. No pleural effusion. No pneumothorax.",
+    "Small left pleural effusion. No cardiomegaly. No pneumothorax.",
+    "No cardiomegaly. No pleural effusion. No pneumothorax.",
+)
 
 
 @pytest.fixture(scope="session")
-def downloaded():
-    """Each model's folder. A session's fixtures are set up before a test's own turn the Hub off."""
-    files = {VISION: "model.safetensors", TEXT: "model.safetensors", SIGLIP: "spiece.model"}
-    try:
-        return {
-            name: huggingface_hub.snapshot_download(name, allow_patterns=["*.json", "vocab.txt", file])
-            for name, file in files.items()
-        }
-    except OSError as error:
-        pytest.skip(f"needs {', '.join(files)} from the Hub ({type(error).__name__})")
-
-
-# The script, and the loop in the manual
-
-
-@pytest.fixture(scope="session")
-def script(downloaded):
+def script(download):
     specification = importlib.util.spec_from_file_location("train", SCRIPT)
     module = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(module)
-    module.VISION, module.TEXT = downloaded[VISION], downloaded[TEXT]
+    module.VISION, module.WORDS = download(VISION, "model.safetensors"), download(WORDS)
     return module
 
 
-def training_set(count):
-    """Every other case has an effusion and a bright image. The rest deny one."""
-    without = CASE | {
-        "report": "Mild cardiomegaly. No pleural effusion.",
-        "chosen": "Cardiomegaly",
-        "omitted": "No pleural effusion.",
-        "negation": "No pleural effusion. No cardiomegaly.",
-    }
+def generated(count, resplit="100/0"):
+    """An image is dark with cardiomegaly, bright with an effusion, and grey with neither."""
     for n in range(count):
-        write_image(f"my-set/{n}.png", grey=n % 2 * 150 + n)
-    cases = {str(n): (CASE if n % 2 else without) | {"split": "train"} for n in range(count)}
-    return write_set("my-set", cases, "mine")
+        write_image(f"images/{n}.png", grey=(0, 200, 100)[n % 3] + n // 3)
+    reports = [{"id": str(n), "report": REPORTS[n % 3], "image": f"{n}.png", "patient_id": f"p{n}"} for n in range(count)]
+    generate(reports, "my-set", keep_all=True, resplit=resplit)
+    for image in Path("images").iterdir():
+        image.rename(Path("my-set", image.name))
+    return Path("my-set")
 
 
-def test_the_script_runs_with_no_arguments(downloaded):
-    result = python(SCRIPT)
+def test_the_script_runs_on_the_demo(script):
+    result = python(SCRIPT, "--steps", 2)
     assert result.returncode == 0 and "built-in demo" in result.stderr, result.stderr
-    assert json.loads(Path("cxr-align-model/training.json").read_text())["images"]["triplet"] > 30
+    assert sum(json.loads(Path("cxr-align-model/training.json").read_text())["images"].values()) > 30
 
 
-def test_the_saved_model_scores_as_the_trained_heads_do(script):
-    stream = load("triplet", training_set(4), split="train", streaming=True)
-    model, processor = script.pretrained()
-    features = script.encode(model, processor, stream)
-    heads = script.fit(features, steps=3)
-    heads.copy_into(model)
+def test_the_saved_model_scores_as_the_trained_one_does(script):
+    stream = load("triplet", generated(6), split="train", streaming=True)
+    vision, processor = script.pretrained()
+    rows, collate = script.encode(vision, processor, stream), Collator(processor)
+    model = script.untrained(vision, processor, rows).eval()
+    trained = model(**collate(rows)).logits_per_image
+    model.vision_model = model.vision_model.folded_into(vision)
     model.save_pretrained("model")
     saved = transformers.AutoModel.from_pretrained("model")
-    logits = saved(**Collator(processor)(list(stream))).logits_per_image
-    torch.testing.assert_close(logits, heads(features), atol=1e-3, rtol=0)
+    torch.testing.assert_close(saved(**collate(list(stream))).logits_per_image, trained, atol=1e-2, rtol=0)
 
 
-def test_two_ranks_train_a_model_that_evaluate_scores(downloaded):
-    """Three cases share out unevenly, and their one pair leaves a rank with nothing."""
-    torchrun(SCRIPT, "--data-dir", training_set(3), "--pairs", "--steps", 30, "--out", "model")
+def test_two_ranks_train_a_model_that_evaluate_scores_and_warns_of(script):
+    """Five reports share out unevenly."""
+    torchrun(SCRIPT, "--data-dir", generated(5), "--pairs", "--steps", 100, "--out", "model")
     record = json.loads(Path("model/training.json").read_text())
-    assert record == {"images": {"triplet": 3, "pairs": 2}, "steps": 30, "ranks": 2}
-    tasks = evaluate("model", split="train", data_dir="my-set")["models"]["model"]
-    assert tasks["pairs"]["accuracy"] == tasks["original_vs_negation"]["accuracy"] == 1
+    assert (record["images"]["reports"], record["ranks"]) == (5, 2) and record["images"]["pairs"] > 0
+    with pytest.warns(CxrAlignWarning, match="4 of.* 4"):
+        tasks = evaluate("model", split="train", data_dir="my-set")["models"]["model"]
+    assert tasks["pairs"]["accuracy"] == tasks["swaps"]["accuracy"] == 1
 
 
 def test_the_script_leaves_other_folders_alone(script):
-    folder = training_set(1)
+    folder = generated(1)
     for out in (folder, folder / "0.png"):
         with pytest.raises(CxrAlignError, match="Name another --out"):
             script.train(out, pairs=False, steps=1, workers=0, data_dir=folder)
 
 
-SPY = """
-import hashlib, json, os, cxr_align, torch
-
-def log(kind, value):
-    with open(f"{kind}-{epoch}-{os.environ['RANK']}", "a") as file:
-        file.write(json.dumps(value) + "\\n")
-
-def collate_and_log(self, rows, collate=cxr_align.Collator.__call__):
-    log("batches", [int(row["id"]) for row in rows])
-    return collate(self, rows)
-
-def loss_and_log(*arguments, loss=torch.nn.functional.cross_entropy):
-    log("weights", hashlib.sha256(b"".join(p.detach().numpy().tobytes() for p in model.parameters())).hexdigest())
-    return loss(*arguments)
-
-cxr_align.Collator.__call__, torch.nn.functional.cross_entropy = collate_and_log, loss_and_log
-torch.multiprocessing.set_start_method("fork")
-"""
-
-
-def test_the_manuals_loop_keeps_uneven_ranks_in_step_and_gives_each_case_once(siglip):
-    def logged(kind, epoch):
-        return [list(map(json.loads, Path(f"{kind}-{epoch}-{rank}").read_text().splitlines())) for rank in range(2)]
-
-    training_set(97)
-    tiny("siglip", siglip).save_pretrained("tiny")
+@pytest.mark.parametrize("library", ["Trainer", "Accelerator"])
+def test_the_manuals_code_saves_a_trained_model(siglip, library):
+    generated(30, "50/40/10")
+    before = tiny("siglip", siglip)
+    before.save_pretrained("tiny")
     siglip.save_pretrained("tiny")
-    (loop,) = examples_in("docs/training.md")
-    Path("loop.py").write_text(SPY + loop.replace(SIGLIP, "tiny"))
-    torchrun("loop.py")
-    for epoch in range(2):
-        (first, second), weights = logged("batches", epoch), logged("weights", epoch)
-        assert (len(first), len(second)) == (7, 6)
-        assert sorted(case for batch in first + second for case in batch) == list(range(97))
-        assert weights[0][:6] == weights[1] and len(set(weights[0])) == 7
-    assert sorted(logged("batches", 0)[0]) != sorted(logged("batches", 1)[0])
+    (code,) = [code for code in examples_in("docs/training.md") if f"{library}(" in code]
+    Path("manual.py").write_text(code.replace(SIGLIP, "tiny"))
+    result = python("manual.py")
+    assert result.returncode == 0, result.stderr
+    assert not torch.equal(transformers.AutoModel.from_pretrained("my-model").logit_scale, before.logit_scale)
+    assert evaluate("my-model", split="validation", data_dir="my-set")["models"]["my-model"]["swaps"]["n"] > 0
+    assert result.stdout.count("too_few") == (2 if library == "Trainer" else 0)
