@@ -67,7 +67,7 @@ def test_two_ranks_train_a_model_that_evaluate_scores_and_warns_of(script):
     torchrun(SCRIPT, "--data-dir", generated(5), "--pairs", "--steps", 100, "--out", "model")
     record = json.loads(Path("model/training.json").read_text())
     assert (record["images"]["reports"], record["ranks"]) == (5, 2) and record["images"]["pairs"] > 0
-    with pytest.warns(CxrAlignWarning, match="4 of.* 4"):
+    with pytest.warns(CxrAlignWarning, match="trained on 4 of the 4 patients"):
         tasks = evaluate("model", split="train", data_dir="my-set")["models"]["model"]
     assert tasks["pairs"]["accuracy"] == tasks["swaps"]["accuracy"] == 1
 

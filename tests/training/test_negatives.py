@@ -33,6 +33,13 @@ FINDINGS = {
     "atelectasis": ["Left basilar atelectasis", "Mild right atelectasis"],
     "fracture": ["Left rib fracture"],
 }
+# What a normal part rules out, though it names no finding.
+NORMAL = {
+    "The lungs are clear.": LUNG,
+    "bones are intact.": {"Fracture"},
+    "The pleural spaces are clear.": {"Pleural Effusion"},
+    "The pleural surfaces are normal.": {"Pleural Effusion", "Pleural Other", "Pneumothorax"},
+}
 
 
 def made_up(count, normal=0.5, templates="standard"):
@@ -62,8 +69,8 @@ def faults(report, false):
     said = reading.labels
     denied = {each.finding for each in reading.observations if each.status == "absent" and not each.is_narrowed}
     ruled_out = {name for name, label in truth.labels.items() if label == 0}
-    ruled_out |= LUNG if "The lungs are clear" in report else set()
-    ruled_out |= {"Fracture"} if "The bones are intact" in report else set()
+    ruled_out |= {name for words, names in NORMAL.items() if words in report for name in names}
+    denied |= {name for words, names in NORMAL.items() if words in false for name in names}
     is_false = any(truth.labels.get(name) == 1 for name in denied) or any(said[name] == 1 for name in ruled_out)
     new = set(split_sentences(false)) - set(split_sentences(report))
     is_torn = reading.text is None or (new and "Lung Opacity" in denied and said["Consolidation"] == 1)
@@ -148,12 +155,12 @@ def test_the_seed_decides():
 
 
 def test_a_users_templates_are_read_and_written(dual):
-    Path("own.txt").write_text("Reassuringly no {finding} whatsoever.\n")
-    text = "Left rib fracture. Reassuringly no pneumothorax whatsoever."
-    assert hard_negative(text, templates="own.txt") == text.replace("Left rib fracture", "Reassuringly no fracture whatsoever")
+    Path("own.txt").write_text("Happily no {finding} is seen.\n")
+    text = "Left rib fracture. Happily no pneumothorax is seen."
+    assert hard_negative(text, templates="own.txt") == text.replace("Left rib fracture", "Happily no fracture is seen")
     rows = [{"pixel_values": [0.0], "text": text, "labels": {}}]
     (false,) = spelled(dual, Collator(dual, aligned=True, templates="own.txt")(rows)["negative_input_ids"])
-    assert "reassuringly no fracture whatsoever" in false
+    assert "happily no fracture is seen" in false
     with pytest.warns(CxrAlignWarning, match="get no hard negative.*templates=FILE"):
         batch = Collator(dual, aligned=True)([rows[0] | {"text": "Blorply no pneumothorax."}])
     assert torch.equal(batch["input_ids"], batch["negative_input_ids"])

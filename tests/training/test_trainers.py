@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 
-from cxr_align import Collator, CxrAlignError, evaluate, record_patients, with_negatives
+from cxr_align import Collator, CxrAlignError, CxrAlignWarning, evaluate, record_patients, with_negatives
 from helpers import ROOT, load, python, torchrun
 from training_helpers import grey_of, numbered_set, tiny
 
@@ -44,6 +44,7 @@ def test_each_image_meets_its_own_texts_on_every_rank(ranks):
     assert evaluate("with_trainer-streamed/checkpoint-6", split="train", data_dir="my-set")["meta"]["cases"] == CASES
 
 
+@pytest.mark.slow
 def test_trainer_saves_a_plain_model_that_has_learned_and_evaluate_knows_its_patients(dual):
     rows, model = load("triplet", numbered_set(4), split="train"), tiny("dual", dual)
     trainer = trainer_for(model, dual, load("pairs", "my-set", split="train"), max_steps=60, learning_rate=2e-3)
@@ -57,7 +58,8 @@ def test_trainer_saves_a_plain_model_that_has_learned_and_evaluate_knows_its_pat
     record_patients("out", rows.select(range(2)))
     record_patients("out", load("triplet", "my-set", split="train", streaming=True).skip(3))
     assert len(json.loads(Path("out/seen-patients.json").read_text())["patients"]) == 3
-    tasks = evaluate("out/checkpoint-60", split="train", data_dir="my-set")["models"]["model"]
+    with pytest.warns(CxrAlignWarning, match="trained on 3 of the 4 patients"):
+        tasks = evaluate("out/checkpoint-60", split="train", data_dir="my-set")["models"]["model"]
     assert tasks["pairs"]["accuracy"] == 1
 
 
