@@ -1,9 +1,9 @@
-"""Train the model of examples/train.py in four ways, and score each on five folds of patients that it never saw.
+"""Train the model of examples/train.py in four ways, and score each on three folds of patients that it never saw.
 
     python benchmarks/folds.py openi-set --images openi/images --out folds
 
-The set needs --keep-all. Pairs are made within the training folds and within the held-out fold. The image features are
-computed once, and a run that is stopped goes on from the models that it has scored.
+The set needs --keep-all. The example's settings were chosen on half of Open-I, so that half is always trained on, and
+the folds divide the other. The image features are computed once, and a run that is stopped goes on where it was.
 """
 
 import argparse
@@ -28,19 +28,14 @@ from cxr_align.builder.evaluation.report.charts import chart, model_series  # no
 from cxr_align.builder.files.cases_json import cases_file, cases_json, read_cases  # noqa: E402
 from cxr_align.builder.files.reports_file import REPORTS_FILE, read_reports  # noqa: E402
 
-FOLDS = range(5)
+FOLDS = range(3)
 ARMS = PLAIN, FIXED, FRESH, MIRRORED = ("plain", "fixed negations", "fresh negatives", "fresh, pairs and swaps")
 MIRRORED_TASKS = ("pairs", "swaps", "swaps_control")
 
 
 def is_in(fold, exam):
-    """A fifth of the range that `resplit` hashes patients into. The last is the test split of 80/20."""
-    return drawn_split(exam, (fold / 5, 1 / 5, (4 - fold) / 5)) == "validation"
-
-
-def is_untuned(exam):
-    """The example's design and settings were chosen on the other half of Open-I."""
-    return hashlib.sha256(exam.id.encode()).digest()[0] % 2 == 1
+    is_untuned = hashlib.sha256(exam.id.encode()).digest()[0] % 2 == 1
+    return is_untuned and drawn_split(exam, (1 / 3, 1 / 3, 1 / 3)) == ("train", "validation", "test")[fold]
 
 
 def key_of(image):
@@ -93,11 +88,11 @@ class Study:
         self.features = torch.load(out / "features.pt")
         self.rows = [row | {"image": None, "pixel_values": self.features[row["key"]]} for row in stream]
 
-    def written(self, name, cases, fold):
-        """A set of these cases, in which the fold is the test split."""
-        folder = self.out / name / str(fold) / "set"
+    def written(self, fold):
+        """A set in which the fold is the test split."""
+        folder = self.out / str(fold) / "set"
         folder.mkdir(parents=True, exist_ok=True)
-        marked = [replace(case, split="test" if is_in(fold, case) else "train") for case in cases]
+        marked = [replace(case, split="test" if is_in(fold, case) else "train") for case in self.cases]
         (folder / "cxr-align.json").write_bytes(cases_json(marked))
         return folder
 
@@ -113,14 +108,13 @@ class Study:
         train.fit(Plain(model) if arm == PLAIN else cxr_align.with_negatives(model), collate, shown, self.out / "trainer")
         return Scorer(model, self.processor, self.features)
 
-    def run(self, arm, fold):
-        halves = {"all": self.cases, "untuned": list(filter(is_untuned, self.cases))}
-        sets = {name: self.written(name, cases, fold) for name, cases in halves.items()}
-        if not (sets["untuned"].with_name(arm) / "results.json").exists():
-            scorer = self.trained(arm, fold, sets["all"])
-            for data in sets.values():
-                tasks = [*MIRRORED_TASKS, "zero_shot", "retrieval"]
-                cxr_align.evaluate(scorer, name=arm, data_dir=data, tasks=tasks, out=data.with_name(arm), **self.how)
+    def scored(self, arm, fold):
+        """The folder of the scores."""
+        data, out = self.written(fold), self.out / str(fold) / arm
+        if not (out / "results.json").exists():
+            tasks = [*MIRRORED_TASKS, "zero_shot", "retrieval"]
+            cxr_align.evaluate(self.trained(arm, fold, data), name=arm, data_dir=data, tasks=tasks, out=out, **self.how)
+        return out
 
 
 def shown(figures, name, sign=""):
@@ -145,14 +139,8 @@ def report(results):
 def main(data, images, out):
     warnings.simplefilter("ignore", cxr_align.CxrAlignWarning)  # of missing images and patient ids, for every fold
     study = Study(data, images, out)
-    for arm in reversed(ARMS):
-        for fold in FOLDS:
-            study.run(arm, fold)
-    for name in ("untuned", "all"):
-        runs = [out / name / str(fold) / arm for fold in FOLDS for arm in ARMS]
-        results = cxr_align.compare(runs, out / name / "pooled", pool=True)
-        print(f"\n{out / name / 'pooled'}")
-        report(results)
+    results = cxr_align.compare([study.scored(arm, fold) for fold in FOLDS for arm in ARMS], out / "pooled", pool=True)
+    report(results)
     series = {arm: model_series(arm, index) for index, arm in enumerate(ARMS)}
     groups = {task: [(series[arm], results["models"][arm][task]) for arm in ARMS] for task in MIRRORED_TASKS}
     with urlopen(chart("training", "One model, trained in four ways", groups, "Accuracy").saved) as picture:
