@@ -53,7 +53,9 @@ class Plain(torch.nn.Module):
 
     def forward(self, pixel_values, input_ids, attention_mask, text=None, labels=None, **_):
         length = attention_mask.sum(1).max()  # `text` and `labels` are named so that Trainer keeps those columns
-        return {"loss": self.model(input_ids[:, :length], pixel_values, attention_mask[:, :length], return_loss=True).loss}
+        return {
+            "loss": self.model(input_ids[:, :length], pixel_values, attention_mask[:, :length], return_loss=True).loss
+        }
 
 
 class Scorer:
@@ -79,7 +81,9 @@ class Study:
         self.cases = read_cases(cases_file(data))
         self.reports = {report.id: report for report in read_reports(cases_file(data).with_name(REPORTS_FILE))}
         self.vision, self.processor = train.pretrained()
-        stream = load_dataset("cxr_align", "reports", data_dir=data, split="train", streaming=True, resplit="100/0", **self.how)
+        stream = load_dataset(
+            "cxr_align", "reports", data_dir=data, split="train", streaming=True, resplit="100/0", **self.how
+        )
         stream = stream.map(lambda row: {"key": key_of(row["image"])})
         if not (out / "features.pt").exists():
             out.mkdir(parents=True, exist_ok=True)
@@ -105,7 +109,9 @@ class Study:
             shown = [texts[row["id"]] | {"pixel_values": row["pixel_values"]} for row in rows if row["id"] in texts]
         else:
             shown = train.weighted(rows, train.mirrored(rows, data_dir=data, **self.how) if arm == MIRRORED else [])
-        train.fit(Plain(model) if arm == PLAIN else cxr_align.with_negatives(model), collate, shown, self.out / "trainer")
+        train.fit(
+            Plain(model) if arm == PLAIN else cxr_align.with_negatives(model), collate, shown, self.out / "trainer"
+        )
         return Scorer(model, self.processor, self.features)
 
     def scored(self, arm, fold):
@@ -130,7 +136,9 @@ def report(results):
     print("| Verdict |", *(f"`{results['verdicts'][arm]['answer']}` |" for arm in ARMS))
     print("| Zero-shot AUC |", *(shown(results["zero_shot"][arm]["macro"], "auc") + " |" for arm in ARMS))
     for k in (1, 5, 10):
-        print(f"| Recall at {k} |", *(shown(results["retrieval"][arm][f"recall_at_{k}"], "recall") + " |" for arm in ARMS))
+        print(
+            f"| Recall at {k} |", *(shown(results["retrieval"][arm][f"recall_at_{k}"], "recall") + " |" for arm in ARMS)
+        )
     for task in ("pairs", "swaps"):
         leads = (shown(results["differences"][arm][PLAIN][task], "difference", "+") + " |" for arm in ARMS[1:])
         print(f"| Lead over plain, `{task}` | |", *leads)

@@ -44,7 +44,9 @@ def main(data, images, model, batch_size):
     rows = sum(len(batch["input_ids"]) for batch in torch.utils.data.DataLoader(stream, batch_size, collate_fn=collate))
     whole = time.process_time() - start
     print(f"{len(pairs):,} of {rows:,} reports got a negative.")
-    print(f"Drawing: {1000 * sum(drawing) / rows:.2f} of {1000 * whole / rows:.2f} ms a row, {sum(drawing) / whole:.1%}.")
+    print(
+        f"Drawing: {1000 * sum(drawing) / rows:.2f} of {1000 * whole / rows:.2f} ms a row, {sum(drawing) / whole:.1%}."
+    )
     for name, rule in BLIND_RULES.items():
         wins = np.mean([np.sign(rule(true) - rule(false)) / 2 + 0.5 for true, false in pairs])
         print(f"The rule {name} picks the true text in {wins:.1%}, with a tie as half.")

@@ -95,9 +95,13 @@ def untrained(vision, processor, rows):
     config = transformers.MPNetConfig(vocab_size=len(processor.tokenizer), initializer_range=0.1, **size, **dropout)
     text = transformers.MPNetModel(config)
     # Two heads start out looking at nearby words, which ties a "no" to its finding. Absolute places don't matter.
-    text.encoder.relative_attention_bias.weight.data = -(torch.arange(32.0) % 16)[:, None] * torch.tensor([1, 0.5, 0, 0])
+    text.encoder.relative_attention_bias.weight.data = -(torch.arange(32.0) % 16)[:, None] * torch.tensor(
+        [1, 0.5, 0, 0]
+    )
     text.embeddings.position_embeddings.weight.requires_grad_(False).zero_()
-    config = transformers.VisionTextDualEncoderConfig.from_vision_text_configs(vision.config, config, projection_dim=WIDTH)
+    config = transformers.VisionTextDualEncoderConfig.from_vision_text_configs(
+        vision.config, config, projection_dim=WIDTH
+    )
     model = transformers.VisionTextDualEncoderModel(config, vision, text)
     model.logit_scale.requires_grad_(False).copy_(torch.tensor(SCALE).log())
     model.vision_model = Features(abnormal(rows))

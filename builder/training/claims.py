@@ -90,7 +90,7 @@ def _allowed(said: Observation, lexicon: Lexicon) -> Iterator[_Claim]:
 
     def is_akin(other: Entry) -> bool:
         if other.label and other.label != "Support Devices":
-            return other.label in suggested or (other.region == "lung" and "Lung Opacity" == said.finding)
+            return other.label in suggested or (other.region == "lung" and said.finding == "Lung Opacity")
         return other.name == said.concept or other.region == said.region or bool(suggested & suggested_by(other))
 
     akin = [name for name, other in lexicon.concepts.items() if is_akin(other)]

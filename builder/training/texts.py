@@ -46,7 +46,9 @@ class TextMaker:
         shown = [self._excerpt(report, draws) for report in reports]
         negatives = balanced_negatives(shown, reports, self.templates, self.lexicon, draws)
         return [
-            Texts(joined(true), joined(false or true), true, false or true, report) if report else self._given(text, text)
+            Texts(joined(true), joined(false or true), true, false or true, report)
+            if report
+            else self._given(text, text)
             for text, report, true, false in zip(texts, reports, shown, negatives, strict=True)
         ]
 

@@ -37,7 +37,9 @@ def generated(count, resplit="100/0"):
     """An image is dark with cardiomegaly, bright with an effusion, and grey with neither."""
     for n in range(count):
         write_image(f"images/{n}.png", grey=(0, 200, 100)[n % 3] + n // 3)
-    reports = [{"id": str(n), "report": REPORTS[n % 3], "image": f"{n}.png", "patient_id": f"p{n}"} for n in range(count)]
+    reports = [
+        {"id": str(n), "report": REPORTS[n % 3], "image": f"{n}.png", "patient_id": f"p{n}"} for n in range(count)
+    ]
     generate(reports, "my-set", keep_all=True, resplit=resplit)
     for image in Path("images").iterdir():
         image.rename(Path("my-set", image.name))

@@ -37,7 +37,7 @@ FINDINGS = {
 NORMAL = {
     "The lungs are clear.": LUNG,
     "bones are intact.": {"Fracture"},
-    "The pleural spaces are clear.": {"Pleural Effusion"},
+    "The pleural spaces are clear.": {"Pleural Effusion", "Pleural Other", "Pneumothorax"},
     "The pleural surfaces are normal.": {"Pleural Effusion", "Pleural Other", "Pneumothorax"},
 }
 
@@ -70,6 +70,8 @@ def faults(report, false):
     denied = {each.finding for each in reading.observations if each.status == "absent" and not each.is_narrowed}
     ruled_out = {name for name, label in truth.labels.items() if label == 0}
     ruled_out |= {name for words, names in NORMAL.items() if words in report for name in names}
+    if "interstitial opacity" in false and "interstitial prominence" in report.lower():
+        denied.add("Lung Opacity")
     denied |= {name for words, names in NORMAL.items() if words in false for name in names}
     is_false = any(truth.labels.get(name) == 1 for name in denied) or any(said[name] == 1 for name in ruled_out)
     new = set(split_sentences(false)) - set(split_sentences(report))
@@ -103,7 +105,11 @@ def denials(text):
 @pytest.mark.parametrize(
     ("text", "gone", "new"),
     [
-        ("Mild cardiomegaly. No pneumothorax is seen.", "Mild cardiomegaly.", "(?i)no cardiomegaly|normal|unremarkable"),
+        (
+            "Mild cardiomegaly. No pneumothorax is seen.",
+            "Mild cardiomegaly.",
+            "(?i)no cardiomegaly|normal|unremarkable",
+        ),
         ("Lung opacity. Left rib fracture.", "Left rib fracture.", "(?i)no .*fracture"),
         ("Right lung mass. No pulmonary nodule is seen.", "Right lung mass.", "(?i)no .*lung mass"),
         ("Scoliosis. There is no pneumothorax.", "There is no pneumothorax.", "(?i)^(?!.*\\bno\\b).*pneumothora"),
