@@ -35,7 +35,8 @@ def hard_negative(
     report = (is_readable and changeable(text, known, voice)) or []
     changer = Changer([report], voice, known, draws)
     changed = list(chain(changer.denying(report), changer.affirming(report, report)))
-    return joined(max(changed, key=len)) if changed else None
+    longest = max(changed, key=len, default=None)
+    return joined(longest) if longest else None
 
 
 def balanced_negatives(

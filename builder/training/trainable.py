@@ -27,7 +27,8 @@ def with_negatives(model: Any) -> Any:
             f"with_negatives needs a transformers model that encodes images and texts, not a {type(model).__name__}. "
             "Call it on AutoModel.from_pretrained(name), before accelerate or DistributedDataParallel wraps that."
         )
-    twin: Any = object.__new__(_class_like(type(model)))
+    plain: type = type(model)
+    twin: Any = object.__new__(_class_like(plain))
     vars(twin).update(vars(model), _plain=model)  # the same dicts of layers and weights
     vars(twin).pop("forward", None)  # a patch on the instance would hide ours
     return twin
@@ -41,12 +42,13 @@ class _WithNegatives:
     accepts_loss_kwargs = False  # the loss is a mean, which Trainer must divide when it accumulates gradients
 
     def forward(self, **batch: Any) -> Any:
-        from transformers.utils import ModelOutput
+        from transformers.utils.generic import ModelOutput
 
         from .loss import loss_on
 
         forward = super().forward  # type: ignore[misc]
-        return ModelOutput(loss_on(batch, forward, reads_padding="siglip" in self.config.model_type))
+        output = loss_on(batch, forward, reads_padding="siglip" in self.config.model_type)
+        return ModelOutput(output)  # type: ignore[no-untyped-call]
 
     # Trainer drops the columns that `forward` doesn't name, before the Collator gets to see them.
     forward.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
