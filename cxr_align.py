@@ -28,6 +28,7 @@ from cxr_align.builder.generation.generate import generate
 from cxr_align.builder.generation.label_table import label
 from cxr_align.builder.generation.readings import read_reports
 from cxr_align.builder.generation.run import negate
+from cxr_align.builder.labelers.llm.trial import try_llm
 from cxr_align.builder.loading import rows
 from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.configs import CONFIGS, VERSION
@@ -72,6 +73,7 @@ __all__ = [
     "record_patients",
     "review",
     "review_agreement",
+    "try_llm",
     "urls",
     "with_negatives",
 ]

@@ -11,7 +11,7 @@ from typing import NoReturn
 from .. import __version__
 from ..core.errors import CxrAlignError, CxrAlignWarning
 from ..files.reading import within_memory
-from . import check, evaluate, export, generate, publish, review
+from . import check, evaluate, export, generate, llm, publish, review
 from .shared import note
 
 
@@ -44,6 +44,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="cxr-align", description="Does a chest X-ray model understand 'no'?")
     parser.add_argument("--version", action="version", version=f"cxr-align {__version__}")
     commands = parser.add_subparsers(required=True, title="commands")
-    for module in (generate, check, review, evaluate, export, publish):
+    for module in (generate, llm, check, review, evaluate, export, publish):
         module.add(commands)
     return parser

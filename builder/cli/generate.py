@@ -9,6 +9,7 @@ from ..demo import PICTURE_FILE, demo
 from ..generation.generate import Generated, generate
 from ..generation.label_table import label
 from ..generation.readings import read_reports
+from .llm import add_llm_options, print_llm_reading
 from .shared import Commands, print_counts
 
 _LABELERS = "rules (default), chexbert[:PATH] or a label table"
@@ -55,6 +56,7 @@ def _add_report_options(command: argparse.ArgumentParser) -> None:
         command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}")
     command.add_argument("--split", metavar="NAME", help="keep only train, validation or test")
     command.add_argument("--split-table", metavar="FILE", help="MIMIC's split table; default: the one near REPORTS")
+    add_llm_options(command)
 
 
 def _demo(out: str) -> int:
@@ -83,6 +85,7 @@ def _read(reports: str, out: str, **options: Any) -> int:
     print(f"Standardised {count(result.standardised, 'report')}.")
     print_counts("Withheld", result.withheld)
     print_counts("Commonest unknown words (add them with --lexicon)", dict(list(result.unknown.items())[:_WORDS_SHOWN]))
+    print_llm_reading(result.llm)
     return 0
 
 
@@ -90,6 +93,7 @@ def _label(reports: str, out: str, **options: Any) -> int:
     result = label(reports, out, **options)
     print(f"Read {count(result.read, 'report')} and wrote {count(result.rows, 'row')} to {result.file}")
     print_counts("Positive", result.positive)
+    print_llm_reading(result.llm)
     return 0
 
 
@@ -99,3 +103,4 @@ def _print_generated(result: Generated) -> None:
         print(f"Wrote {count(result.reports, 'standardised report')} to reports.jsonl")
     print_counts("Chosen findings", result.findings)
     print_counts("Left out (see excluded.csv)", result.excluded)
+    print_llm_reading(result.llm)

@@ -15,8 +15,10 @@ from ..files.paths import PathLike, as_path, optional_path
 from ..files.reports_file import reports_jsonl
 from ..files.sets import Exclusion, own_provenance, set_files, write_set
 from ..labelers import Labeler, RuleLabeler, labeler_named
+from ..labelers.llm import REQUESTS, TIMEOUT, LanguageModel, LlmReading, language_model
 from ..sources import Columns, Reports, Source, read_source
 from ..text.lexicon import lexicon_named
+from ..text.reader import Clause
 from ..text.reconcile import FOREIGN
 from ..text.templates import templates_named
 from .readings import warn_of_foreign
@@ -34,6 +36,7 @@ class Generated:
     findings: dict[str, int]  # cases by chosen finding
     excluded: dict[str, int]  # reports by reason
     reports: int = 0  # in reports.jsonl, with `keep_all`
+    llm: LlmReading | None = None
 
 
 def generate(
@@ -55,6 +58,12 @@ def generate(
     metadata: PathLike | None = None,
     split_table: PathLike | None = None,
     split: str | None = None,
+    llm: str | None = None,
+    llm_model: str | None = None,
+    llm_allow_remote: bool = False,
+    llm_cache: PathLike | None = None,
+    llm_requests: int = REQUESTS,
+    llm_timeout: int = TIMEOUT,
 ) -> Generated:
     """Make a set from MIMIC-CXR's reports, Open-I's or a table, and write it to the folder `out`.
 
@@ -65,6 +74,9 @@ def generate(
     normal ones too, for the `reports` config. `resplit`, such as `"80/10/10"`, stores splits by patient in the set.
     A table's columns default to `id`, `report`, `image` and `patient_id`. `metadata` and `split_table` are MIMIC's
     tables, where they don't lie beside the reports. `split` keeps one split.
+    `llm`, an OpenAI-compatible server's URL, and `llm_model` name a language model for the clauses that the rules
+    can't read. A host other than loopback needs `llm_allow_remote`. `llm_cache` is the file of its answers, which
+    holds report text. `llm_requests` run side by side, and each may take `llm_timeout` seconds.
     """
     if source is not None and not (isinstance(source, str) and source.strip()):
         raise CxrAlignError(f"source must be a name, such as 'my-hospital', not {source!r}.")
@@ -76,15 +88,17 @@ def generate(
     negations, known = templates_named(templates), lexicon_named(lexicon)
     shares = None if resplit is None else parse_shares(resplit)
     with Workers(workers) as pool:
+        model = language_model(llm, llm_model, llm_allow_remote, llm_cache, llm_requests, llm_timeout, folder)
         labelling = labeler_named(labeler)
         found = read_source(reports, columns, split=split, need_images=True, **tables)
         options: dict[str, object] = {f"{name}_column": column for name, column in vars(columns).items() if column}
         options |= {"split": name} if (name := split_named(split or "", "--split")) else {}
         added = {"lexicon": next(iter(known.inputs), None), "keep_all": bool(keep_all), "resplit": resplit}
         options |= {name: value for name, value in added.items() if value}
+        options |= model.record if model else {}
         found = replace(found, name=source or found.name)
         recipe = Recipe(found.name, seed, negations, known, bool(keep_all))
-        files, summary = build_set(found, folder, recipe, labelling, pool, options, shares)
+        files, summary = build_set(found, folder, recipe, labelling, pool, options, shares, model)
     write_set(folder, files)
     return summary
 
@@ -97,9 +111,11 @@ def build_set(
     workers: Workers,
     options: Mapping[str, object],
     shares: Shares | None = None,
+    model: LanguageModel | None = None,
 ) -> tuple[dict[str, bytes], Generated]:
     """The set's files by name, not yet written."""
-    outcomes = list(_outcomes(recipe, source.reports, labeler, workers))
+    reread, by_model = model.reread(source.reports, recipe.lexicon, only_whole=True) if model else ({}, None)
+    outcomes = list(_outcomes(recipe, source.reports, labeler, workers, reread))
     workers.close()  # their memory is free for writing
     cases = [case for case, _ in outcomes if isinstance(case, Case)]
     exclusions = [case for case, _ in outcomes if isinstance(case, Exclusion)]
@@ -125,7 +141,7 @@ def build_set(
     }
     files = set_files(cases, exclusions, origin, reports_jsonl(labelled) if recipe.keeps_all else None)
     findings = dict(Counter(case.chosen for case in cases).most_common())
-    return files, Generated(folder, len(outcomes), len(cases), findings, reasons, len(labelled))
+    return files, Generated(folder, len(outcomes), len(cases), findings, reasons, len(labelled), by_model)
 
 
 def _joined(inputs: Mapping[str, str], **others: Mapping[str, str]) -> dict[str, str]:
@@ -136,17 +152,23 @@ def _joined(inputs: Mapping[str, str], **others: Mapping[str, str]) -> dict[str,
     return joined
 
 
-def _outcomes(recipe: Recipe, reports: Sequence[Report], labeler: Labeler, workers: Workers) -> Iterator[Outcome]:
+def _outcomes(
+    recipe: Recipe,
+    reports: Sequence[Report],
+    labeler: Labeler,
+    workers: Workers,
+    reread: Mapping[str, Sequence[Clause]],
+) -> Iterator[Outcome]:
     usable = [report for report in reports if not report.unusable]
-    done: Iterator[Outcome]
-    if isinstance(labeler, RuleLabeler):  # the pipeline reads these labels anyway
-        done = workers.map(partial(run, recipe), usable, len(usable))
-    else:
-        labelled: Iterable[tuple[Report, Labels | None]] = zip(usable, labeler(usable), strict=True)
-        done = workers.map(partial(_run_labelled, recipe), labelled, len(usable))
+    is_rules = isinstance(labeler, RuleLabeler)  # the pipeline reads these labels anyway
+    labels: Iterable[Labels | None] = [None] * len(usable) if is_rules else labeler(usable)
+    jobs = ((report, own, reread.get(report.id)) for report, own in zip(usable, labels, strict=True))
+    done = workers.map(partial(_run, recipe, is_rules), jobs, len(usable))
     return (Outcome(Exclusion(report.id, report.unusable)) if report.unusable else next(done) for report in reports)
 
 
-def _run_labelled(recipe: Recipe, labelled: tuple[Report, Labels | None]) -> Outcome:
-    report, labels = labelled
-    return Outcome(Exclusion(report.id, "not in the label table")) if labels is None else run(recipe, report, labels)
+def _run(recipe: Recipe, is_rules: bool, job: tuple[Report, Labels | None, Sequence[Clause] | None]) -> Outcome:
+    report, labels, clauses = job
+    if labels is None and not is_rules:
+        return Outcome(Exclusion(report.id, "not in the label table"))
+    return run(recipe, report, labels, clauses)

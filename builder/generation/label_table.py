@@ -14,6 +14,7 @@ from ..files.paths import PathLike, as_path, optional_path
 from ..files.tables import csv_bytes, has_header
 from ..files.writing import write_file
 from ..labelers import RuleLabeler, labeler_named
+from ..labelers.llm import REQUESTS, TIMEOUT, LlmReading, language_model
 from ..sources import Columns, Reports
 from ..text.lexicon import lexicon_named
 from ..text.reader import LABEL_OF, Clause, Withheld, is_foreign, labels_in
@@ -32,6 +33,7 @@ class Labelled:
     read: int
     rows: int  # fewer than were read only when one split is kept
     positive: dict[str, int]  # reports by finding
+    llm: LlmReading | None = None
 
 
 def label(
@@ -47,6 +49,12 @@ def label(
     patient_column: str | None = None,
     split_table: PathLike | None = None,
     split: str | None = None,
+    llm: str | None = None,
+    llm_model: str | None = None,
+    llm_allow_remote: bool = False,
+    llm_cache: PathLike | None = None,
+    llm_requests: int = REQUESTS,
+    llm_timeout: int = TIMEOUT,
 ) -> Labelled:
     """Write a CSV of `id` and CheXpert's 14 labels to `out`: 1, 0, -1 (uncertain) or empty (unmentioned).
 
@@ -60,11 +68,15 @@ def label(
         _require_replaceable(spans_file, _MENTIONS_HEADER)
         if spans_file == file or not isinstance(labelling, RuleLabeler):
             raise CxrAlignError("--mentions needs the rules labeler, and a file other than --out.")
+    if llm is not None and not isinstance(labelling, RuleLabeler):
+        raise CxrAlignError("--llm needs the rules labeler here: the model reads only what the rules can't.")
+    model = language_model(llm, llm_model, llm_allow_remote, llm_cache, llm_requests, llm_timeout, file)
     kept, read = reports_in(reports, Columns(id_column, text_column, image_column, patient_column), split_table, split)
+    reread, by_model = model.reread(kept, known) if model else ({}, None)
     rows: dict[str, Labels | None] = dict.fromkeys(report.id for report in kept)
     spans: list[Sequence[str]] = [_MENTIONS_HEADER]
     readable, foreign = [], []
-    for report, clauses in clauses_by_report(kept, known):
+    for report, clauses in clauses_by_report(kept, known, reread):
         if isinstance(clauses, Withheld):
             continue
         readable.append(report)
@@ -83,7 +95,7 @@ def label(
     positive = Counter(
         name for labels in rows.values() for name, status in (labels or {}).items() if status is Status.POSITIVE
     )
-    return Labelled(file, read, len(kept), dict(positive.most_common()))
+    return Labelled(file, read, len(kept), dict(positive.most_common()), by_model)
 
 
 def _warn_of_too_long(ids: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 import json
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from ..core.reports import Report
 from ..files.ours import require_own_file
 from ..files.paths import PathLike, as_path, optional_path
 from ..files.writing import write_file
+from ..labelers.llm import READER, REQUESTS, TIMEOUT, LlmReading, language_model
 from ..sources import Columns, Reports, read_source
 from ..text.lexicon import Lexicon, lexicon_named
 from ..text.reader import Clause, Withheld, clauses_of
@@ -34,6 +35,7 @@ class Readings:
     understood: int
     withheld: dict[str, int]  # reports by reason
     unknown: dict[str, int]  # commonest first
+    llm: LlmReading | None = None
 
 
 def read_reports(
@@ -47,18 +49,26 @@ def read_reports(
     patient_column: str | None = None,
     split_table: PathLike | None = None,
     split: str | None = None,
+    llm: str | None = None,
+    llm_model: str | None = None,
+    llm_allow_remote: bool = False,
+    llm_cache: PathLike | None = None,
+    llm_requests: int = REQUESTS,
+    llm_timeout: int = TIMEOUT,
 ) -> Readings:
     """Write each report's `id` and its reading to `out`, as JSON Lines. The arguments are those of `generate`."""
     file, known = as_path("out", out), lexicon_named(lexicon)
     require_own_file(
         file, "a file that `read` wrote", lambda opening: opening.removeprefix(BOM_UTF8).startswith(_OPENING)
     )
+    model = language_model(llm, llm_model, llm_allow_remote, llm_cache, llm_requests, llm_timeout, file)
     kept, read = reports_in(reports, Columns(id_column, text_column, image_column, patient_column), split_table, split)
+    reread, by_model = model.reread(kept, known) if model else ({}, None)
     lines: list[str] = []
     reasons: dict[str, str] = {}
     unknown: Counter[str] = Counter()
     clauses_read = understood = 0
-    for report, clauses in clauses_by_report(kept, known):
+    for report, clauses in clauses_by_report(kept, known, reread):
         if isinstance(clauses, Withheld):
             reading = unreadable(report.text, clauses)
         else:
@@ -68,12 +78,12 @@ def read_reports(
             clauses_read, understood = clauses_read + len(clauses), understood + len(clauses) - len(unread)
         if reading.withheld:
             reasons[report.id] = reading.withheld
-        lines.append(_line(report, reading))
+        lines.append(_line(report, reading, READER if report.id in reread else None))
     warn_of_foreign([name for name, reason in reasons.items() if reason == FOREIGN])
     write_file(file, "".join(lines).encode(), may_be_edited=True)
     withheld = dict(Counter(reasons.values()).most_common())
     return Readings(
-        file, read, len(kept) - len(reasons), clauses_read, understood, withheld, dict(unknown.most_common())
+        file, read, len(kept) - len(reasons), clauses_read, understood, withheld, dict(unknown.most_common()), by_model
     )
 
 
@@ -89,11 +99,13 @@ def reports_in(
     return kept, len(found.reports)
 
 
-def clauses_by_report(reports: Sequence[Report], lexicon: Lexicon) -> Iterator[tuple[Report, list[Clause] | Withheld]]:
-    """With the reason in place of the clauses, for a report that is past a limit."""
+def clauses_by_report(
+    reports: Sequence[Report], lexicon: Lexicon, reread: Mapping[str, list[Clause]]
+) -> Iterator[tuple[Report, list[Clause] | Withheld]]:
+    """With the reason in place of the clauses, for a report that is past a limit. `reread` are a language model's."""
     for report in bar("Reading", "reports", reports):
         try:
-            yield report, clauses_of(report.text, lexicon)
+            yield report, reread.get(report.id) or clauses_of(report.text, lexicon)
         except Withheld as reason:
             yield report, reason
 
@@ -106,7 +118,7 @@ def warn_of_foreign(ids: Sequence[str]) -> None:
         )
 
 
-def _line(report: Report, reading: Reading) -> str:
+def _line(report: Report, reading: Reading, reader: str | None) -> str:
     observations = [each._asdict() for each in reading.observations]
     row = {"readings_version": FORMAT_VERSION, "id": report.id, **vars(reading), "observations": observations}
-    return json.dumps(row) + "\n"
+    return json.dumps(row | {"reader": reader}) + "\n"

@@ -1,0 +1,165 @@
+"""A model's replies, checked. Each observation that comes out is made of the lexicon's words, never of the reply's."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ...text.implications import can_meet, denied_by, implied_by
+from ...text.lexicon import Lexicon
+from ...text.observations import Observation, Status
+from ...text.roles import SIDE
+from ...text.terms import terms_of
+from ...text.wording import named
+from .passages import Mention, Passage, Unread
+from .questions import ANSWER_OF, SIDES, STATUSES, Question, confirming, control, observing
+from .server import Reply
+
+NO_REPLY = "the server failed on a question"
+CUT_OFF = "a reply was cut off"
+MALFORMED = "a reply was malformed"
+NO_CONCEPT = "a concept is not in the lexicon"
+NO_QUOTE = "a quote is not in the clause"
+UNSUPPORTED = "a quote doesn't support its concept"
+LEFT_OUT = "a finding was left out"
+NO_STATUS = "the clause doesn't support a status"
+NO_DETAIL = "a side or size is not the clause's"
+UNWRITABLE = "a finding can't be restated faithfully"
+DISAGREES = "the second question disagrees"
+FAILS_CONTROL = "the model got a made-up text wrong"
+OVERRULES = "it goes against another clause"
+
+_FIELDS = {"concept", "quote", "status", "side", "size"}
+
+
+def first_question(passage: Passage) -> Question:
+    return observing(_spaced(passage.text), [each.guess.concept for each in passage.mentions], passage.sizes)
+
+
+def observations_in(reply: Reply | None, passage: Passage, lexicon: Lexicon) -> tuple[Observation, ...]:
+    """One for each mention, in the text's order. Raises `Unread`."""
+    answers = _field(reply, "observations")
+    if not (isinstance(answers, list) and all(map(_is_well_formed, answers))):
+        raise Unread(MALFORMED)
+    waiting = list(passage.mentions)
+    found = []
+    for answer in answers:
+        mention = _mention_for(answer, waiting, passage.text, lexicon)
+        waiting.remove(mention)
+        found.append(_observation(answer, mention, passage, lexicon))
+    if waiting:
+        raise Unread(LEFT_OUT)
+    return tuple(sorted(found, key=lambda each: (each.span, each.side or "")))
+
+
+def second_questions(
+    observations: Iterable[Observation], passage: Passage, lexicon: Lexicon
+) -> Iterator[tuple[Question, Status]]:
+    """Each finding as it would be written, and the status that the reply must give it."""
+    for each in observations:
+        yield confirming(_spaced(passage.text), _phrase(each, lexicon)), each.status
+
+
+def controls(observations: Iterable[Observation]) -> Iterator[tuple[Question, Status]]:
+    """The same question where the answer must be another, since agreeing with oneself is easy."""
+    for each in observations:
+        other: Status = "present" if each.status == "absent" else "absent"
+        yield control(each.concept, other), other
+
+
+def says(reply: Reply | None, status: Status) -> bool:
+    answer = _field(reply, "answer")
+    if answer not in ANSWER_OF.values():
+        raise Unread(MALFORMED)
+    return bool(answer == ANSWER_OF[status])
+
+
+def clashes(first: Observation, second: Observation, lexicon: Lexicon) -> bool:
+    """Whether, in one account of the image, one would change the other or push it out."""
+    if not can_meet(first, second):
+        return False
+    if (first.status == "absent") == (second.status == "absent"):
+        is_resized = first.region == "heart" and first.size and second.size and first.size != second.size
+        return first.concept == second.concept and bool(first.status != second.status or is_resized)
+    denial, found = (first, second) if first.status == "absent" else (second, first)
+    if (denial.size and denial.size != found.size) or not set(denial.looks) <= set(found.looks):
+        return False
+    if denial.concept == found.concept:
+        return True
+    is_broad = denial.is_normality or denial.concept == "lung opacity" or denial.finding == found.finding
+    implied = implied_by(lexicon.concepts[found.concept])
+    return is_broad and denial.scope != "otherwise" and bool(denied_by(denial, lexicon) & implied)
+
+
+def _field(reply: Reply | None, name: str) -> Any:
+    if reply is None:
+        raise Unread(NO_REPLY)
+    if reply.is_cut_off:
+        raise Unread(CUT_OFF)
+    try:
+        return json.loads(reply.text)[name]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise Unread(MALFORMED) from None
+
+
+def _is_well_formed(answer: Any) -> bool:
+    return (
+        isinstance(answer, dict)
+        and answer.keys() == _FIELDS
+        and isinstance(answer["concept"], str)
+        and isinstance(answer["quote"], str)
+        and answer["status"] in STATUSES
+        and answer["side"] in (*SIDES, None)
+    )
+
+
+def _mention_for(answer: dict[str, Any], waiting: list[Mention], text: str, lexicon: Lexicon) -> Mention:
+    """Its word, read in the whole clause, must be in the quote. So "effusion" can't be cut from a pericardial one."""
+    if answer["concept"] not in lexicon.concepts:
+        raise Unread(NO_CONCEPT)
+    words = answer["quote"].split()
+    pattern = r"\s+".join(map(re.escape, words))
+    spans = [found.span() for found in re.finditer(pattern, text, re.IGNORECASE)] if words else []
+    if not spans:
+        raise Unread(NO_QUOTE)
+    supported = [
+        mention
+        for mention in waiting
+        if mention.guess.concept == answer["concept"]
+        and any(start < mention.guess.span[1] <= end for start, end in spans)
+    ]
+    if not supported:
+        raise Unread(UNSUPPORTED)
+    return max(supported, key=lambda mention: mention.guess.side == answer["side"])
+
+
+def _observation(answer: dict[str, Any], mention: Mention, passage: Passage, lexicon: Lexicon) -> Observation:
+    """A side or a size is written only where the model and the grammar both tie it to the finding."""
+    guess, status = mention.guess, answer["status"]
+    if status not in mention.statuses:
+        raise Unread(NO_STATUS)
+    sides = {term.entry.name for term in terms_of(passage.text, lexicon).terms if term.role == SIDE}
+    sides |= {each.guess.side for each in passage.mentions if each.guess.side}
+    if answer["side"] not in ((guess.side,) if guess.side else (None, *sides)):
+        raise Unread(NO_DETAIL)
+    if answer["size"] not in (None, *passage.sizes):
+        raise Unread(NO_DETAIL)
+    if status == "absent":  # never written, since an unknown word may narrow it: "no drainable effusion"
+        is_as_guessed = guess.status == "absent"
+        size, looks = (guess.size, guess.looks) if is_as_guessed else (None, ())
+        return guess._replace(status=status, size=size, looks=looks, hedge=None, scope="unstated", explains=None)
+    hedge = guess.hedge if status == guess.status else "possible"
+    size = guess.size if answer["size"] == guess.size else None
+    found = guess._replace(status=status, size=size, hedge=hedge, scope="", is_normality=False)
+    if named(found, lexicon) is None:
+        raise Unread(UNWRITABLE)
+    return found
+
+
+def _phrase(observation: Observation, lexicon: Lexicon) -> str:
+    affirmed = observation._replace(status="present", hedge=None)
+    return named(affirmed, lexicon) or observation.concept
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
