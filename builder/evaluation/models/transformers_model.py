@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _REMEDY = (
     "Name a folder that save_pretrained wrote for both the model and its processor, or a Hub model that you can "
-    "reach (a gated one needs `hf auth login`). An open_clip model is named hf-hub:org/name."
+    "reach (a gated one needs `hf auth login`). An open_clip model is named hf-hub:org/name, and one that has no "
+    "processor needs a scorer of your own."
 )
 _LIVE_REMEDY = "Give (model, processor): a transformers model, and what AutoProcessor.from_pretrained gives for it."
 _GENERATIVE_CLASSES = ("AutoModelForImageTextToText", "AutoModelForCausalLM")  # as code of a model's own may map them

@@ -1,11 +1,14 @@
 """Image-text-to-text models, held to a plain loop: small ones of several architectures, and the real SmolVLM."""
 
+import json
 import random
+import sys
 from pathlib import Path
 
 import chat_models
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from chat_models import built, gemma3, idefics3, llava, plain_loop
@@ -86,6 +89,28 @@ def test_a_folder_is_evaluated_and_the_prompt_recorded(cases):
 
     Path("model/chat_template.jinja").write_text(chat_models.template("Look: <start_of_image>"))
     assert scorer_of("model").about["revision"] != about["revision"]
+
+
+def test_code_of_its_own_is_scored_if_it_has_a_processor(cases, monkeypatch, tmp_path):
+    monkeypatch.setattr(transformers.dynamic_module_utils, "HF_MODULES_CACHE", str(tmp_path / "modules"))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    model, processor = built(llava)
+    for part in (model, processor):
+        part.save_pretrained("model")
+    Path("model/chat.py").write_text(
+        "import transformers\n"
+        "class Config(transformers.LlavaConfig):\n    model_type = 'chat'\n"
+        "class Model(transformers.LlavaForConditionalGeneration):\n    config_class = Config\n"
+    )
+    own = {"model_type": "chat", "auto_map": {"AutoConfig": "chat.Config", "AutoModelForCausalLM": "chat.Model"}}
+    Path("model/config.json").write_text(json.dumps(model.config.to_dict() | own))
+    safetensors.torch.save_model(model, "model/model.safetensors")  # under the names that its own code gives them
+    expected = plain_loop(model, processor, PROMPT)(noise(1), TEXTS[0])
+    assert scores(scorer_of("model", trust_remote_code=True), noise(1))[0] == pytest.approx(expected, abs=1e-4)
+
+    Path("model/processor_config.json").unlink()
+    with pytest.raises(CxrAlignError, match="a scorer of your own"):
+        scorer_of("model", trust_remote_code=True)
 
 
 def test_the_order_of_the_texts_changes_no_score():
