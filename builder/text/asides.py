@@ -39,15 +39,22 @@ def parted(terms: list[Term]) -> Parted:
     # After a finding, a history may be a list that the finding belongs to, and "if" may be its condition.
     is_own_phrase = terms[cut].start == terms[at].start or terms[cut].role == r.MEANS
     is_condition = "condition" in terms[at].entry.flags and aside.count(r.ADVICE) == 1
-    return Parted(before, presupposed, not (is_condition or (is_history and not is_own_phrase) or _doubts(terms[cut:])))
+    is_answer = aside.startswith(r.COLON) or (r.NO in roles[cut:at] and r.EXAM not in aside)  # "Effusion: not assessed"
+    changes_it = is_condition or is_answer or (is_history and not is_own_phrase) or _doubts(terms[cut:])
+    return Parted(before, presupposed, not changes_it)
 
 
 def _presupposed(terms: list[Term], roles: str, start: int) -> list[Term]:
     return [
         terms[found.end() - 1]
         for found in _KNOWN_TO_BE_THERE.finditer(roles, start)
-        if found[0][0] != r.ARTICLE or "definite" in terms[found.start()].entry.flags
+        if _is_particular(terms[found.start()], terms[found.start() - 1])
     ]
+
+
+def _is_particular(first: Term, before: Term) -> bool:
+    """ "The effusion" and "left effusion" are. So is "small effusion", unless it is being looked for."""
+    return "definite" in first.entry.flags or first.role == r.SIDE or (first.role == r.SIZE and before.entry.name != "for")
 
 
 def _only_silent(terms: list[Term]) -> bool:

@@ -127,6 +127,7 @@ def _follow(phrase: Phrase, before: Phrase, lexicon: Lexicon) -> bool:
         )
         is_part = is_part or (phrase.link == r.COLON and not before.has(r.SIDE)) or phrase.roles[0] in r.VERB + r.IT
     if is_part:
+        before.is_unclear |= phrase.link == r.BUT and before.has(r.NO + r.GONE)  # "not on the left, but on the right"
         before.retell(before.terms + phrase.terms)
         before.is_unclear |= phrase.is_unclear or (phrase.has(r.NO + r.GONE) and phrase.link != r.COLON)
         return True

@@ -55,6 +55,7 @@ def parsed(clause: str, lexicon: Lexicon) -> Parse:
     observations = observed(claims_of(phrases, lexicon), lexicon)
     is_bare = not (_NAMES_ITS_SUBJECT.match(roles) or (terms and terms[0].entry is ANOTHER_EXAM))
     says_no_more = bool(_TAKES_BACK.search(roles.partition(r.MEANS)[0] if r.FINDING in roles else roles))
+    says_no_more |= r.FINDING not in roles and any(term.entry.one("alone") == "calcification" for term in terms)
     refers_back = is_bare and says_no_more and not (not has_strays and _is_reading(roles))
     is_unclear = any(phrase.is_unclear or _ends_in_a_removed_word(phrase) for phrase in phrases)
     is_cut_off = roles.endswith(_NEEDS_MORE) and len(clause) - terms[-1].end < 2
@@ -68,7 +69,7 @@ def parsed(clause: str, lexicon: Lexicon) -> Parse:
         is_understood,
         not is_understood and _bears(all_terms if not is_clear else terms, observations, lexicon),
         refers_back,
-        _governs(roles, is_heading, is_foreign=has_strays or len(terms) < len(whole)),
+        _governs(roles, is_heading, is_foreign=has_strays or len(terms) < len(whole), is_open=clause[-1:].isalpha()),
         is_heading,
         is_bare,
         taken - {"Support Devices"},
@@ -150,10 +151,11 @@ def _label_of(named: Entry, lexicon: Lexicon) -> str | None:
     return lexicon.concepts[usual].label if usual else named.label
 
 
-def _governs(roles: str, is_heading: bool, is_foreign: bool) -> Status | None:
+def _governs(roles: str, is_heading: bool, is_foreign: bool, is_open: bool) -> Status | None:
     """A heading that we can't read may say anything of its items, so it leaves them uncertain."""
     if left_open := _LEFT_OPEN.search(roles):
         is_cut_off = roles.endswith(r.MEANS) or not roles.strip(r.NO + r.HEDGE + r.THERE + r.VERB + r.EXAM)
+        is_cut_off = is_cut_off or (is_open and roles.endswith((r.LOOK, r.SIZE, r.ARTICLE, r.SIDE, r.PREPOSITION)))
         if is_cut_off or (is_heading and r.FINDING not in roles[: left_open.start()]):
             return "absent" if r.NO in roles else "uncertain"
     return "uncertain" if is_heading and is_foreign else None

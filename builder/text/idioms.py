@@ -15,6 +15,7 @@ FORMER, OF_ANOTHER_DAY = Entry(r.PAST, "former"), Entry(r.PAST, "of another day"
 _POSSIBLE, _PROBABLE, _DOUBT = Entry(r.HEDGE, "possible"), Entry(r.HEDGE, "probable"), Entry(r.DOUBT, "doubt")
 ANOTHER_EXAM = Entry(r.DOUBT, "another exam", frozenset({"technical"}))
 _THIS_EXAM, _NEW = Entry(r.EXAM, "exam"), Entry(r.NEW, "new")
+LATE = "late"  # the form of a hedge that is about the finding before it: "cannot be excluded"
 _NEW_SINCE = r.REMOVED + r.PREPOSITION  # "___ from the prior study"
 _JOINTS = {"x": "x", "by": "x", "-": "to", "\u2013": "to", "to": "to"}  # between the numbers of a size
 
@@ -23,6 +24,7 @@ _AFTER_A_SUBJECT = shape("[finding it] (?:.* comma | [^links means]* (?<![prepos
 _READING = shape("preposition? [verb article size look zone side site course]* finding")
 _ONLY_A_LOOK = shape("look+ (?:[links] | $)")
 _FINDING_NEXT = shape("preposition [article size look zone side site past]* finding")
+_GOES_LATER = shape("[^links]* gone")
 _FINDING_LAST = shape("finding [^links]* $")
 
 
@@ -75,7 +77,7 @@ def _measurement(terms: list[Term], found: Match[str]) -> list[Term]:
 @_idiom(r.SIZE + r.ZONE, "size [preposition or comma] size | zone preposition zone")
 def _range(terms: list[Term], found: Match[str]) -> list[Term]:
     first, joint, last = run = _run(terms, found)
-    if joint.entry.name not in ("to", "-", "or") or "measured" in first.entry.flags | last.entry.flags:
+    if joint.entry.name not in (*_JOINTS, "or") or "measured" in first.entry.flags | last.entry.flags:
         return run
     name = " to ".join(dict.fromkeys((first.entry.name, last.entry.name)))
     return _one(Entry(first.role, name, first.entry.flags & last.entry.flags), run, last.form)
@@ -93,9 +95,14 @@ def _exclusion(terms: list[Term], found: Match[str]) -> list[Term]:
     """It is denied if it "is ruled out", and hedged if it can't be. A bare "rule out" is a request."""
     run = _run(terms, found)
     if found[1]:
-        return _one(_POSSIBLE, run)
+        return _one(_POSSIBLE, run, LATE if "verbal" in run[-1].entry.flags else "")
     is_passive = found.string[: found.start()].endswith(r.VERB)
     return _one(Entry(r.NO, "no") if is_passive else Entry(r.ADVICE, "exclude", frozenset({"condition"})), run)
+
+
+@_idiom(r.PRIOR, "no prior+ exam+ (?![finding site look size]) (?:verb? exam)? | no prior (?:verb? exam | $)")
+def _no_earlier_exam(terms: list[Term], found: Match[str]) -> list[Term]:
+    return _one(_THIS_EXAM, _run(terms, found))
 
 
 @_idiom(
@@ -117,11 +124,21 @@ def _reference(terms: list[Term], found: Match[str]) -> list[Term]:
         return _one(COMPARISON, denial + run)
     if r.OTHER_EXAM in roles or (denial and r.VIEW in roles):
         return _one(ANOTHER_EXAM, denial + run)
+    if not is_earlier and roles[0] == r.EXAM and found.string[: found.start()].endswith(r.FINDING) and not denial:
+        return _one(_DOUBT, run)  # "pneumothorax study"
     if not is_earlier:
         return denial + _one(_THIS_EXAM, run)
     if denial:
         return _one(_NEW, denial + run)
     return _one(FORMER if {r.EXAM, r.VIEW, r.TIME}.isdisjoint(roles) else OF_ANOTHER_DAY, run)
+
+
+@_idiom(r.PREPOSITION, "preposition (?=[article size look zone side site]* finding)")
+def _purpose(terms: list[Term], found: Match[str]) -> list[Term]:
+    """What a tube or a film is "for" need not be there."""
+    run = _run(terms, found)
+    is_cued = found.string[: found.start()].endswith((r.NO, r.HEDGE, r.MEANS, r.ADVICE))
+    return _one(_DOUBT, run) if run[0].entry.name == "for" and not is_cued and r.ADVICE not in found.string else run
 
 
 @_idiom(r.REMOVED, "removed+")
@@ -163,12 +180,28 @@ def _count(terms: list[Term], found: Match[str]) -> list[Term]:
     return []
 
 
-@_idiom(r.GONE, "[partly size no] [verb partly look]{0,4} gone")
+@_idiom(r.GONE, "(?:[partly size no] [verb partly look]{0,4} | [look course]) gone | gone [partly size] (?=[links] | $)")
 def _not_gone(terms: list[Term], found: Match[str]) -> list[Term]:
-    """What has nearly gone, or has not gone, is still there."""
+    """What has nearly gone, or has not gone, is still there. "Substantial clearing" could be either."""
     run = _run(terms, found)
-    is_plain = run[0].role != r.SIZE or run[0].form == "adverb"
+    if run[0].entry is COMPARISON or run[0].entry.name == "complete":
+        return run
+    is_plain = all(term.role != r.SIZE or term.form == "adverb" for term in run)
     return ([] if is_plain else _one(_DOUBT, run)) + _one(Entry(r.COURSE, "partly gone"), run)
+
+
+@_idiom(r.PARTLY, "partly+")
+def _degree(terms: list[Term], found: Match[str]) -> list[Term]:
+    """In "some nodules have gone", the rest have not. With nothing gone, it changes no statement."""
+    return _one(_DOUBT, _run(terms, found)) if _GOES_LATER.match(found.string, found.end()) else []
+
+
+@_idiom(r.COURSE, "finding (?=course)")
+def _abnormal_state(terms: list[Term], found: Match[str]) -> list[Term]:
+    """ "Abnormal widening" is just widening."""
+    word, state = terms[found.start() : found.end() + 1]
+    is_opening = r.SITE not in found.string[: found.start()] and r.FINDING not in found.string[found.end() :]
+    return [] if is_opening and "vague" in word.entry.flags and "alone" in state.entry.values else [word]
 
 
 @_idiom(r.COURSE, "no [verb size look partly]{0,4} course+ (?=[preposition links verb seen exam line] | $)")

@@ -169,7 +169,7 @@ def _findings(
             and any(term.entry is COMPARISON for term in phrase.terms)
             and r.SIZE not in phrase.roles
         )
-        if "of devices too" in named.flags and has_hardware and not place.site:
+        if "of devices too" in named.flags and (has_hardware or r.TIP in phrase.roles) and not place.site:
             phrase.is_unclear |= not is_beside_hardware  # a broken wire, or a broken rib?
             continue
         if concept is None or is_comparative:
@@ -263,6 +263,8 @@ def _size(phrase: Phrase, head: Term) -> Entry | None:
         if term.form == "adverb" and not (is_of_head and (after is head or after.role != r.LOOK)):  # type: ignore[union-attr]
             continue
         is_of_change = roles[index + 1 : index + 3] in (r.COURSE, r.COURSE + r.PREPOSITION) and after is not head
+        if index and terms[index - 1].entry.name == "to" and r.COURSE in roles[:index] and r.NOW not in roles:
+            return None  # "from" or "to" that size
         is_former = index and terms[index - 1].entry.name == "to" and r.COURSE in roles[:index]
         if not (is_of_change or is_former or (term.form == "adverb" and after is not head and _is_change(after))):
             sizes.append((index, term.entry))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from . import roles as r
+from .idioms import LATE
 from .roles import shape
 from .terms import Term, roles_of
 
@@ -13,6 +14,7 @@ _ENDS = frozenset(r.LINKS + r.LINE)
 _OPENERS = frozenset(r.NO + r.HEDGE + r.GONE + r.THERE + r.SHOWS + r.VERB)
 _HEAD_AHEAD = shape("[^links means line]*? finding")
 _PART_AHEAD = shape("[^links means line]*? site")
+_PLACE_AHEAD = shape("[verb seen]* preposition")
 _SUBJECT = shape("[finding site side zone]")
 _DESCRIBES_ONLY = shape("[size look course new article otherwise beside partly]+")
 _LINE_CAN_END = shape("[finding normal] [^no hedge]* (?<![preposition article size look zone verb means]) $")
@@ -119,6 +121,8 @@ def _opens(terms: list[Term], roles: str, index: int, follows_finding: bool) -> 
     if role == r.VERB:  # "the opacity is atelectasis"
         is_reading = follows_finding and roles[index + 1 :].lstrip(r.ARTICLE + r.LOOK).startswith(r.FINDING)
         return r.MEANS if is_reading else None
+    if terms[index].form == LATE or (follows_finding and _PLACE_AHEAD.match(roles, index + 1) and role != r.SHOWS):
+        return None  # "effusion is not seen behind the mass"
     part = _PART_AHEAD.match(roles, index + 1)
     is_state = part and any("alone" in term.entry.values for term in terms[index + 1 : part.end() + 1])
     if not (_HEAD_AHEAD.match(roles, index + 1) or is_state):
@@ -178,6 +182,7 @@ def _suffix(phrase: Phrase, fragment: Phrase, after: Phrase | None) -> None:
     is_unclear = (
         (not terms and phrase.has(r.FINDING))  # a form's blank
         or (is_denial and fragment.link != r.COLON and phrase.has(r.VERB + r.SEEN))
+        or (after is not None and fragment.link != r.COLON and fragment.roles.endswith(r.NO))  # whose denial?
         or (fragment.link == r.OR and fragment.has(r.NO + r.GONE + r.NORMAL))
         or (fragment.link == r.MEANS and fragment.has(r.NORMAL))
     )

@@ -56,7 +56,7 @@ def _groups(terms: list[Term]) -> list[tuple[str | None, list[Term]]]:
             groups += [(None, []), ("in", [])]
         elif role == r.FINDING and groups[-1][1]:
             groups.append(("in", []))
-    return [(relation, group) for relation, group in groups if relation != "to" or _is_lung(group)]
+    return [(relation, group) for relation, group in groups if relation not in ("to", "for") or _is_lung(group)]
 
 
 def _is_lung(group: list[Term]) -> bool:
@@ -79,7 +79,7 @@ def _plain_place(group: list[Term], relation: str) -> Place:
     is_plural = site.form == "plural"
     side = side or site.entry.one("side") or ("bilateral" if is_plural and "paired" in site.entry.flags else None)
     regions = tuple(part.entry.region or "" for part in (site, *parts))
-    relation = "in" if relation in ("of", "to") else relation
+    relation = "in" if relation in ("of", "to", "for") else relation
     return Place(side, site.entry, tuple(dict.fromkeys(zones)), is_plural, relation, regions)
 
 

@@ -43,10 +43,21 @@ def claims_of(phrases: list[Phrase], lexicon: Lexicon) -> list[Claim]:
                 _reach_back(claims, index)
             if claim.phrase.link == r.OR and claim.status != "absent" and claim.heads:
                 _alternatives(claims, index)
-    for claim in claims:
+    for before, claim in zip([None, *claims], claims, strict=False):
         if r.PAST in claim.phrase.roles and claim.heads:
             _in_the_past(claim)
+        if claim.status != "absent" and claim.heads and _is_over(claim, before):
+            claim.phrase.is_unclear |= any("lasting" not in head.entry.flags for head in claim.heads)
     return claims
+
+
+def _is_over(claim: Claim, before: Claim | None) -> bool:
+    """As in "after pneumonia", "old pneumonia" and "drainage of the effusion"."""
+    phrase = claim.phrase
+    if phrase.link == INSIDE and before is not None:
+        return before.phrase.link == r.AFTER or any("silent" in head.entry.flags for head in before.heads)
+    is_old = r.LOOK in phrase.roles and any("over" in term.entry.flags for term in phrase.terms)
+    return phrase.link == r.AFTER or (is_old and "acute" in claim.heads[0].entry.flags)
 
 
 def _own_claim(phrase: Phrase, lexicon: Lexicon) -> Claim:
@@ -78,9 +89,19 @@ def _own_claim(phrase: Phrase, lexicon: Lexicon) -> Claim:
         elif r.SITE not in phrase.roles[:index] and "alone" not in cue.entry.values:
             claim.cue = cue.role
     claim.is_reading |= claim.cue == r.HEDGE and phrase.link in (r.COMMA, r.COLON)
-    if claim.status == "absent":
+    if claim.status == "absent" and heads and _denies_a_part(phrase.terms[:at], cues[0][0]):
+        claim.status, phrase.is_unclear = "present", True
+    elif claim.status == "absent":
         _narrow(claim)
     return claim
+
+
+def _denies_a_part(before_head: list[Term], cue: int) -> bool:
+    """In "no healing of the fracture" and "the edge of the effusion is not seen", the finding is there."""
+    rest = before_head[cue + 1 :] if cue < len(before_head) else before_head
+    is_known = cue < len(before_head) and before_head[cue].role == r.NO and any("definite" in each.entry.flags for each in rest)
+    prepositions = [term.entry.name for term in rest if term.role == r.PREPOSITION]
+    return is_known or "of" in prepositions or (cue < len(before_head) and "in" in prepositions)
 
 
 def _is_about_a_detail(phrase: Phrase, index: int) -> bool:
@@ -149,8 +170,6 @@ def _inherit(claims: list[Claim], index: int, closes: bool, lead: Claim | None) 
         _continue(claim, before)
     elif before.is_reading and link in (r.AND, r.OR) and not _starts_afresh(claim):
         claim.is_reading = True
-    if link == r.AFTER and claim.status != "absent":  # "after pneumonia"
-        phrase.is_unclear |= any(not {"lasting"} & head.entry.flags for head in claim.heads)
 
 
 def _is_same_word(heading: Claim, claim: Claim) -> bool:
