@@ -54,7 +54,9 @@ def _presupposed(terms: list[Term], roles: str, start: int) -> list[Term]:
 
 def _is_particular(first: Term, before: Term) -> bool:
     """ "The effusion" and "left effusion" are. So is "small effusion", unless it is being looked for."""
-    return "definite" in first.entry.flags or first.role == r.SIDE or (first.role == r.SIZE and before.entry.name != "for")
+    return (
+        "definite" in first.entry.flags or first.role == r.SIDE or (first.role == r.SIZE and before.entry.name != "for")
+    )
 
 
 def _only_silent(terms: list[Term]) -> bool:

@@ -7,16 +7,17 @@ from . import roles as r
 from .asides import parted
 from .ellipsis import with_shared_words
 from .idioms import ANOTHER_EXAM, joined
-from .lexicon import Entry, Lexicon
+from .lexicon import Lexicon
+from .misgivings import questioned, without_misgiving
 from .observations import Observation, Status
 from .observing import observed
 from .phrases import Phrase, phrases_of
 from .roles import shape
 from .scope import claims_of
 from .terms import Term, roles_of, terms_of
+from .unread import best_guess, casts_doubt, findings_named, hides_a_finding, keeps_to_itself, label_of
 
 CACHED = 1 << 15  # clauses; reports repeat theirs
-_CHEST = frozenset({"lung", "angle", "pleura", "fissure", "heart", "mediastinum", "cardiomediastinum", "chest", "bone"})
 _NO_PART = frozenset(r.UNKNOWN + r.DOUBT + r.NUMBER + r.UNIT + r.ADVICE + r.HISTORY)
 _NEEDS_MORE = (r.AND, r.OR, r.WITH, r.MEANS, r.EXCEPT)
 _SUBJECT = shape("[finding site]")
@@ -37,6 +38,10 @@ class Parse(NamedTuple):
     is_of_a_limb: bool
     words: int
     unknown: tuple[str, ...]
+    # Of a clause that is not understood:
+    names: frozenset[str] = frozenset()  # the findings that it bears on, if they are all that it may be about
+    casts_doubt: bool = False
+    keeps_to_itself: bool = False
 
 
 @lru_cache(CACHED)
@@ -46,6 +51,7 @@ def parsed(clause: str, lexicon: Lexicon) -> Parse:
         all_terms = [all_terms[-1], *all_terms[:-1]]
     whole = joined(all_terms)
     terms, presupposed, is_clear = parted(whole)
+    terms, is_questioned = without_misgiving(terms, lexicon)
     roles = roles_of(terms)
     has_strays = not _NO_PART.isdisjoint(roles)
     known = [term for term in terms if term.role not in _NO_PART] if has_strays else terms
@@ -53,6 +59,8 @@ def parsed(clause: str, lexicon: Lexicon) -> Parse:
     if len(phrases) > 1:
         phrases = with_shared_words(phrases, lexicon)
     observations = observed(claims_of(phrases, lexicon), lexicon)
+    if is_questioned:
+        observations = questioned(observations)
     is_bare = not (_NAMES_ITS_SUBJECT.match(roles) or (terms and terms[0].entry is ANOTHER_EXAM))
     says_no_more = bool(_TAKES_BACK.search(roles.partition(r.MEANS)[0] if r.FINDING in roles else roles))
     says_no_more |= r.FINDING not in roles and any(term.entry.one("alone") == "calcification" for term in terms)
@@ -60,14 +68,14 @@ def parsed(clause: str, lexicon: Lexicon) -> Parse:
     is_unclear = any(phrase.is_unclear or _ends_in_a_removed_word(phrase) for phrase in phrases)
     is_cut_off = roles.endswith(_NEEDS_MORE) and len(clause) - terms[-1].end < 2
     is_understood = is_clear and not (has_strays or is_unclear or is_cut_off or refers_back)
-    if not is_understood and has_strays:
-        observations = _best_guess(observations, terms, roles, words, len(unknown))
+    if not is_understood:
+        observations = best_guess(observations, terms, words, len(unknown))
     is_heading = clause.endswith(":") or (r.COLON in roles and not _SUBJECT.search(roles))
-    taken = frozenset(label for term in presupposed if (label := _label_of(term.entry, lexicon)))
-    return Parse(
+    taken = frozenset(label for term in presupposed if (label := label_of(term.entry, lexicon)))
+    parse = Parse(
         tuple(observations),
         is_understood,
-        not is_understood and _bears(all_terms if not is_clear else terms, observations, lexicon),
+        False,
         refers_back,
         _governs(roles, is_heading, is_foreign=has_strays or len(terms) < len(whole), is_open=clause[-1:].isalpha()),
         is_heading,
@@ -76,6 +84,17 @@ def parsed(clause: str, lexicon: Lexicon) -> Parse:
         any(term.entry.region == "limb" for term in terms),
         words,
         unknown,
+    )
+    return parse if is_understood else _unread(parse, terms if is_clear else all_terms, lexicon)
+
+
+def _unread(parse: Parse, terms: list[Term], lexicon: Lexicon) -> Parse:
+    names, hides = findings_named(terms, list(parse.observations), lexicon), hides_a_finding(terms)
+    return parse._replace(
+        bears=bool(names) or hides,
+        names=frozenset() if hides else names,
+        casts_doubt=casts_doubt(terms),
+        keeps_to_itself=keeps_to_itself(terms),
     )
 
 
@@ -97,58 +116,6 @@ def _is_reading(roles: str) -> bool:
 
 def _ends_in_a_removed_word(phrase: Phrase) -> bool:
     return phrase.roles.endswith(r.REMOVED) and r.FINDING in phrase.roles
-
-
-def _best_guess(found: list[Observation], terms: list[Term], roles: str, words: int, unknown: int) -> list[Observation]:
-    """For labels alone. A clause that is half unknown gives none, and a word of doubt leaves nothing certain."""
-    if 2 * unknown >= words:
-        return []
-    strays = [term.start for term in terms if term.role == r.DOUBT and "technical" not in term.entry.flags]
-    is_doubted = bool(strays) or roles.startswith(r.UNKNOWN + r.FINDING)
-    return [
-        each._replace(status="uncertain")
-        if is_doubted and each.status != "uncertain" and (each.status == "present" or strays)
-        else each
-        for each in found
-    ]
-
-
-def _bears(terms: list[Term], observations: list[Observation], lexicon: Lexicon) -> bool:
-    """Whether it names such a finding, or has a phrase with no known finding in it and speaks of the chest."""
-    if any(each.finding not in (None, "Support Devices") for each in observations):
-        return True
-    regions = {term.entry.region for term in terms if term.role == r.SITE}
-    if "limb" in regions:
-        return False
-    if any(_label_of(term.entry, lexicon) not in (None, "Support Devices") for term in terms if term.role == r.FINDING):
-        return True
-    if regions.isdisjoint(_CHEST) or any("hardware" in term.entry.flags or term.role == r.TIP for term in terms):
-        return False
-    return any(
-        {r.FINDING, r.NORMAL, r.NO}.isdisjoint(part) and part.strip(_IDLE) for part in _LINK.split(roles_of(terms))
-    )
-
-
-_LINK = shape("[links means]")
-_IDLE = (
-    r.SITE
-    + r.SIDE
-    + r.ZONE
-    + r.ARTICLE
-    + r.PREPOSITION
-    + r.VERB
-    + r.EXAM
-    + r.DOUBT
-    + r.COURSE
-    + r.IT
-    + r.PAST
-    + r.REMOVED
-)
-
-
-def _label_of(named: Entry, lexicon: Lexicon) -> str | None:
-    usual = named.one(f"in {named.region}")
-    return lexicon.concepts[usual].label if usual else named.label
 
 
 def _governs(roles: str, is_heading: bool, is_foreign: bool, is_open: bool) -> Status | None:

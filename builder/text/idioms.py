@@ -100,6 +100,13 @@ def _exclusion(terms: list[Term], found: Match[str]) -> list[Term]:
     return _one(Entry(r.NO, "no") if is_passive else Entry(r.ADVICE, "exclude", frozenset({"condition"})), run)
 
 
+@_idiom(r.NORMAL, "(?:preposition | compared article?) normal")
+def _against_normal(terms: list[Term], found: Match[str]) -> list[Term]:
+    """What is "above normal" is not."""
+    run = _run(terms, found)
+    return run if run[0].entry.name in ("in", "of") or "silent" in run[-1].entry.flags else _one(_DOUBT, run)
+
+
 @_idiom(r.PRIOR, "no prior+ exam+ (?![finding site look size]) (?:verb? exam)? | no prior (?:verb? exam | $)")
 def _no_earlier_exam(terms: list[Term], found: Match[str]) -> list[Term]:
     return _one(_THIS_EXAM, _run(terms, found))
@@ -124,7 +131,14 @@ def _reference(terms: list[Term], found: Match[str]) -> list[Term]:
         return _one(COMPARISON, denial + run)
     if r.OTHER_EXAM in roles or (denial and r.VIEW in roles):
         return _one(ANOTHER_EXAM, denial + run)
-    if not is_earlier and roles[0] == r.EXAM and found.string[: found.start()].endswith(r.FINDING) and not denial:
+    named = terms[found.start() - 1] if found.start() else None
+    if (
+        not (is_earlier or denial)
+        and roles[0] == r.EXAM
+        and named
+        and named.role == r.FINDING
+        and named.entry.region not in (None, "volumes")
+    ):
         return _one(_DOUBT, run)  # "pneumothorax study"
     if not is_earlier:
         return denial + _one(_THIS_EXAM, run)
@@ -138,7 +152,11 @@ def _purpose(terms: list[Term], found: Match[str]) -> list[Term]:
     """What a tube or a film is "for" need not be there."""
     run = _run(terms, found)
     is_cued = found.string[: found.start()].endswith((r.NO, r.HEDGE, r.MEANS, r.ADVICE))
-    return _one(_DOUBT, run) if run[0].entry.name == "for" and not is_cued and r.ADVICE not in found.string else run
+    return (
+        _one(_DOUBT, run)
+        if run[0].entry.name == "for" and not is_cued and r.ADVICE not in found.string[: found.start()]
+        else run
+    )
 
 
 @_idiom(r.REMOVED, "removed+")
@@ -168,6 +186,16 @@ def _technical_note(terms: list[Term], found: Match[str]) -> list[Term]:
     return _one(_THIS_EXAM, run) if is_note and {r.UNKNOWN, r.NO, r.HEDGE, r.MEANS}.isdisjoint(found[0]) else run
 
 
+@_idiom(r.DOUBT, "(?<=normal) (?:comma? with | preposition) [^links]* doubt [^comma but]*")
+def _allowance(terms: list[Term], found: Match[str]) -> list[Term]:
+    """As in "normal, given the rotation"."""
+    run = _run(terms, found)
+    doubts = [term.entry for term in run if term.role == r.DOUBT]
+    others = [term.entry for term in run if term.role == r.FINDING and term.entry.region != "volumes"]
+    is_plain = not others and {r.UNKNOWN, r.NO, r.VERB}.isdisjoint(found[0])
+    return [] if is_plain and all("technical" in each.flags and each is not ANOTHER_EXAM for each in doubts) else run
+
+
 @_idiom(r.ANY, "any")
 def _any(terms: list[Term], found: Match[str]) -> list[Term]:
     """ "Any effusion is small" doesn't say that there is one."""
@@ -180,7 +208,9 @@ def _count(terms: list[Term], found: Match[str]) -> list[Term]:
     return []
 
 
-@_idiom(r.GONE, "(?:[partly size no] [verb partly look]{0,4} | [look course]) gone | gone [partly size] (?=[links] | $)")
+@_idiom(
+    r.GONE, "(?:[partly size no] [verb partly look]{0,4} | [look course]) gone | gone [partly size] (?=[links] | $)"
+)
 def _not_gone(terms: list[Term], found: Match[str]) -> list[Term]:
     """What has nearly gone, or has not gone, is still there. "Substantial clearing" could be either."""
     run = _run(terms, found)

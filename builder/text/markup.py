@@ -12,9 +12,9 @@ _BLANK = (
     r"</?(?:b|i|u|em|strong|span|font|td|table)(?: \w+=[^<>]{0,300})?>|&nbsp;|\\t|_x000D_|\r"
     r"|\x1b\[[\d;]{0,20}m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]"
 )
-_REMOVED = r"\[\*\*[^\]]{0,80}\*\*\]|(?-i:\[[A-Z_]{3,20}\])"
+_REMOVED = r"\[\*\*[^\]]{0,80}\*\*\]|(?-i:\[[A-Z_]{3,20}\]|\bX{4,}+\b)"
 _MARKUP = re.compile(rf"(?P<removed>{_REMOVED})|(?P<line>{_LINE})|{_BLANK}|\*\*", re.IGNORECASE)
-_HINT = re.compile(r"[<*\[\\~&\x00-\x08\x0b-\x1b\x7f\x85\u2028\u2029\u200b\ufeff]|_x000")
+_HINT = re.compile(r"[<*\[\\~&\x00-\x08\x0b-\x1b\x7f\x85\u2028\u2029\u200b\ufeff]|_x000|X{4}")
 
 
 def unformatted(report: str) -> str:

@@ -22,6 +22,7 @@ def observed(claims: list[Claim], lexicon: Lexicon) -> list[Observation]:
     has_hardware = any("hardware" in head.entry.flags for claim in claims for head in claim.heads)
     found: list[Observation] = []
     shadow = None
+    is_detail = bool(claims) and claims[0].phrase.roles.lstrip(r.ARTICLE).startswith((r.IT, r.EMPHASIS))
     for index, (claim, place) in enumerate(zip(claims, places, strict=True)):
         phrase = claim.phrase
         if "limb" in place.regions or claim.is_past:
@@ -43,15 +44,15 @@ def observed(claims: list[Claim], lexicon: Lexicon) -> list[Observation]:
             found += _normalities(claim, place, own, lexicon)
         elif not claim.heads and place is not NOWHERE and not _is_context(claims, index):
             # Something is said of a part, or of one side, and we have no finding for it.
-            phrase.is_unclear |= _says_more(phrase)
+            phrase.is_unclear |= _says_more(phrase, is_detail)
     return found
 
 
-def _says_more(phrase: Phrase) -> bool:
+def _says_more(phrase: Phrase, is_detail: bool) -> bool:
     """Than that a part is as it was, or where in it the last finding lies: "the largest is on the left"."""
     if phrase.has(r.NO + r.GONE + r.HEDGE):
         return True
-    if phrase.roles.startswith((r.IT, r.EMPHASIS)):
+    if is_detail or phrase.roles.startswith((r.IT, r.EMPHASIS)):
         return False
     is_something_there = phrase.has(r.THERE + r.SEEN + r.NEW) and phrase.has(r.PREPOSITION) and not phrase.has(r.COURSE)
     return is_something_there or phrase.has(r.SIZE + r.LOOK) or not phrase.has(r.SITE)
@@ -125,7 +126,7 @@ def _fitted(place: Place, named: Entry) -> Place:
     """As much of another phrase's place as this finding can have."""
     if place.site is None:
         return place
-    if "of" in named.values and place.site.region in named.values["of"] and named.region != "lung":
+    if "vague" in named.flags or (place.site.region in named.all("of") and named.region != "lung"):
         return place
     if not is_near(named.region, place.site.region) or place.relation != "in":
         return Place(place.side) if place.side and place.site.region != "limb" else NOWHERE
@@ -163,7 +164,11 @@ def _findings(
         named = head.entry if head.role == r.FINDING else lexicon.concepts[head.entry.values["alone"][0]]
         if "silent" in named.flags or ("neutral" in named.flags and not _is_abnormal(claim, head)):
             continue
-        concept = concept_at(named, place, [look.entry.name for look in looks], lexicon)
+        if named.region == "vessels" and r.NORMAL in phrase.roles[phrase.terms.index(head) :]:
+            continue  # "the engorgement is within normal limits"
+        concept = concept_at(
+            named, place, [] if phrase.is_loosely_described else [look.entry.name for look in looks], lexicon
+        )
         is_comparative = (
             "comparative" in head.entry.flags
             and any(term.entry is COMPARISON for term in phrase.terms)
@@ -195,7 +200,7 @@ def _is_abnormal(claim: Claim, head: Term) -> bool:
     phrase = claim.phrase
     is_marked = phrase.has(r.LOOK + r.SIZE) or any("alone" in term.entry.values for term in phrase.terms)
     is_sparse = any(term.entry.one("alone") == "reduction of a part" for term in phrase.terms)
-    phrase.is_unclear |= not phrase.has(r.NORMAL + r.NO) and (is_sparse or not is_marked)
+    phrase.is_unclear |= not phrase.has(r.NORMAL + r.NO) and (is_sparse or not (is_marked or phrase.has(r.COURSE)))
     return is_marked and not is_sparse and not phrase.has(r.NORMAL)
 
 
@@ -319,7 +324,7 @@ def _normalities(claim: Claim, place: Place, own: list[Observation], lexicon: Le
     """What calling a part normal denies."""
     phrase = claim.phrase
     words = [term for term in phrase.terms if term.role == r.NORMAL and "silent" not in term.entry.flags]
-    if any(each.finding not in (None, "Support Devices") for each in own):
+    if any(each.finding not in (None, "Support Devices") or each.region == "lung" for each in own):
         phrase.is_unclear |= bool(words)
     if not words or phrase.is_unclear or claim.status != "present" or place.relation != "in" or place.site is None:
         return

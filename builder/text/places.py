@@ -14,6 +14,7 @@ _AROUND = {
     **dict.fromkeys(("heart", "mediastinum"), frozenset({"heart", "chamber", "mediastinum", "cardiomediastinum"})),
 }
 _LEVELS = frozenset({"upper", "mid", "middle", "lower"})
+_INSIDE = frozenset({"lung", "angle", "hilum", "mediastinum"})
 _OUTSIDE = frozenset({"soft", "abdomen", "limb"})
 
 
@@ -32,6 +33,9 @@ NOWHERE = Place()
 def place_of(terms: list[Term]) -> Place:
     """The first side and the first exact site. What follows only adds to them: "in the base, near the heart"."""
     place = NOWHERE
+    regions = [term.entry.region for term in terms if term.role == r.SITE]
+    if "soft" in regions and not _INSIDE.isdisjoint(regions):  # "soft tissue mass in the lingula" says how dense it is
+        terms = [term for term in terms if term.entry.region != "soft" or "takes a place" not in term.entry.flags]
     for relation, group in _groups(terms):
         if relation is None:
             if place.side or place.site:
@@ -67,6 +71,7 @@ def _plain_place(group: list[Term], relation: str) -> Place:
     sides = [term.entry.name for term in group if term.role == r.SIDE]
     zones = [term.entry.name for term in group if term.role == r.ZONE]
     zones = [] if len(_LEVELS.intersection(zones)) > 1 else sorted(zones, key=lambda zone: zone[0].isdigit())
+    zones = [zone for zone in zones if not zone[0].isdigit()] if sum(zone[0].isdigit() for zone in zones) > 1 else zones
     parts = [term for term in group if term.role == r.SITE]
     named = set(sides) - {"bilateral"} or set(sides)  # "both the left and ..."
     side = named.pop() if len(named) == 1 else None
@@ -89,7 +94,8 @@ def _refined(place: Place, more: Place) -> Place:
     if place.side and more.side and place.side != more.side:
         return place
     is_inside = more.relation == place.relation == "in"
-    if place.site is None or ("broad" in place.site.flags and not place.zones and more.site and is_inside):
+    is_more_exact = more.site is not None and is_inside and more.site.region != "chest"
+    if place.site is None or ("broad" in place.site.flags and not place.zones and is_more_exact):
         zones = (
             tuple(dict.fromkeys(place.zones + more.zones))
             if is_inside and not (more.zones and "lung" in more.regions)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..core.findings import CHOOSABLE, Labels, Status
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from .clauses import clauses_in
+from .containing import divided, is_restated
 from .grammar import Parse, parsed
 from .lexicon import Lexicon
 from .markup import unformatted
@@ -43,7 +44,7 @@ def clauses_of(report: str, lexicon: Lexicon) -> list[Clause]:
         raise Withheld(f"report longer than {LONGEST_REPORT} characters")
     text = unformatted(report)
     findings, addenda = sections_of(text)
-    clauses = list(_read(text, findings, lexicon))
+    clauses = _excused(list(_read(text, findings, lexicon)))
     return clauses + [clause._replace(is_addendum=True) for clause in _read(text, addenda, lexicon)]
 
 
@@ -52,15 +53,15 @@ def _read(text: str, paragraphs: list[Stretch], lexicon: Lexicon) -> Iterator[Cl
     is_lead_last = False
     for paragraph in paragraphs:
         lead = lead if is_lead_last else None
-        for start, end in clauses_in(text, paragraph):
-            if end - start > LONGEST_SENTENCE:
-                raise Withheld(f"sentence longer than {LONGEST_SENTENCE} characters")
-            parse = own = parsed(text[start:end], lexicon)
+        for start, end, own in _parses(text, paragraph, lexicon):
+            parse = own
             if lead and lead[1] and not text[start].islower():
                 lead = None  # after a stray full stop, only the rest of that sentence is in its reach
             if lead and own.observations:
                 items = tuple(each._replace(status=lead[0]) for each in own.observations)
-                parse = own._replace(observations=items, is_understood=False, bears=_names_a_finding(own))
+                parse = own._replace(
+                    observations=items, is_understood=False, bears=_names_a_finding(own), casts_doubt=True
+                )
             elif own.refers_back and before is not None and _names_a_finding(before):
                 parse = own._replace(bears=True)
             is_lead_last = own.governs is not None
@@ -69,6 +70,26 @@ def _read(text: str, paragraphs: list[Stretch], lexicon: Lexicon) -> Iterator[Cl
             if own.observations or (own.is_understood and not own.is_bare):
                 before = own
             yield Clause(start, end, parse)
+
+
+def _parses(text: str, paragraph: Stretch, lexicon: Lexicon) -> Iterator[tuple[int, int, Parse]]:
+    for start, end in clauses_in(text, paragraph):
+        if end - start > LONGEST_SENTENCE:
+            raise Withheld(f"sentence longer than {LONGEST_SENTENCE} characters")
+        if (parse := parsed(text[start:end], lexicon)).bears:
+            yield from ((*part, parsed(text[slice(*part)], lexicon)) for part in divided(text, start, end, lexicon))
+        else:
+            yield start, end, parse
+
+
+def _excused(clauses: list[Clause]) -> list[Clause]:
+    """It stops at the first clause that still withholds the report."""
+    for index, clause in enumerate(clauses):
+        if clause.parse.bears:
+            if not is_restated(index, [each.parse for each in clauses]):
+                break
+            clauses[index] = clause._replace(parse=clause.parse._replace(bears=False))
+    return clauses
 
 
 def _names_a_finding(parse: Parse) -> bool:

@@ -133,7 +133,7 @@ def _holds(denial: Observation, affirmed: list[Observation], lexicon: Lexicon) -
             is_there = each.region == denial.region and "hardware" not in other.flags
             is_in_chest = denial.region in _WHOLE_CHEST and each.finding in CHOOSABLE
             if findings & suggested_by(other) or (
-                (is_there or is_in_chest) and (denial.scope or denial.looks != ("acute",))
+                (is_there or is_in_chest) and (denial.scope or denial.looks not in (("acute",), ("active",)))
             ):
                 return False
         elif _is_covered(denial, each, findings, other):

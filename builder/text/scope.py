@@ -99,7 +99,11 @@ def _own_claim(phrase: Phrase, lexicon: Lexicon) -> Claim:
 def _denies_a_part(before_head: list[Term], cue: int) -> bool:
     """In "no healing of the fracture" and "the edge of the effusion is not seen", the finding is there."""
     rest = before_head[cue + 1 :] if cue < len(before_head) else before_head
-    is_known = cue < len(before_head) and before_head[cue].role == r.NO and any("definite" in each.entry.flags for each in rest)
+    is_known = (
+        cue < len(before_head)
+        and before_head[cue].role == r.NO
+        and any("definite" in each.entry.flags for each in rest)
+    )
     prepositions = [term.entry.name for term in rest if term.role == r.PREPOSITION]
     return is_known or "of" in prepositions or (cue < len(before_head) and "in" in prepositions)
 
@@ -107,6 +111,8 @@ def _denies_a_part(before_head: list[Term], cue: int) -> bool:
 def _is_about_a_detail(phrase: Phrase, index: int) -> bool:
     """As in "a nodule that is not calcified" or "may be larger". The detail is then left out."""
     rest = phrase.roles[index + 1 :].lstrip(r.VERB)
+    while rest.startswith(r.LOOK * 2) and "narrows only" in phrase.terms[len(phrase.terms) - len(rest)].entry.flags:
+        rest = rest[1:]  # "not clearly calcified"
     if phrase.roles[index] == r.GONE or not rest.startswith((r.LOOK, r.SIZE, r.COURSE, r.NEW)):
         phrase.is_unclear |= phrase.roles[index] == r.NO and rest.startswith((r.PREPOSITION, r.SIDE, r.SITE, r.ZONE))
         return False
@@ -152,6 +158,8 @@ def _inherit(claims: list[Claim], index: int, closes: bool, lead: Claim | None) 
         is_heading = before.heads[0].entry.region == claim.heads[0].entry.region and before.phrase.roles == r.FINDING
         phrase.is_unclear |= not (is_heading and _is_same_word(before, claim))
         before.heads = []
+    elif link == r.AND and phrase.roles == r.FINDING and before.phrase.has(r.NORMAL) and not before.heads:
+        phrase.is_unclear |= "shadow" in claim.heads[0].entry.flags  # "normal in outline and opacity"
     elif link == SAME:
         if not claim.late_cue:
             _continue(claim, before)
@@ -206,13 +214,18 @@ def _under_denial(claims: list[Claim], index: int, closes: bool) -> None:
         if not phrase.is_unclear:
             return
     else:
-        # With no "or", it takes three bare names to make a list.
+        # With no "or", it takes three bare names to make a list, or two that every report denies.
         links = [each.phrase.link for each in claims[max(index - 1, 1) : index + 2]]
         is_list = link == r.COMMA or links[0] == r.COMMA
-        phrase.is_unclear |= not is_list or len(links) < 2 or not set(links) <= {r.COMMA, r.AND} or phrase.has(r.SIZE)
+        is_short = len(links) < 2 and not all(_is_often_denied(each) for each in (before, claim))
+        phrase.is_unclear |= not is_list or is_short or not set(links) <= {r.COMMA, r.AND} or phrase.has(r.SIZE)
         if is_semicolon or link == r.WITH or phrase.has(r.SIZE):
             return
     _continue(claim, before)
+
+
+def _is_often_denied(claim: Claim) -> bool:
+    return not claim.phrase.has(r.SEEN + r.VERB) and all("often denied" in head.entry.flags for head in claim.heads)
 
 
 def _is_described(phrase: Phrase) -> bool:

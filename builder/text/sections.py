@@ -22,7 +22,9 @@ _CHECKLIST = frozenset((SITE, SIDE, ZONE, AND, OR, COMMA, EXAM, FINDING))
 # Within a line, a header follows a full stop or is in capitals.
 _WITHIN_LINE = re.compile(r"(?:^|(?<=[.?!_;>]))\s*+(?=\w)|\b(?=[A-Z]{4})")
 # With no colon, it starts a line, and has the line to itself or ends in a mistyped colon or a dash.
-_NO_COLON = re.compile(r"\n[ \t#*]*+([A-Za-z][A-Za-z ]{4,30}+|_{20,}+)(?:[ \t*]*+(?=\n)|[;.=\u2013—]|(?<= )-|-(?![A-Za-z])|(?<=[A-Za-z]{3})-)")
+_NO_COLON = re.compile(
+    r"\n[ \t#*]*+([A-Za-z][A-Za-z ]{4,30}+|_{20,}+)(?:[ \t*]*+(?=\n)|[;.=\u2013—]|(?<= )-|-(?![A-Za-z])|(?<=[A-Za-z]{3})-)"
+)
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _TEXT = re.compile(r"[^\W_]")
 

@@ -38,6 +38,10 @@ def _phrases(observation: Observation, lexicon: Lexicon) -> Iterator[str]:
     if (short := concept.one("short")) and is_placed:
         yield _phrase(observation, concept, whole.split()[-1] if observation.is_plural else short, site, zones, lexicon)
     yield _phrase(observation, concept, whole, site, zones, lexicon)
+    if observation.status != "absent" and (observation.looks or observation.site):  # to say less is still true
+        yield from _phrases(
+            observation._replace(looks=(), site=observation.site if observation.looks else None), lexicon
+        )
 
 
 def _site_of(observation: Observation, lexicon: Lexicon) -> tuple[Entry | None, list[str]]:
@@ -92,11 +96,13 @@ def _after(
     relation = observation.relation
     if relation.startswith("ending"):
         return [side, name, relation, "the", observation.site]
-    if relation == "in" and (("of" in concept.values and "plural" not in concept.values) or concept.region == "bone"):
+    if relation == "in" and (
+        ("of" in concept.values and "plural" not in concept.values) or concept.region in ("bone", "spine")
+    ):
         relation = "of"
     if side == "bilateral" and (plural := site.one("plural")):
         return [name, relation, "both" if "paired" in site.flags else "the bilateral", *zones, plural]
-    return [name, relation, "the", side, observation.site]
+    return [name, relation, None if site.name[-1].isdigit() else "the", side, observation.site]
 
 
 def _is_a_substance(concept: Entry) -> bool:
