@@ -69,7 +69,7 @@ def by_length(folder: Path) -> None:
         table = write_reports(folder / "long.csv", [sentence, "Small left pleural effusion."])
         start = perf_counter()
         result = cxr_align.generate(table, folder / "long")
-        if turn:  # the first compiles the rules
+        if turn:  # the first builds the lexicon
             print(f"{len(sentence):28,}{(perf_counter() - start) * 1000:8.0f}  {next(iter(result.excluded), 'a case')}")
 
 

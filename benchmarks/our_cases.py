@@ -14,12 +14,8 @@ def main(table: Path, out: Path) -> None:
     start = perf_counter()
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     import cxr_align
-    from cxr_align.builder.text.rulebook import Pattern
 
-    # Rules are compiled on first use. Like the loading of medspaCy's, that counts as set-up.
-    for pattern in Pattern.every:
-        pattern.search("")
-        pattern.match("")
+    # The lexicon is built on first use. Like the loading of medspaCy's rules, that counts as set-up.
     with TemporaryDirectory() as folder:
         warm_up = Path(folder, "reports.csv")
         warm_up.write_text("id,report\n9,There is mild cardiomegaly. A small left effusion is seen. No pneumothorax.\n")

@@ -14,6 +14,7 @@ _PLACE_FOLLOWS = shape("[finding course look] [verb seen exam course new]* (prep
 _UNFINISHED = shape("(?:zone | (?<!article) side) $")
 # "a small left effusion, and a large one on the right", "the left effusion is stable, the right has increased"
 _OTHER_SIDE = shape("article? (?:size (?:preposition article)? side | side verb? size | side verb size? course)")
+_SIDE_FOLLOWS = shape("(?:preposition article?)? side")  # "mid and lower zones of the right lung"
 _ONLY_PLACE = shape("[preposition article side zone site emphasis exam]+")
 
 
@@ -22,7 +23,7 @@ def with_shared_words(phrases: list[Phrase], lexicon: Lexicon) -> list[Phrase]:
         phrase, after = phrases[index], phrases[index + 1]
         if after.link in _LISTING and phrase.roles:
             is_unfinished = phrase.terms[-1].form == "adjective" or bool(_UNFINISHED.search(phrase.roles))
-            _take_site(phrase, after)
+            _take_site(phrase, after, _side_of_list(phrases, index))
             before = phrases[index - 1] if index else None
             is_open = not phrase.has(r.FINDING + r.NORMAL if is_unfinished else _SAYS_SOMETHING)
             if is_open and not (before and _continues_places(phrase, before, after)):
@@ -45,7 +46,14 @@ def state_of(phrase: Phrase, lexicon: Lexicon) -> Term | None:
     return None
 
 
-def _take_site(phrase: Phrase, after: Phrase) -> None:
+def _side_of_list(phrases: list[Phrase], index: int) -> list[Term]:
+    """The side that a list of zones has named up to this phrase: "right upper, middle"."""
+    while index and phrases[index].roles == r.ZONE and phrases[index].link in _LISTING:
+        index -= 1
+    return [term for term in phrases[index].terms if term.role == r.SIDE][-1:] if phrases[index].roles[-1:] == r.ZONE else []
+
+
+def _take_site(phrase: Phrase, after: Phrase, side: list[Term]) -> None:
     """As in "right upper and lower lobes", or "hilar and mediastinal nodes"."""
     last, at = phrase.terms[-1], after.roles.find(r.SITE)
     if at < 0 or after.roles[:at].strip(r.SIDE + r.ZONE + r.ARTICLE + r.SIZE + r.LOOK):
@@ -58,10 +66,11 @@ def _take_site(phrase: Phrase, after: Phrase) -> None:
         return
     terms = [*after.terms[:at], _singular(after.terms[at]), *after.terms[at + 1 :]]
     if last.role == r.ZONE and after.roles[0] == r.ZONE and not after.has(r.SIDE):
-        sides = [term for term in phrase.terms if term.role == r.SIDE][-1:]
-        terms, at = (sides + terms, at + 1) if sides else (after.terms, at)
+        terms, at = (side + terms, at + 1) if side else (after.terms, at)
     first = after.roles.index(r.SIDE) + 1 if last.role == r.SIDE else at
-    phrase.retell(phrase.terms + terms[first : at + 1])
+    trailing = _SIDE_FOLLOWS.match(after.roles, at + 1) if last.role == r.ZONE and not side else None
+    is_lent = last.role == r.ZONE and not phrase.has(r.SIDE)
+    phrase.retell(side * is_lent + phrase.terms + terms[first : trailing.end() if trailing else at + 1])
     after.retell(terms)
 
 

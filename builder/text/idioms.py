@@ -107,6 +107,13 @@ def _against_normal(terms: list[Term], found: Match[str]) -> list[Term]:
     return run if run[0].entry.name in ("in", "of") or "silent" in run[-1].entry.flags else _one(_DOUBT, run)
 
 
+@_idiom(r.EXAM + r.TIME, "finding (?=[exam time])")
+def _occasion(terms: list[Term], found: Match[str]) -> list[Term]:
+    """A "postoperative film" need not show the operation."""
+    run = _run(terms, found)
+    return [] if {"vague", "lasting"} <= run[0].entry.flags else run
+
+
 @_idiom(r.PRIOR, "no prior+ exam+ (?![finding site look size]) (?:verb? exam)? | no prior (?:verb? exam | $)")
 def _no_earlier_exam(terms: list[Term], found: Match[str]) -> list[Term]:
     return _one(_THIS_EXAM, _run(terms, found))

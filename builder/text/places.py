@@ -110,6 +110,7 @@ def _refined(place: Place, more: Place) -> Place:
 def concept_at(named: Entry, place: Place, looks: list[str], lexicon: Lexicon) -> Entry | None:
     """What a finding's word means there: an effusion of the pericardium is no pleural one. None if it can't be."""
     concept = named
+    looks = [*looks, "one side"] if place.side in ("left", "right") else looks
     regions = place.regions
     if place.relation != "in" and named.region and not (place.relation == "over" and regions[0] in _OUTSIDE):
         regions = ()  # a shadow over a rib is still in the lung
