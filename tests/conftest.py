@@ -11,7 +11,7 @@ CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-netwo
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run the tests that need a model, a browser or ranks")
+    parser.addoption("--slow", action="store_true", help="also run the tests that need a model, a browser or processes")
     parser.addoption("--no-skips", action="store_true", help="count a skipped test or file as failed")
 
 

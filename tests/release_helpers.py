@@ -11,7 +11,7 @@ from cxr_align.builder.files.reports_file import reports_jsonl
 from helpers import dicom_id, patient, study, write_set, write_tables
 
 CONFIGS = ["original", "omitted", "negation", "triplet", "pairs"]
-EVERY_CONFIG = [*CONFIGS, "swaps", "swaps_control", "reports"]
+EVERY_CONFIG = [*CONFIGS, "swaps", "swaps_control", "sides", "reports"]
 FULL = {"content": "full", "license": "cc-by-4.0"}
 
 

@@ -1,7 +1,7 @@
 """`load_dataset("cxr_align")`: configs, types, streaming, processes and arguments."""
 
-import json
 import pickle
+import runpy
 from pathlib import Path
 
 import datasets
@@ -63,6 +63,7 @@ def test_cached_streamed_and_parallel_loads_agree(images, arguments):
     assert rows(load("triplet", image_dir=images, num_proc=2, cache_dir="other", **arguments)) == cached
 
 
+@pytest.mark.slow
 def test_more_cases_than_shards_keep_their_order():
     ids = [f"case{n * 7919 % 2500}" for n in range(2500)]
     cases = dict.fromkeys(ids, CASE)
@@ -78,6 +79,7 @@ def test_every_way_of_reading_gives_a_decoded_image(images):
         assert isinstance(row["image"], Image.Image)
 
 
+@pytest.mark.slow
 def test_a_pickled_stream_runs_in_a_process_that_never_imported_us(images):
     stream = load(image_dir=images, split="test", streaming=True)
     Path("stream.pickle").write_bytes(pickle.dumps(stream))
@@ -179,6 +181,7 @@ def test_split_expressions_still_work(images):
     assert len(load(image_dir=images, split="all")) == 15
 
 
+@pytest.mark.slow
 def test_loading_and_generating_need_no_torch_and_write_nothing_beside_our_code():
     Path("builder.py").write_text("raise SystemExit('the user has a builder.py of their own')")
     script = "import sys, cxr_align; cxr_align.demo(); print({'torch', 'transformers'} & set(sys.modules))"
@@ -187,11 +190,10 @@ def test_loading_and_generating_need_no_torch_and_write_nothing_beside_our_code(
     assert not Path(f"{ROOT.parent}.lock").exists()
 
 
-def test_dataset_infos_is_current():
-    result = python(ROOT / ".ci/dataset_infos.py")
-    assert result.stdout == (ROOT / "dataset_infos.json").read_text(), (
-        "run: python .ci/dataset_infos.py > dataset_infos.json"
-    )
-    infos = json.loads(result.stdout)
+def test_dataset_infos_is_current(capsys, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)  # and so undoes what the script adds
+    infos = runpy.run_path(str(ROOT / ".ci/dataset_infos.py"))["infos"]
+    is_current = capsys.readouterr().out == (ROOT / "dataset_infos.json").read_text()
+    assert is_current, "run: python .ci/dataset_infos.py > dataset_infos.json"
     assert list(infos) == [*CONFIGS, "pairs", "swaps", "swaps_control", "sides", "reports"]
     assert all(datasets.DatasetInfo.from_dict(info).splits is None for info in infos.values())

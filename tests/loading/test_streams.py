@@ -88,7 +88,8 @@ def test_a_rank_reads_only_its_own_cases(monkeypatch):
 
 # One process cannot show these faults, so the workers are real.
 @pytest.mark.parametrize(
-    ("start", "count", "ranks"), [("fork", 3, 2), ("fork", 101, 2), ("fork", 101, 5), ("spawn", 101, 1)]
+    ("start", "count", "ranks"),
+    [("fork", 3, 2), ("fork", 101, 2), ("fork", 101, 5), pytest.param("spawn", 101, 1, marks=pytest.mark.slow)],
 )
 @pytest.mark.filterwarnings("ignore:.*(fork|worker processes)")
 def test_workers_give_each_case_once_an_epoch(start, count, ranks):
