@@ -9,9 +9,11 @@ from pathlib import Path
 
 from helpers import lacking
 
+PATIENCE = 180  # seconds: a page of 500 X-rays opens slowly beside the other checks
+
 
 def eventually(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + PATIENCE
     while not (found := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -48,6 +50,7 @@ class Tab:
 class ChromiumTab(Tab):
     def __init__(self, page):
         self.page = page
+        page.set_default_timeout(PATIENCE * 1000)
         self.run, self.click, self.reload, self.type = page.evaluate, page.click, page.reload, page.keyboard.type
 
     def open(self, path="review.html"):

@@ -237,10 +237,10 @@ def test_the_buttons_are_in_view_however_long_the_texts(tab):
 
 def test_two_readers_settle_their_disagreements(tab):
     sourced_set({f"c{n}": f"Seen by Dr. <b>{n}</b>.\n\n{CASE['report']}" for n in range(6)})
-    case = next(iter(written("set").values()))
-    better = mend(**{name: f"{getattr(case, name)} No fracture." for name in TEXTS})
-    ids = judged(ACCEPT, REJECT, ACCEPT, better, better, REJECT, name="a.json")
-    judged(ACCEPT, REJECT, REJECT, ACCEPT, REJECT, ACCEPT, name="b.json")
+    cases = written("set")
+    ids = judged(ACCEPT, REJECT, REJECT, ACCEPT, REJECT, ACCEPT, name="b.json")
+    better = [mend(**{name: f"{getattr(cases[key], name)} No fracture." for name in TEXTS}) for key in ids[3:5]]
+    judged(ACCEPT, REJECT, ACCEPT, *better, REJECT, name="a.json")
     with pytest.warns(CxrAlignWarning, match="only rough"):
         tab.open(review_agreement("set", "a.json", "b.json", reports="reports.csv", missing_images="keep").page)
     assert tab.text("#tally").startswith("0 of 4") and f"Dr. <b>{ids[2][1]}</b>." in tab.text("#source")
