@@ -11,13 +11,13 @@ from ..core.errors import CxrAlignError
 from .cases_json import FILE_NAME, cases_json
 from .ours import own_folder
 from .reading import digest, file_digests
+from .reports_file import REPORTS_FILE
 from .tables import csv_bytes
 from .writing import replacing
 
 FORMAT_VERSION = 1
 EXCLUDED_FILE = "excluded.csv"
 PROVENANCE_FILE = "provenance.json"
-REPORTS_FILE = "reports.jsonl"
 _DATA_FILES = (FILE_NAME, EXCLUDED_FILE, REPORTS_FILE)
 _GENERATOR = "cxr_align"
 

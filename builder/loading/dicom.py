@@ -108,8 +108,9 @@ def _view(typical: Values, header: pydicom.Dataset) -> View:
     """The first that shows the pixels: a lookup table, a window, or the values taken as a PNG's are."""
     is_plain = header.get("BitsStored") == 8 and 0 <= typical.min() <= typical.max() <= 255
     black, white = (0, 255) if is_plain else span(typical)
+    views: list[View] = [*_own_views(header), partial(scaled, black=black, white=white)]
     flat = []
-    for view in (*_own_views(header), partial(scaled, black=black, white=white)):
+    for view in views:
         with suppress(*_MALFORMED):
             if not is_flat(view(typical)):
                 return view
