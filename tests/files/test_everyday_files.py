@@ -13,7 +13,7 @@ from helpers import CASE, ROOT, dicom_id, load, published, python, write_set
 
 REPORTS = [
     ["id", "report", "patient_id"],
-    ["007", "A 5 µm nodule in the right upper lobe.\nCafé au lait spot, left chest wall.", "012"],
+    ["007", "HISTORY: Café au lait spot.\nFINDINGS: A 5 mm nodule in the right upper lobe.", "012-µé"],
     ["008", "None", "013"],
     ["009", "Mild cardiomegaly; small left pleural effusion.", "NA"],
 ]
@@ -91,8 +91,8 @@ def test_a_table_gives_the_same_however_it_was_saved(reader, way):
 
 def test_the_clean_files_give_the_right_values():
     cases, excluded = generated()
-    assert [(name, case.get("patient_id")) for name, case in cases.items()] == [("007", "012"), ("009", None)]
-    assert "5 µm nodule" in cases["007"]["report"] and "Café" in cases["007"]["report"]
+    assert [(name, case.get("patient_id")) for name, case in cases.items()] == [("007", "012-µé"), ("009", None)]
+    assert cases["007"]["chosen"] == "Lung Lesion"
     assert excluded == "id,reason\n008,no positive finding\n"
     assert split_of(separated(SPLITS, "clean")) == {"validation": ["90000000"]}
 
@@ -126,16 +126,16 @@ def test_the_json_in_any_encoding_and_under_the_home_folder(encoding, monkeypatc
 @pytest.mark.parametrize(
     "typed",
     [
-        "<p><b>HISTORY:</b> Pneumonia.</p><p><b>FINDINGS:</b> Mild cardiomegaly<br/>Nodule <5 mm.&nbsp;</p>",
-        '<div class="a">HISTORY: Pneumonia.</div><h2>FINDINGS</h2><ul><li>Mild cardiomegaly<li>Nodule &lt;5 mm</ul>',
-        "**HISTORY:** Pneumonia.\n\n**FINDINGS:** **Mild cardiomegaly.** Nodule <5 mm.",
-        "\x1b[32mMild cardiomegaly.\x1b[0m Nodule <5 mm.\0\0",
+        "<p><b>HISTORY:</b> Pneumonia <5 days.</p><p><b>FINDINGS:</b> Mild cardiomegaly<br/>Nodule.&nbsp;</p>",
+        '<div class="a">HISTORY: Pneumonia &lt;5 days.</div><h2>FINDINGS</h2><ul><li>Mild cardiomegaly<li>Nodule</ul>',
+        "**HISTORY:** Pneumonia.\n\n**FINDINGS:** **Mild cardiomegaly.** Nodule.",
+        "\x1b[32mMild cardiomegaly.\x1b[0m Nodule.\0\0",
     ],
 )
 def test_formatting_in_a_report_is_not_text(typed):
     marked, plain = (
         records([["id", "report"], ["1", text]], name)
-        for name, text in (("marked", typed), ("plain", "Mild cardiomegaly. Nodule <5 mm."))
+        for name, text in (("marked", typed), ("plain", "Mild cardiomegaly. Nodule."))
     )
     assert generated(marked) == generated(plain)
     label(marked, "labels.csv", mentions="mentions.csv")

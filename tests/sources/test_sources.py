@@ -16,7 +16,7 @@ from cxr_align.builder.core.reports import Report
 from cxr_align.builder.sources import Columns, archives, read_source
 from helpers import CASE, VERSION_ROOT, dicom_id, load, mirror, patient, study, write_image, write_set
 
-TEXT = "      FINAL REPORT\n INDICATION:  ___ with cough\n \n IMPRESSION:  Mild\n cardiomegaly. A {} µm nodule.\n"
+TEXT = "      FINAL REPORT\n INDICATION:  ___ with cough, on {} µg\n \n IMPRESSION:  Mild\n cardiomegaly.\n"
 # By study: the views of its images, and its split.
 STUDIES = [
     (["AP", "LATERAL", "PA", "PA"], "train"),
