@@ -38,6 +38,7 @@ class Origin:
     options: dict[str, str | int]  # those that made the set
     generated_with: str | None  # the version of cxr-align
     is_edited: bool  # since we last wrote it
+    has_failed_mends: bool  # a review kept mends that failed the audit
     llm_model: str | None
     reviews: list[ReviewRecord | None]  # None for one whose figures can't be read
 
@@ -81,13 +82,22 @@ def _making(provenance: Mapping[str, Any], file: Path) -> dict[str, Any]:
     recorded, reviews, outputs = provenance.get("options", {}), provenance.get("reviews", []), provenance.get("outputs")
     options = {name: value for name in _OPTIONS if re.fullmatch(r"-?\w+", str(value := recorded.get(name, "")))}
     version = str(provenance.get("generated_with", provenance.get("package_version")))
+    options |= {"lexicon": "file"} if recorded.get("lexicon") else {}
+    # Not as `resplit`, which stands for the splits of the export or release itself.
+    if re.fullmatch(r"[\d./ ]+", str(recorded.get("resplit"))):
+        options["generated_splits"] = recorded["resplit"]
     return {
         "options": options | ({"reviews": len(reviews)} if reviews else {}),
         "generated_with": version if re.fullmatch(r"\d+\.\d[\w.+]*", version) else None,
         "is_edited": isinstance(outputs, dict) and file_digests(file)[file.name] not in outputs.values(),
+        "has_failed_mends": any(map(_kept_failed_mends, reviews)),
         "llm_model": _model_name(str(recorded["llm_model"])) if recorded.get("llm_model") else None,
         "reviews": [_review(entry, file) for entry in reviews],
     }
+
+
+def _kept_failed_mends(review: object) -> bool:
+    return isinstance(review, dict) and review.get("failed_mends") == "keep" and bool(review.get("failed_audit"))
 
 
 def _model_name(name: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .. import __version__
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
@@ -22,6 +23,7 @@ from .card import finding_counts, options_used, release_card
 from .changes import Changes, changes_since, warn_of_crossings
 from .data import all_configs, counted, items_of, without, write_data
 from .folder import CARD_FILE, require_ours, staging
+from .origin import Origin
 from .owners_card import joined_card
 from .pins import build_manifest, differences, hasher_for, save_key
 from .repo import Repo, look_at, order
@@ -90,7 +92,7 @@ def publish(
         require_ours(out, "release")
     local = LocalSet(request.file, options)
     cases = [case for entries in local.cases.values() for case, _ in entries]
-    faulty = _audited(cases, accept_faults)
+    faulty = _audited(cases, request.origin, accept_faults)
     key = read_key(request.file)
     hasher = hasher_for(content, request.origin, cases, key)
     if out:
@@ -175,15 +177,21 @@ def _sizes(folder: Path) -> dict[str, int]:
     return {name: path.stat().st_size for name, path in files_in(folder).items()}
 
 
-def _audited(cases: Sequence[Case], accept_faults: bool) -> set[str]:
-    """The ids of the cases at fault."""
+def _audited(cases: Sequence[Case], origin: Origin, accept_faults: bool) -> set[str]:
+    """The ids of the cases at fault. A set that passed another version's audit can still be published, as it could."""
     faults = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case) if problem.is_fault]
     ids = list(dict.fromkeys(fault.id for fault in faults))
     if faults and not accept_faults:
         commonest = Counter(fault.message for fault in faults).most_common(1)[0][0]
-        raise CxrAlignError(
-            f"The audit faults {count(len(ids), 'case')} ({some(ids)}), most often because {commonest}. Nothing was "
-            "published. `cxr-align check` lists them all: mend them, or publish them as they are with --accept-faults."
+        found = f"The audit faults {count(len(ids), 'case')} ({some(ids)}), most often because {commonest}."
+        if origin.is_edited or origin.has_failed_mends or origin.generated_with in (None, __version__):
+            raise CxrAlignError(
+                f"{found} Nothing was published. `cxr-align check` lists them all: mend them, or publish them as they "
+                "are with --accept-faults."
+            )
+        warn(
+            f"{found} They passed the audit of cxr-align {origin.generated_with}, which made the set, so they stay and "
+            "the card counts them. `cxr-align check` lists them all: mend them, or generate the set again."
         )
     return set(ids)
 
