@@ -152,7 +152,7 @@ class CxrAlign(ShardedBuilder):
         """`split` may be a list, a sum or a slice: "train[:10%]+test". A name that the config lacks is refused."""
         parts = split if isinstance(split, list | tuple) else [split]
         written = "+".join(str(part) for part in parts if isinstance(part, str | datasets.NamedSplit))
-        names = []
+        names: list[str] = []
         for name in re.findall(r"(?:^|\+)\s*([^\s+\[]+)", written):
             if name != "all" and name not in self._splits:
                 error = not_one_of("split", name, self._splits)

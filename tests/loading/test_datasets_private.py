@@ -28,6 +28,8 @@ PARTS = {
 
 if datasets.__version__.startswith("3."):
     PARTS |= {"builder:GeneratorBasedBuilder._save_infos": "self", "streaming:lock_importable_file": ""}
+elif not datasets.__version__.startswith("4."):
+    PARTS |= {"iterable_dataset:ExamplesIterable.reshard_data_sources": "self"}
 
 
 def moved():

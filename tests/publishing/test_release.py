@@ -256,9 +256,9 @@ def test_terms_of_generated_sets(shared):
     cxr_align.demo("demo")
     assert traits("demo") == ""
     Path("reports").mkdir()
-    for name in ("indiana_reports.csv", "indiana_projections.csv"):
-        lines = (shared / "data/openi" / name).read_text().splitlines(keepends=True)
-        Path("reports", name).write_text("".join(lines[:80]))
+    shutil.copy(shared / "data/openi/indiana_projections.csv", "reports")
+    lines = (shared / "data/openi/indiana_reports.csv").read_text().splitlines(keepends=True)
+    Path("reports/indiana_reports.csv").write_text("".join(lines[:80]))
     cxr_align.generate("reports/indiana_reports.csv", "set", source="renamed")
     assert traits("set") == "restricted"
     Path("set/provenance.json").write_text("[]")
