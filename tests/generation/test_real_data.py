@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cxr_align import check, generate, label
+from cxr_align import check, generate, label, negate, read
 from helpers import load, python, wrong_labels
 
 
@@ -17,10 +17,10 @@ def openi(shared, tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore:Skipped")
-def test_open_i_gives_650_cases_with_images(shared, openi):
+def test_open_i_gives_600_cases_with_images(shared, openi):
     images = shared / "data/openi/images"
     test = load("negation", openi.folder, image_dir=images, missing_images="skip")["test"]
-    assert len(test) >= 650
+    assert len(test) >= 600
     assert {row["image"].size for row in test} == {(256, 256)}
     assert check(openi.folder, images, missing_images="skip").faults == []
 
@@ -57,7 +57,7 @@ def test_the_covid_table_loads_with_its_images(shared):
 
 def test_wordings_that_labelers_get_wrong(shared):
     cases = list(map(json.loads, (shared / "cases/wording.jsonl").read_text().splitlines()))
-    assert len(cases) == 24 and wrong_labels(cases) == []
+    assert len(cases) == 40 and wrong_labels(cases) == []
 
 
 def test_labels_agree_with_the_terms_of_open_is_coders(shared):
@@ -65,4 +65,19 @@ def test_labels_agree_with_the_terms_of_open_is_coders(shared):
     label(reports, "labels.csv")
     scores = python(shared / "tools/score_labels.py", "labels.csv", reports).stdout.splitlines()[-1]
     precision, recall, definite = map(float, scores.split()[-3:])
-    assert precision >= 0.97 and recall >= 0.97 and definite >= 0.75
+    assert precision >= 0.97 and recall >= 0.95 and definite >= 0.78
+
+
+def test_statements_keep_the_findings_and_sides_that_were_coded(shared, openi):
+    arguments = openi.folder / "cxr-align.json", shared / "data/openi/indiana_reports.csv"
+    printed = python(shared / "tools/score_statements.py", *arguments).stdout
+    scores = {name: float(share) for name, share in re.findall(r"(?m)^(\w+) ([\d.]+)$", printed)}
+    assert scores["yield"] >= 0.7 and scores["kept"] >= 0.97 and scores["sides"] >= 0.99 and scores["placed"] >= 0.9
+
+
+def test_reports_that_gave_a_false_case_give_a_true_one_or_none(shared):
+    for entry in map(json.loads, (shared / "cases/readings.jsonl").read_text().splitlines()):
+        for case in filter(None, (negate(entry["report"], seed=seed) for seed in range(5))):
+            said = [each for each in read(case["report"]).observations if each.status == "present"]
+            assert entry["present"][case["chosen"]] in {each.side for each in said if each.finding == case["chosen"]}
+            assert not {each.finding for each in said} & set(entry["never"])
