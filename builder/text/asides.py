@@ -10,6 +10,7 @@ from .terms import Term, roles_of
 _CUE = shape("[advice history]")
 _LAST_LINK = shape("[links means] [^links means]* $")
 _RESUMES = shape("(?<=[comma but and colon]) there | [shows now] | but")
+_TELLS = shape("[finding gone]")
 _KNOWN_TO_BE_THERE = shape("(?:article [size look zone site]* | [side size] [size look zone side site]*) finding")
 
 
@@ -31,7 +32,7 @@ def parted(terms: list[Term]) -> Parted:
     before, aside = terms[:cut], roles[cut:]
     if r.FINDING in roles[cut:at] and not _only_silent(terms[cut:at]):
         return Parted(before if is_history else terms[:at], [], False)
-    if (rest := _RESUMES.search(roles, at)) and r.FINDING in roles[rest.end() :] and not _CUE.search(roles, rest.end()):
+    if (rest := _RESUMES.search(roles, at)) and _TELLS.search(roles, rest.end()) and not _CUE.search(roles, rest.end()):
         return Parted(before + terms[rest.start() :], [], False)
     presupposed = [] if is_history else _presupposed(terms, roles, at)
     if r.FINDING not in roles[:cut]:

@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 
 from ..core.sentences import ABBREVIATIONS
+from ..files.packaged import packaged_toml
 from .sections import Stretch
 
+_ABBREVIATIONS = {*ABBREVIATIONS, *packaged_toml("text/headers.toml")["abbreviations"].split()}
 _BULLET = r"[-*•·▪◦‣\u2013—>]+|\(?\d\d?[.)](?!\d)|\(?[a-h]\)"
 _ANSWER = r"(?i:no|yes|none|n|y|nil|absent|present|negative|positive)"
 _END = re.compile(
     # A full stop, also one typed without its space, but not the dot of an initial as in "S. aureus".
     rf"(?P<stop>[.!]+|(?<=\w)\?(?!\s*{_ANSWER}\s*(?:[.,;\n]|$)))(?:\s+|$|(?<=[A-Za-z_)]{{2}}.)(?=[A-Za-z]{{2}}|{_BULLET}))"
     rf"|\n\s*(?={_BULLET}|[^\W\d][^\n:.,]{{0,40}}[:?])"
-    r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z]|[•▪◦‣])"
+    r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z])|\s?(?=[•▪◦‣])"
 )
 _OPENING = re.compile(rf"\s*(?:(?:{_BULLET})\s*)?")
 _LAST_WORD = re.compile(r"(?<![\w.])[A-Za-z.]{1,6}$")
@@ -43,4 +45,4 @@ def _goes_on(text: str, start: int, dot: int, after: int) -> bool:
     word = _LAST_WORD.search(text, max(start, dot - 6), dot)
     if word is None:
         return False
-    return word[0].lower() in ABBREVIATIONS or (len(word[0]) == 1 and text[after : after + 1].islower())
+    return word[0].lower() in _ABBREVIATIONS or (len(word[0]) == 1 and text[after : after + 1].islower())

@@ -50,7 +50,11 @@ def _side_of_list(phrases: list[Phrase], index: int) -> list[Term]:
     """The side that a list of zones has named up to this phrase: "right upper, middle"."""
     while index and phrases[index].roles == r.ZONE and phrases[index].link in _LISTING:
         index -= 1
-    return [term for term in phrases[index].terms if term.role == r.SIDE][-1:] if phrases[index].roles[-1:] == r.ZONE else []
+    return (
+        [term for term in phrases[index].terms if term.role == r.SIDE][-1:]
+        if phrases[index].roles[-1:] == r.ZONE
+        else []
+    )
 
 
 def _take_site(phrase: Phrase, after: Phrase, side: list[Term]) -> None:

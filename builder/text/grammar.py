@@ -21,8 +21,9 @@ CACHED = 1 << 15  # clauses; reports repeat theirs
 _NO_PART = frozenset(r.UNKNOWN + r.DOUBT + r.NUMBER + r.UNIT + r.ADVICE + r.HISTORY)
 _NEEDS_MORE = (r.AND, r.OR, r.WITH, r.MEANS, r.EXCEPT)
 _SUBJECT = shape("[finding site]")
-_NAMES_ITS_SUBJECT = shape("[^finding site it]* (?:exam [^it]* $ | [finding site])")
-_TAKES_BACK = shape("[no gone hedge doubt unknown removed] | it .* normal")
+_NAMES_ITS_SUBJECT = shape("[^finding site it]* (?:exam [^it gone]* $ | [finding site])")
+_TAKES_BACK = shape("[no gone hedge doubt unknown removed] | it .* normal | ^ [^emphasis]* side")
+_LIST_HEADING = shape("[^finding site]* [no hedge advice] [^finding site]* colon line")
 _LEFT_OPEN = shape("[no hedge means] [^finding site normal course]* $")
 
 
@@ -77,7 +78,8 @@ def parsed(clause: str, lexicon: Lexicon) -> Parse:
         is_understood,
         False,
         refers_back,
-        _governs(roles, is_heading, is_foreign=has_strays or len(terms) < len(whole), is_open=clause[-1:].isalpha()),
+        _heads_a_list(roles_of(whole))
+        or _governs(roles, is_heading, is_foreign=has_strays or len(terms) < len(whole), is_open=clause[-1:].isalpha()),
         is_heading,
         is_bare,
         taken - {"Support Devices"},
@@ -125,4 +127,11 @@ def _governs(roles: str, is_heading: bool, is_foreign: bool, is_open: bool) -> S
         is_cut_off = is_cut_off or (is_open and roles.endswith((r.LOOK, r.SIZE, r.ARTICLE, r.SIDE, r.PREPOSITION)))
         if is_cut_off or (is_heading and r.FINDING not in roles[: left_open.start()]):
             return "absent" if r.NO in roles else "uncertain"
-    return "uncertain" if is_heading and is_foreign else None
+    is_stub = r.FINDING not in roles and r.NO in roles and r.UNKNOWN in roles  # cut off by an abbreviation's dot
+    return "uncertain" if (is_heading and is_foreign) or is_stub else None
+
+
+def _heads_a_list(roles: str) -> Status | None:
+    """Its first item is in the clause, and the others may each be a sentence."""
+    found = _LIST_HEADING.match(roles)
+    return ("absent" if r.NO in found[0] else "uncertain") if found else None

@@ -25,6 +25,7 @@ _READING = shape("preposition? [verb article size look zone side site course]* f
 _ONLY_A_LOOK = shape("look+ (?:[links] | $)")
 _FINDING_NEXT = shape("preposition [article size look zone side site past]* finding")
 _GOES_LATER = shape("[^links]* gone")
+_FINDING_LATER = shape(". [^links]* finding")
 _FINDING_LAST = shape("finding [^links]* $")
 
 
@@ -74,6 +75,14 @@ def _measurement(terms: list[Term], found: Match[str]) -> list[Term]:
     return _one(Entry(r.SIZE, " ".join(filter(None, words)), frozenset({"measured"})), run) + after
 
 
+@_idiom(r.SIZE, "(?:course compared | preposition) size")
+def _bound(terms: list[Term], found: Match[str]) -> list[Term]:
+    """What is "less than 5 mm" is not 5 mm."""
+    run = _run(terms, found)
+    is_bound = run[0].role == r.COURSE or run[0].entry.name in ("over", "above", "below")
+    return [] if is_bound and "measured" in run[-1].entry.flags else run
+
+
 @_idiom(r.SIZE + r.ZONE, "size [preposition or comma] size | zone preposition zone")
 def _range(terms: list[Term], found: Match[str]) -> list[Term]:
     first, joint, last = run = _run(terms, found)
@@ -98,6 +107,12 @@ def _exclusion(terms: list[Term], found: Match[str]) -> list[Term]:
         return _one(_POSSIBLE, run, LATE if "verbal" in run[-1].entry.flags else "")
     is_passive = found.string[: found.start()].endswith(r.VERB)
     return _one(Entry(r.NO, "no") if is_passive else Entry(r.ADVICE, "exclude", frozenset({"condition"})), run)
+
+
+@_idiom(r.COMPARED, "course compared (?:preposition? article)? side (?=[links] | $)")
+def _than_the_other_side(terms: list[Term], found: Match[str]) -> list[Term]:
+    """A finding that is "larger than the left" is on the left too."""
+    return _one(_DOUBT, _run(terms, found))
 
 
 @_idiom(r.NORMAL, "(?:preposition | compared article?) normal")
@@ -227,9 +242,9 @@ def _not_gone(terms: list[Term], found: Match[str]) -> list[Term]:
     return ([] if is_plain else _one(_DOUBT, run)) + _one(Entry(r.COURSE, "partly gone"), run)
 
 
-@_idiom(r.PARTLY, "partly+")
+@_idiom(r.PARTLY, "partly+ (?:verb? look+ (?=[links] | $))?")
 def _degree(terms: list[Term], found: Match[str]) -> list[Term]:
-    """In "some nodules have gone", the rest have not. With nothing gone, it changes no statement."""
+    """In "some nodules have gone", the rest have not. In "nodules, some calcified", the look is left out."""
     return _one(_DOUBT, _run(terms, found)) if _GOES_LATER.match(found.string, found.end()) else []
 
 
@@ -248,7 +263,11 @@ def _no_change(terms: list[Term], found: Match[str]) -> list[Term]:
     changes = [term.entry for term in run if term.role == r.COURSE and term.entry is not COMPARISON]
     has_finding = _FINDING_NEXT.match(roles, found.end()) or _FINDING_LAST.search(roles, 0, found.start())
     is_change = changes and (has_finding or "alone" not in changes[0].values)
-    return _one(NO_CHANGE, run) if is_change else run
+    after = terms[found.end() : found.end() + 1]
+    goes_on = any(term.role == r.OR or term.entry.name == "to" for term in after) and _FINDING_LATER.match(
+        roles, found.end()
+    )
+    return _one(NO_CHANGE, run) if is_change and not goes_on else run  # "no change or pneumothorax"
 
 
 @_idiom(r.MEANS, "no [verb preposition]{0,2} means")

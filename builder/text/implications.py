@@ -29,7 +29,7 @@ def suggested_by(concept: Entry) -> frozenset[str]:
 
 
 def denied_by(denial: Observation, lexicon: Lexicon) -> frozenset[str]:
-    return frozenset([denial.finding] if denial.finding else lexicon.concepts[denial.concept].all("denies"))
+    return frozenset(filter(None, (denial.finding, *lexicon.concepts[denial.concept].all("denies"))))
 
 
 def without(observations: Sequence[Observation], finding: str, lexicon: Lexicon) -> list[Observation] | None:

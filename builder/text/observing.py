@@ -73,13 +73,19 @@ def _share_places(claims: list[Claim], places: list[Place]) -> None:
     for index, claim in enumerate(claims):
         phrase, link = claim.phrase, claim.phrase.link
         if index and not claims[index - 1].heads and _is_context(claims, index - 1):
-            context = places[index - 1]
+            is_sided = claims[index - 1].phrase.has(r.SIDE) or places[index - 1].side != "bilateral"
+            context = places[index - 1] if is_sided else places[index - 1]._replace(side=None)  # "Lungs: a nodule"
         elif (claim.status != "absent" and link not in (r.AND, r.OR, SAME)) or phrase.has(r.THERE):
             context = NOWHERE
         if not claim.heads or not index:
             continue
         before, named = claims[index - 1], claim.heads[0].entry
-        if places[index] is not NOWHERE:
+        is_subject = link in (r.COLON, r.SHOWS, CUE) and not before.phrase.has(r.NORMAL)
+        if is_subject and places[index].site is None and _takes_meaning_from(context, named):
+            places[index] = context._replace(
+                side=places[index].side or context.side, zones=places[index].zones or context.zones
+            )
+        elif places[index] is not NOWHERE:
             is_open = not places[index].side and (site := places[index].site) and "midline" not in site.flags
             if is_open and context.side:
                 places[index] = places[index]._replace(side=context.side)
@@ -88,6 +94,8 @@ def _share_places(claims: list[Claim], places: list[Place]) -> None:
         elif claim.status == "absent":
             is_listed = before.status == "absent" and not phrase.has(r.NO + r.GONE) and _leads(before)
             places[index] = _fitted(places[index - 1], named) if is_listed and places[index - 1].side else NOWHERE
+        elif link == r.AND and phrase.roles == r.FINDING and _leads(before) and _is_renamed(places[index - 1], named):
+            places[index] = places[index - 1]  # "pericardial calcification and effusion"
         elif before.heads and before.phrase.link != SAME and _is_local(named):
             is_one_thing = claim.is_reading or link == r.OR or phrase.has(r.BESIDE)
             is_pair = (
@@ -107,6 +115,16 @@ def _share_places(claims: list[Claim], places: list[Place]) -> None:
             if needs_site or (trails and (is_denied or is_pair) and not after.phrase.has(r.NO + r.SIZE + r.THERE)):
                 place = _fitted(places[index + 1], named)
                 places[index] = place if place.side or not is_denied else NOWHERE
+
+
+def _takes_meaning_from(place: Place, named: Entry) -> bool:
+    """Whether it is a word such as "mass", which is another thing in the neck than in the lung."""
+    return place.site is not None and place.site.region != "chest" and f"in {named.region}" in named.values
+
+
+def _is_renamed(place: Place, named: Entry) -> bool:
+    usual = named.one(f"in {named.region}")
+    return place.site is not None and named.one(f"in {place.site.region}") not in (None, usual)
 
 
 def _leads(claim: Claim) -> bool:
@@ -182,12 +200,23 @@ def _findings(
             continue
         if concept.name == _ANYTHING and claim.status != "absent" and not place.site:
             continue
-        seen = _observation(claim, head, concept, place, looks)
-        if len(heads) > 1:  # the size and the denial are of the two together, as in a hydropneumothorax
+        is_apart = len(heads) > 1 and claim.status == "absent" and _are_apart(heads)
+        seen = _observation(claim, head, concept, place, [] if is_apart and head is not heads[0] else looks)
+        if is_apart:
+            phrase.is_unclear |= any("often denied" not in each.entry.flags for each in heads)  # a comma is missing
+        elif len(heads) > 1:  # the size and the denial are of the two together, as in a hydropneumothorax
             seen = seen._replace(
                 size=None if concept.label else seen.size, scope="unstated" if seen.status == "absent" else ""
             )
         yield seen
+
+
+def _are_apart(heads: list[Term]) -> bool:
+    return (
+        heads[0].start != heads[-1].start
+        and heads[0].entry.region != heads[-1].entry.region
+        and all(head.role == r.FINDING and "lasting" not in head.entry.flags for head in heads)
+    )
 
 
 def _may_matter(named: Entry, place: Place) -> bool:

@@ -14,7 +14,7 @@ _ENDS = frozenset(r.LINKS + r.LINE)
 _OPENERS = frozenset(r.NO + r.HEDGE + r.GONE + r.THERE + r.SHOWS + r.VERB)
 _HEAD_AHEAD = shape("[^links means line]*? finding")
 _PART_AHEAD = shape("[^links means line]*? site")
-_PLACE_AHEAD = shape("[verb seen]* preposition")
+_PLACE_AHEAD = shape("verb* seen+ preposition")
 _SUBJECT = shape("[finding site side zone]")
 _DESCRIBES_ONLY = shape("[size look course new article otherwise beside partly]+")
 _LINE_CAN_END = shape("[finding normal] [^no hedge]* (?<![preposition article size look zone verb means]) $")
@@ -45,6 +45,9 @@ class Phrase:
 def phrases_of(terms: list[Term], is_prose: bool) -> list[Phrase]:
     """In prose a line break is a wrap. Elsewhere it ends a phrase, if both lines can stand alone."""
     phrases = _cut(_without_wraps(terms, is_prose))
+    for phrase in phrases:
+        if phrase.link == r.EXCEPT and r.FINDING not in phrase.roles:  # "clear except for the base": of what?
+            phrase.is_unclear |= not any("alone" in term.entry.values for term in phrase.terms)
     return _with_fragments_joined(phrases) if len(phrases) > 1 else phrases
 
 
@@ -102,6 +105,7 @@ def _cut(terms: list[Term]) -> list[Phrase]:
                 is_shadow, has_site = "shadow" in terms[last_finding].entry.flags, r.SITE in roles[at:index]
                 is_reading = is_shadow and terms[at].entry.name == "of"  # "the consolidation of pneumonia"
                 is_unclear = is_shadow and has_site and terms[at].entry.name in ("in", "of")  # whose site is it?
+                is_unclear |= terms[at].entry.name == "to" and r.COURSE in between  # it has turned into the other
                 close(at, r.MEANS if is_reading else INSIDE, is_unclear)
             elif last_finding >= 0 and between.strip(r.LOOK + r.SITE):
                 close(last_finding + 1, r.BUT, is_unclear=True)
@@ -109,7 +113,11 @@ def _cut(terms: list[Term]) -> list[Phrase]:
         elif role in (r.SITE, r.NORMAL):
             has_subject = True
         elif role in _OPENERS and has_subject and (opened := _opens(terms, roles, index, last_finding >= 0)):
-            close(index + (role == r.VERB), opened)
+            close(
+                index + (role == r.VERB),
+                opened,
+                last_finding >= 0 and _may_look_back(terms, start, index, last_finding),
+            )
     if start < len(roles) or link == r.COLON:
         close(len(roles), START)
     return phrases
@@ -128,6 +136,16 @@ def _opens(terms: list[Term], roles: str, index: int, follows_finding: bool) -> 
     if not (_HEAD_AHEAD.match(roles, index + 1) or is_state):
         return None
     return r.MEANS if role == r.HEDGE and follows_finding else r.SHOWS if role == r.SHOWS else CUE
+
+
+def _may_look_back(terms: list[Term], start: int, index: int, finding: int) -> bool:
+    """With no mark between two findings, "resolved" or a form's "no" could be said of either."""
+    cue = terms[index]
+    if cue.role == r.HEDGE:
+        return "shadow" not in terms[finding].entry.flags and terms[-1].role == r.SEEN
+    is_named_only = all(term.role in (r.FINDING, r.SITE, r.VERB) for term in terms[start:index])
+    is_answer = "answer" in cue.entry.flags and (is_named_only or cue.entry.name != "no")
+    return cue.role == r.GONE or is_answer or (cue.role == r.NO and "verbal" in cue.entry.flags)
 
 
 def _with_fragments_joined(phrases: list[Phrase]) -> list[Phrase]:
@@ -166,7 +184,9 @@ def _leads(fragment: Phrase, before: Phrase, after: Phrase) -> bool:
 def _prefixed(fragment: Phrase, phrase: Phrase) -> Phrase:
     has_cue = fragment.has(r.NO + r.HEDGE + r.GONE)
     phrase.is_lead_in = phrase.is_lead_in or (has_cue and phrase.link == r.COLON)
-    phrase.is_loosely_described |= phrase.link == r.OR
+    phrase.is_loosely_described |= phrase.link == r.OR or (
+        phrase.link == r.AND and fragment.roles == phrase.roles[0] == r.LOOK
+    )
     is_answer = fragment.has(r.NO + r.GONE) and not fragment.has(r.LOOK + r.SIZE + r.NEW + r.COURSE + r.OTHERWISE)
     phrase.is_unclear |= fragment.is_unclear or (is_answer and not phrase.is_lead_in)
     phrase.retell(fragment.terms + phrase.terms)

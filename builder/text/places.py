@@ -42,6 +42,8 @@ def place_of(terms: list[Term]) -> Place:
                 break
         elif group:
             place = _refined(place, _plain_place(group, relation))
+    if len(place.zones) > 1 and sum(zone[0].isdigit() for zone in place.zones) > 1:  # "the 3rd through 6th ribs"
+        place = place._replace(zones=tuple(zone for zone in place.zones if not zone[0].isdigit()))
     return place
 
 
@@ -71,7 +73,6 @@ def _plain_place(group: list[Term], relation: str) -> Place:
     sides = [term.entry.name for term in group if term.role == r.SIDE]
     zones = [term.entry.name for term in group if term.role == r.ZONE]
     zones = [] if len(_LEVELS.intersection(zones)) > 1 else sorted(zones, key=lambda zone: zone[0].isdigit())
-    zones = [zone for zone in zones if not zone[0].isdigit()] if sum(zone[0].isdigit() for zone in zones) > 1 else zones
     parts = [term for term in group if term.role == r.SITE]
     named = set(sides) - {"bilateral"} or set(sides)  # "both the left and ..."
     side = named.pop() if len(named) == 1 else None

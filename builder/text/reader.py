@@ -66,7 +66,7 @@ def _read(text: str, paragraphs: list[Stretch], lexicon: Lexicon) -> Iterator[Cl
                 parse = own._replace(bears=True)
             is_lead_last = own.governs is not None
             if own.governs:
-                lead = (own.governs, text[end - 1] == "." and not own.is_heading)
+                lead = (own.governs, text[end - 1] == "." and not own.is_heading and ":" not in text[start:end])
             if own.observations or (own.is_understood and not own.is_bare):
                 before = own
             yield Clause(start, end, parse)

@@ -89,7 +89,9 @@ def _own_claim(phrase: Phrase, lexicon: Lexicon) -> Claim:
         elif r.SITE not in phrase.roles[:index] and "alone" not in cue.entry.values:
             claim.cue = cue.role
     claim.is_reading |= claim.cue == r.HEDGE and phrase.link in (r.COMMA, r.COLON)
-    if claim.status == "absent" and heads and _denies_a_part(phrase.terms[:at], cues[0][0]):
+    if claim.status == "absent" and not claim.is_gone and r.TIP in phrase.roles[: cues[0][0]]:
+        claim.status, claim.late_cue = "present", None  # only its tip is out of sight
+    elif claim.status == "absent" and heads and _denies_a_part(phrase.terms[:at], cues[0][0]):
         claim.status, phrase.is_unclear = "present", True
     elif claim.status == "absent":
         _narrow(claim)
@@ -117,6 +119,7 @@ def _is_about_a_detail(phrase: Phrase, index: int) -> bool:
         phrase.is_unclear |= phrase.roles[index] == r.NO and rest.startswith((r.PREPOSITION, r.SIDE, r.SITE, r.ZONE))
         return False
     detail = phrase.terms[len(phrase.terms) - len(rest)].entry
+    phrase.is_unclear |= "verbal" in detail.flags  # "has not recurred"
     if detail is COMPARISON or "narrows only" in detail.flags or rest[1:2] == r.SEEN:
         return False
     phrase.is_loosely_described = True
@@ -129,7 +132,9 @@ def _narrow(claim: Claim) -> None:
     changes = [
         term
         for term in phrase.terms
-        if term.role in (r.NEW, r.COURSE, r.REMOVED) and term.entry is not COMPARISON and term not in claim.heads
+        if term.role in (r.NEW, r.COURSE, r.REMOVED)
+        and term.entry not in (COMPARISON, NO_CHANGE)
+        and term not in claim.heads
     ]
     if changes and not claim.is_gone:
         claim.scope = "unstated"
@@ -176,6 +181,7 @@ def _inherit(claims: list[Claim], index: int, closes: bool, lead: Claim | None) 
         _under_denial(claims, index, closes)
     elif before.status == "uncertain" and (before.cue or link == r.MEANS) and _stays_hedged(claim, before, closes):
         _continue(claim, before)
+        claim.hedge = "possible" if link == INSIDE else claim.hedge  # "favor scar over pneumonia"
     elif before.is_reading and link in (r.AND, r.OR) and not _starts_afresh(claim):
         claim.is_reading = True
 
@@ -254,7 +260,7 @@ def _stays_hedged(claim: Claim, before: Claim, closes: bool) -> bool:
     phrase, link = claim.phrase, claim.phrase.link
     if link in (r.MEANS, r.OR, INSIDE):
         return True
-    if _starts_afresh(claim):
+    if _starts_afresh(claim) or any(term.entry.name == "definite" for term in phrase.terms):
         return False
     if link == r.WITH:
         return before.is_reading and not phrase.has(r.SIDE + r.SIZE)
@@ -317,5 +323,7 @@ def _in_the_past(claim: Claim) -> None:
         claim.scope = "unstated" if claim.status == "absent" else claim.scope
     elif claim.status == "absent" and (claim.is_gone or claim.late_cue):
         claim.is_gone = True
-    elif claim.status == "absent" or not phrase.has(r.COURSE + r.NEW + r.NOW + r.SEEN * is_former):
+    elif claim.status == "absent" or not (
+        phrase.has(r.COURSE + r.NEW + r.NOW) or (is_former and r.SEEN in phrase.roles.partition(r.PAST)[2])
+    ):
         claim.is_past = phrase.is_unclear = True

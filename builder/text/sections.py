@@ -7,11 +7,12 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from ..core.limits import LONGEST_SENTENCE
 from ..files.packaged import packaged_toml
 from .lexicon import lexicon_named
 from .markup import unformatted
-from .roles import AND, COMMA, EXAM, FINDING, OR, SIDE, SITE, ZONE
-from .terms import terms_of
+from .roles import ADVICE, AND, COMMA, EXAM, EXCLUDE, FINDING, HISTORY, NORMAL, OR, SEEN, SIDE, SITE, SIZE, THERE, ZONE
+from .terms import roles_of, terms_of
 
 Stretch = tuple[int, int]
 
@@ -26,6 +27,7 @@ _NO_COLON = re.compile(
     r"\n[ \t#*]*+([A-Za-z][A-Za-z ]{4,30}+|_{20,}+)(?:[ \t*]*+(?=\n)|[;.=\u2013—]|(?<= )-|-(?![A-Za-z])|(?<=[A-Za-z]{3})-)"
 )
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
+_SECOND_SENTENCE = re.compile(r"\.\s+(?=[A-Z])")
 _TEXT = re.compile(r"[^\W_]")
 
 
@@ -60,9 +62,17 @@ def sections_of(report: str) -> Sections:
         elif is_above or header.kind == "aside":
             continue
         elif header.kind == "history":
-            closing = paragraphs[1:][-1:]
+            described = [each for each in paragraphs[1:] if _describes(report[slice(*each)])]
+            found.findings.extend(described)
+            closing = [] if described else paragraphs[1:][-1:]
+        elif header.kind == "technique" and paragraphs:
+            rest = _SECOND_SENTENCE.search(report, *paragraphs[0])
+            is_more = rest and _describes(report[rest.end() : paragraphs[0][1]])
+            found.findings.extend(
+                [(rest.end(), paragraphs[0][1]), *paragraphs[1:]] if rest and is_more else paragraphs[1:]
+            )
         else:
-            found.findings.extend(paragraphs[1:] if header.kind == "technique" else paragraphs)
+            found.findings.extend(paragraphs)
     if closing and not any(start > closing[0][0] for start, _ in found.findings):
         found.findings.extend(closing if all(_is_title(report[start:end]) for start, end in found.findings) else ())
     return found
@@ -76,6 +86,16 @@ def _paragraphs(report: str, start: int, end: int) -> list[Stretch]:
     stretches.append((start, end))
     # A removed word counts, since it may be all that its header has: "COMPARISON: ___".
     return [(start, end) for start, end in stretches if report[start:end].strip()]
+
+
+def _describes(text: str) -> bool:
+    """Whether text under another header is in the voice of findings, with none of a history's words."""
+    roles = set(roles_of(terms_of(text[:LONGEST_SENTENCE], lexicon_named()).terms))
+    return (
+        FINDING in roles
+        and not roles.isdisjoint((THERE, SEEN, NORMAL, SIZE))
+        and roles.isdisjoint((HISTORY, ADVICE, EXCLUDE))
+    )
 
 
 def _is_title(paragraph: str) -> bool:

@@ -45,6 +45,17 @@ class Templates:
                 break
         return list(filter(None, shared))
 
+    @cached_property
+    def calling_normal(self) -> dict[str, list[str]]:
+        """The whole sentences that call a part normal, by the concept that they deny."""
+        found: dict[str, list[str]] = {}
+        texts = {text for families in self.families.values() for family in families for text in family}
+        for text in sorted(text for text in texts if SLOT not in text):
+            said = parsed(text, lexicon_named()).observations
+            if len(said) == 1 and said[0].is_normality:
+                found.setdefault(said[0].concept, []).append(text)
+        return found
+
 
 def filled(template: str, phrase: str) -> str:
     sentence = template.replace(SLOT, phrase)

@@ -13,6 +13,8 @@ from .reader import Withheld
 from .templates import SLOT, Families, Templates, filled
 from .wording import named, sentence
 
+_BY_SIZE = ("heart", "mediastinum")  # regions with one finding, which any denial of theirs denies whole
+
 
 class Statement(NamedTuple):
     text: str
@@ -65,14 +67,16 @@ def _true_denial(
 ) -> Statement | None:
     concept = lexicon.concepts[denial.concept]
     normal = concept.one("one side" if denial.side else "normal") if denial.is_normality else None
-    phrase = None if normal and denial.concept not in ("mediastinal widening",) else named(_plain(denial), lexicon)
+    phrase = None if normal and denial.region != "mediastinum" else named(_plain(denial), lexicon)
     for template in _in_turn(templates.families.get(denial.finding or "", ()), draws) if phrase else ():
         said = () if SLOT in template else parsed(template, lexicon).observations
-        if SLOT in template or _says_no_more(said, denial, account, unsaid, lexicon):
-            unsaid.difference_update(each.concept for each in said)
+        repeats = any(each.concept not in unsaid for each in account if _is_said(each, said, lexicon))
+        if SLOT in template or (not repeats and _says_no_more(said, denial, account, lexicon)):
+            unsaid.difference_update(each.concept for each in account if _is_said(each, said, lexicon))
             return Statement(filled(template, phrase or ""), denial, template)
     if normal:
-        return Statement(sentence(normal.format(side=denial.side)), denial)
+        alike = () if denial.side else templates.calling_normal.get(denial.concept, ())
+        return Statement(draws.pick(alike) if alike else sentence(normal.format(side=denial.side)), denial)
     if phrase is None:
         return None
     template = next(_in_turn(templates.general, draws))
@@ -80,14 +84,26 @@ def _true_denial(
 
 
 def _says_no_more(
-    said: Sequence[Observation], denial: Observation, account: Sequence[Observation], unsaid: set[str], lexicon: Lexicon
+    said: Sequence[Observation], denial: Observation, account: Sequence[Observation], lexicon: Lexicon
 ) -> bool:
     """Whether a whole sentence among the templates makes this denial, and none that the report doesn't make."""
+    outright = [each for each in account if each.status == "absent" and not each.is_narrowed]
     return (
         not denial.is_narrowed
-        and [each.concept for each in said[:1]] == [denial.concept]
-        and all(each.concept in unsaid and not overstates(each, account, lexicon) for each in said)
+        and (denial.region in _BY_SIZE or denial.concept in lexicon.denials_of(denial.finding or ""))
+        and denial.finding in _denied(said, lexicon)
+        and _denied(said, lexicon) <= _denied(outright, lexicon)
+        and all(each.finding or each.concept in [other.concept for other in outright] for each in said)
+        and not any(overstates(each, account, lexicon) for each in said)
     )
+
+
+def _is_said(denial: Observation, said: Sequence[Observation], lexicon: Lexicon) -> bool:
+    return denial.region in _BY_SIZE and denial.finding in _denied(said, lexicon)
+
+
+def _denied(denials: Sequence[Observation], lexicon: Lexicon) -> frozenset[str]:
+    return frozenset[str]().union(*(denied_by(each, lexicon) for each in denials))
 
 
 def _in_turn(families: Families, draws: Draws) -> Iterator[str]:

@@ -70,7 +70,7 @@ def test_the_published_templates_word_for_word(text, templates):
 
 @pytest.mark.parametrize("templates", ["standard", "diverse", "mine.txt"])
 @pytest.mark.parametrize(
-    ("affirmed", "denied"), [("Small effusion.", "No effusion."), ("Cardiomegaly.", "Heart and mediastinum are normal.")]
+    ("affirmed", "denied"), [("Small effusion.", "No effusion. The pleura is normal."), ("Cardiomegaly.", "Heart and mediastinum are normal.")]
 )
 def test_true_and_inserted_denials_have_one_voice(tmp_path, templates, affirmed, denied):
     (tmp_path / "mine.txt").write_text("{finding} is absent.\nWe see no {finding}.\n")

@@ -1,6 +1,7 @@
 """What one line of a lexicon says."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -76,7 +77,7 @@ def lines_of(rows: Iterable[tuple[str, str]]) -> Iterator[Line]:
     """`rows` are each line's place, for messages, and its text."""
     heading = ""
     for place, typed in rows:
-        text = typed.partition("#")[0].strip()
+        text = unicodedata.normalize("NFC", typed.partition("#")[0].strip())
         if len(text) > _LONGEST_LINE:
             raise CxrAlignError(f"{place}: the line has more than {_LONGEST_LINE:,} characters. Divide it.")
         if found := re.fullmatch(r"\[([\w ]*)\]", text):
