@@ -1,5 +1,6 @@
 """Which findings a case's report affirms beyond doubt, and which it denies outright."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from ..core.cases import Case
 from ..core.findings import CHOOSABLE, family
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.sentences import split_sentences
+from ..files.packaged import packaged_toml
 from ..text.grammar import CACHED, parsed
 from ..text.implications import denied_by, suggested_by
 from ..text.lexicon import Lexicon, lexicon_named
@@ -15,6 +17,7 @@ from ..text.observations import Observation
 Subject = tuple[str, str]  # a finding, and a phrase for it: a mass is not denied by "no nodule"
 Sided = tuple[Subject, str]
 
+_PLAIN = frozenset([*packaged_toml("loading/pairs.toml")["plain"].split(), "left", "right", "on"])
 _OTHER_SIDE = {"left": "right", "right": "left"}
 
 
@@ -67,7 +70,8 @@ def _read(sentence: str) -> _Statement:
     parse = parsed(sentence, lexicon)
     found = [each for each in parse.observations if each.status != "absent"]
     certain = [each for each in found if each.status == "present"]
-    denials = [each for each in parse.observations if parse.is_understood and _is_plain_denial(each)]
+    is_plain = parse.is_understood and (bool(found) or _is_worded_plainly(sentence))
+    denials = [each for each in parse.observations if is_plain and _is_plain_denial(each, sentence)]
     return _Statement(
         frozenset(subject for each in certain for subject in _named(each, lexicon)),
         frozenset(one for each in denials if not (each.side or each.is_normality) for one in _denied(each, lexicon)),
@@ -81,7 +85,14 @@ def _read(sentence: str) -> _Statement:
     )
 
 
-def _is_plain_denial(each: Observation) -> bool:
+def _is_worded_plainly(sentence: str) -> bool:
+    words = re.findall("[a-z]+", sentence.lower())
+    return _PLAIN.issuperset(words) and ("for" not in words or "negative" in words or "evidence" in words)
+
+
+def _is_plain_denial(each: Observation, sentence: str) -> bool:
+    if each.region == "bone" and each.is_normality and "intact" not in sentence.lower():
+        return False  # bones are called normal at a glance
     return each.status == "absent" and not (each.site or each.size or each.looks or each.scope)
 
 
@@ -98,5 +109,6 @@ def _denied(denial: Observation, lexicon: Lexicon) -> list[Subject]:
     """A denial of one kind of opacity, such as "no infiltrate", doesn't deny them all."""
     if not denial.finding:
         return [(name, phrase) for name in denied_by(denial, lexicon) for phrase in lexicon.denials_of(name)]
-    is_whole = denial.region in ("heart", "mediastinum")
-    return [subject for subject in _named(denial, lexicon) if is_whole or subject[1] == denial.concept]
+    if denial.region in ("heart", "mediastinum"):
+        return [(name, phrase) for name in denied_by(denial, lexicon) for phrase in lexicon.denials_of(name)]
+    return [subject for subject in _named(denial, lexicon) if subject[1] == denial.concept]

@@ -127,7 +127,11 @@ def _opens(terms: list[Term], roles: str, index: int, follows_finding: bool) -> 
     """The link, if the cue or verb at `index` starts a new phrase."""
     role = roles[index]
     if role == r.VERB:  # "the opacity is atelectasis"
-        is_reading = follows_finding and roles[index + 1 :].lstrip(r.ARTICLE + r.LOOK).startswith(r.FINDING)
+        subject = roles[:index].rpartition(r.FINDING)[2]
+        is_its_own = r.SITE not in subject or r.PREPOSITION in subject  # and not "no edema the lungs are hyperinflated"
+        is_reading = (
+            follows_finding and is_its_own and roles[index + 1 :].lstrip(r.ARTICLE + r.LOOK).startswith(r.FINDING)
+        )
         return r.MEANS if is_reading else None
     if terms[index].form == LATE or (follows_finding and _PLACE_AHEAD.match(roles, index + 1) and role != r.SHOWS):
         return None  # "effusion is not seen behind the mass"

@@ -112,7 +112,7 @@ def _denies_a_part(before_head: list[Term], cue: int) -> bool:
 
 def _is_about_a_detail(phrase: Phrase, index: int) -> bool:
     """As in "a nodule that is not calcified" or "may be larger". The detail is then left out."""
-    rest = phrase.roles[index + 1 :].lstrip(r.VERB)
+    rest = phrase.roles[index + 1 :].lstrip(r.VERB + r.ARTICLE)
     while rest.startswith(r.LOOK * 2) and "narrows only" in phrase.terms[len(phrase.terms) - len(rest)].entry.flags:
         rest = rest[1:]  # "not clearly calcified"
     if phrase.roles[index] == r.GONE or not rest.startswith((r.LOOK, r.SIZE, r.COURSE, r.NEW)):
@@ -298,6 +298,18 @@ def _reach_back(claims: list[Claim], index: int) -> None:
 
 def _alternatives(claims: list[Claim], index: int) -> None:
     """Of "atelectasis or pneumonia", neither is certain. Nor is the first of "edema, infection or hemorrhage"."""
+    opening = index
+    while opening and claims[opening].phrase.link in (r.COMMA, r.OR) and not claims[opening].phrase.has(_CUES + r.VERB):
+        opening -= 1
+    if (
+        opening < index
+        and claims[opening].heads
+        and any(term.entry is NO_CHANGE for term in claims[opening].phrase.terms)
+    ):
+        # "No change in the edema or the effusions" affirms both. Two things of one region may be alternatives still.
+        regions = [head.entry.region for claim in claims[index - 1 : index + 1] for head in claim.heads[:1]]
+        claims[index].phrase.is_unclear |= len(set(regions)) < len(regions)
+        return
     hedge = claims[index - 1].hedge or claims[index].hedge or "possible"
     first = index - 1
     while first and claims[first].phrase.link in (r.COMMA, SAME) and claims[first - 1].status == "present":

@@ -43,7 +43,10 @@ def cases_of(text, count=60, **options):
         ("There is pneumothorax. No acute disease.", "the report contradicts itself"),
         ("Left nodule. Calcified granuloma.", TANGLED),
         ("Left base opacity. Right hilar mass.", TANGLED),
-        ("FINAL ADDENDUM\nThe effusion is on the right.\nFINAL REPORT\nLeft effusion.", "an addendum speaks of findings"),
+        (
+            "FINAL ADDENDUM\nThe effusion is on the right.\nFINAL REPORT\nLeft effusion.",
+            "an addendum speaks of findings",
+        ),
         ("Cardiomegaly. " * 2000, "report longer than 20000 characters"),
         ("Cardiomegaly and " * 100, "sentence longer than 1000 characters"),
     ],
@@ -70,7 +73,8 @@ def test_the_published_templates_word_for_word(text, templates):
 
 @pytest.mark.parametrize("templates", ["standard", "diverse", "mine.txt"])
 @pytest.mark.parametrize(
-    ("affirmed", "denied"), [("Small effusion.", "No effusion. The pleura is normal."), ("Cardiomegaly.", "Heart and mediastinum are normal.")]
+    ("affirmed", "denied"),
+    [("Small effusion.", "No effusion. The pleura is normal."), ("Cardiomegaly.", "Heart and mediastinum are normal.")],
 )
 def test_true_and_inserted_denials_have_one_voice(tmp_path, templates, affirmed, denied):
     (tmp_path / "mine.txt").write_text("{finding} is absent.\nWe see no {finding}.\n")
@@ -135,7 +139,10 @@ def test_negate_gives_the_published_fields_for_the_finding_and_seed_that_are_ask
     text = "Small effusion. Cardiomegaly. Rib fracture. Possible edema."
     case = negate(text, "pleural effusion", seed=3)
     assert list(case) == ["report", "chosen", "location", "omitted", "negation"]
-    assert (case["chosen"], case["omitted"]) == ("Pleural Effusion", "Cardiomegaly. Rib fracture. Possible pulmonary edema.")
+    assert (case["chosen"], case["omitted"]) == (
+        "Pleural Effusion",
+        "Cardiomegaly. Rib fracture. Possible pulmonary edema.",
+    )
     assert case == negate(text, "Pleural Effusion", seed=3)
     assert len({negate(text, seed=seed)["negation"] for seed in range(20)}) > 10
     assert negate(text, "Edema") is negate(text, "Pneumothorax") is None

@@ -76,7 +76,10 @@ def test_a_bad_line_gets_its_number_and_the_reason(line, reason):
 
 
 def test_read_writes_a_line_for_each_report_and_counts_those_in_another_language():
-    reports = [{"id": "1", "report": "Mild pulmonary edema. Zyxoma in the neck."}, {"id": "2", "report": "Kein Pneumothorax."}]
+    reports = [
+        {"id": "1", "report": "Mild pulmonary edema. Zyxoma in the neck."},
+        {"id": "2", "report": "Kein Pneumothorax."},
+    ]
     with pytest.warns(CxrAlignWarning, match="1 report with too few known words"):
         result = read_reports(reports, "readings.jsonl")
     first, second = map(json.loads, Path("readings.jsonl").read_text().splitlines())

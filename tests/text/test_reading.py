@@ -24,7 +24,9 @@ def plain(text):
     """The standardised text, with each denial in one wording."""
     text = re.sub(r"There is no|No evidence of", "No", read(text).text or "-")
     text = re.sub(r"The (heart size|cardiac silhouette) is (normal|unremarkable)", "No cardiomegaly", text)
-    text = re.sub(r"The cardiomediastinal silhouette is [^.]*", "No cardiomegaly. The mediastinal contours are normal", text)
+    text = re.sub(
+        r"The cardiomediastinal silhouette is [^.]*", "No cardiomegaly. The mediastinal contours are normal", text
+    )
     return re.sub(r" is (seen|observed)\.", ".", text)
 
 
