@@ -61,11 +61,11 @@ def test_a_command_that_fails_or_is_unknown_stops_a_journey(tmp_path, capsys):
 
 
 def with_small_model(capsys):
-    """The command, with a small model for BioViL-T, which has tests of its own."""
+    """The command, with a small model for SigLIP base, which has tests of its own."""
     from model_helpers import saved
 
     saved("SigLIP", "small")
-    return lambda *words: succeeded(main(["small" if w == "biovil-t" else w for w in words]), *capsys.readouterr())
+    return lambda *words: succeeded(main(["small" if "siglip-" in w else w for w in words]), *capsys.readouterr())
 
 
 @pytest.mark.slow
@@ -90,10 +90,10 @@ def test_from_credentials_to_a_papers_table(capsys):
     )
     page = BeautifulSoup(Path("paper/report.html").read_text(), "html.parser").get_text()
     table = re.search(r"(?s)\\begin\{tabular\}.*?\\end\{tabular\}", page)[0]
-    assert "BioViL" in table and "Ours" in table
+    assert "SigLIP" in table and "Ours" in table
     assert "catheter" not in page + Path("paper/results.json").read_text()
     exec(*blocks("docs/paper.md", "python"), {})
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["BioViL-T", "Ours"]
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["SigLIP", "Ours"]
 
 
 def write_export(page, count=40):
