@@ -150,7 +150,7 @@ def firefox_tab(folder):
         workspace=folder,
     )
     try:
-        driver.start_session()
+        driver.start_session({"strictFileInteractability": False})  # the page hides its file input
         yield FirefoxTab(driver, downloads)
     finally:
         driver.cleanup()
