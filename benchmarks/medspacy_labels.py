@@ -10,7 +10,7 @@ import json
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 KEYWORDS = {
     "Atelectasis": ["atelectasis", "atelectatic", "collapse"],
@@ -31,7 +31,7 @@ VALUES = ("", "0", "-1", "1")  # where mentions disagree, the later wins
 
 
 def main(table: Path, out: Path) -> None:
-    start = perf_counter()
+    start = process_time()
     import medspacy  # type: ignore[import-not-found]
     from loguru import logger  # type: ignore[import-not-found]
     from medspacy.ner import TargetRule  # type: ignore[import-not-found]
@@ -42,7 +42,7 @@ def main(table: Path, out: Path) -> None:
     nlp.get_pipe("medspacy_target_matcher").add(rules)
     nlp("A warm-up shows cardiomegaly. No edema.")
 
-    ready = perf_counter()
+    ready = process_time()
     with table.open(encoding="utf-8", newline="") as source, out.open("w", encoding="utf-8", newline="") as target:
         rows = list(csv.DictReader(source))
         writer = csv.writer(target)
@@ -53,7 +53,7 @@ def main(table: Path, out: Path) -> None:
                 rank = 1 if mention._.is_negated else 2 if mention._.is_uncertain else 3
                 ranks[mention.label_] = max(rank, ranks[mention.label_])
             writer.writerow([row["id"], *(VALUES[rank] for rank in ranks.values())])
-    times = {"set_up": ready - start, "seconds": perf_counter() - ready}
+    times = {"set_up": ready - start, "seconds": process_time() - ready}
     print(json.dumps({"name": f"medspaCy {version('medspacy')}, labels", "reports": len(rows), **times}))
 
 

@@ -7,11 +7,11 @@ import json
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import process_time
 
 
 def main(table: Path, out: Path) -> None:
-    start = perf_counter()
+    start = process_time()
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     import cxr_align
 
@@ -21,9 +21,9 @@ def main(table: Path, out: Path) -> None:
         warm_up.write_text("id,report\n9,There is mild cardiomegaly. A small left effusion is seen. No pneumothorax.\n")
         cxr_align.generate(warm_up, Path(folder, "set"))
 
-    ready = perf_counter()
+    ready = process_time()
     result = cxr_align.generate(table, out, workers=1)
-    times = {"set_up": ready - start, "seconds": perf_counter() - ready}
+    times = {"set_up": ready - start, "seconds": process_time() - ready}
     print(json.dumps({"name": f"cxr_align, {result.kept:,} cases", "reports": result.read, **times}))
 
 

@@ -9,8 +9,10 @@ from .terms import Term, roles_of
 from .unread import label_of
 
 _ENDING = shape(
-    "([^doubt no gone unknown past]* (?:finding | site [^links]* course | course [^links]* site) [^doubt no gone unknown past links means]*?)"
-    "([comma with means or hedge verb it] [^finding doubt no gone unknown normal]* doubt [^no gone unknown normal there]*)"
+    "([^doubt no gone unknown past]* (?:finding | site [^links]* course | course [^links]* site)"
+    "[^doubt no gone unknown past links means]*?)"
+    "([comma with means or hedge verb it] [^finding doubt no gone unknown normal]*"
+    "doubt [^no gone unknown normal there]*)"
 )
 _CAN_SEEM = frozenset(
     {"Cardiomegaly", "Enlarged Cardiomediastinum", "Lung Lesion", "Lung Opacity", "Support Devices", None}

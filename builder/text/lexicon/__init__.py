@@ -9,12 +9,14 @@ from ...core.errors import CxrAlignError
 from ...files.paths import as_path
 from ...files.reading import file_digests, read_text
 from ...files.tables import READERS, read_table
-from ..roles import BUT, COLON, COMMA, FINDING, LINE, REMOVED, SITE
+from ..roles import BUT, COLON, COMMA, COURSE, EXAM, FILLER, FINDING, LINE, LOOK, REMOVED, SEEN, SITE, SIZE, ZONE
 from .entries import SPELLING, Entry, Line, lines_of, words_of
 
 __all__ = ["Entry", "Lexicon", "Sense", "lexicon_named"]
 
 _MOST_LINES = 20_000
+# A slip is forgiven in any long word that only describes. Findings are listed, since "injection" is no "infection".
+_DESCRIBING, _SHORTEST_FORGIVEN = (SITE, ZONE, SIZE, LOOK, COURSE, SEEN, FILLER, EXAM), 9
 _MARKS = {",": COMMA, ";": BUT, ":": COLON, "\n": LINE, "_": REMOVED}  # what a line of a lexicon can't spell
 
 Rows = tuple[tuple[str, str], ...]  # each line's place and text
@@ -82,6 +84,8 @@ class Lexicon:
     def _put_entry(self, phrase: tuple[str, ...], entry: Entry, stated: Mapping[tuple[str, ...], Line]) -> None:
         forms = {words_of(each): key for key in ("adjective", "plural") for each in entry.all(key)}
         self._put(phrase, (Sense(entry, forms.get(phrase, "adverb" if phrase[-1].endswith("ly") else "")),))
+        if entry.role in _DESCRIBING and len(phrase) == 1 and len(phrase[0]) >= _SHORTEST_FORGIVEN:
+            self.spelled.append(phrase[0])
         if entry.role in (FINDING, SITE):
             if (plural := _plural(phrase)) not in stated:
                 self._put(plural, (Sense(entry, "plural"),))
