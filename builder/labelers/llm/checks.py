@@ -8,11 +8,9 @@ from typing import Any
 from ...text.implications import can_meet, denied_by, implied_by
 from ...text.lexicon import Lexicon
 from ...text.observations import Observation, Status
-from ...text.roles import SIDE
-from ...text.terms import terms_of
 from ...text.wording import named
 from .passages import Mention, Passage, Unread
-from .questions import ANSWER_OF, SIDES, STATUSES, Question, confirming, control, observing
+from .questions import ANSWER_OF, STATUSES, Question, confirming, control, observing
 from .server import Reply
 
 NO_REPLY = "the server failed on a question"
@@ -33,7 +31,8 @@ _FIELDS = {"concept", "quote", "status", "side", "size"}
 
 
 def first_question(passage: Passage) -> Question:
-    return observing(_spaced(passage.text), [each.guess.concept for each in passage.mentions], passage.sizes)
+    concepts = [each.guess.concept for each in passage.mentions]
+    return observing(_spaced(passage.text), concepts, passage.sides, passage.sizes)
 
 
 def observations_in(reply: Reply | None, passage: Passage, lexicon: Lexicon) -> tuple[Observation, ...]:
@@ -109,7 +108,6 @@ def _is_well_formed(answer: Any) -> bool:
         and isinstance(answer["concept"], str)
         and isinstance(answer["quote"], str)
         and answer["status"] in STATUSES
-        and answer["side"] in (*SIDES, None)
     )
 
 
@@ -138,11 +136,8 @@ def _observation(answer: dict[str, Any], mention: Mention, passage: Passage, lex
     guess, status = mention.guess, answer["status"]
     if status not in mention.statuses:
         raise Unread(NO_STATUS)
-    sides = {term.entry.name for term in terms_of(passage.text, lexicon).terms if term.role == SIDE}
-    sides |= {each.guess.side for each in passage.mentions if each.guess.side}
-    if answer["side"] not in ((guess.side,) if guess.side else (None, *sides)):
-        raise Unread(NO_DETAIL)
-    if answer["size"] not in (None, *passage.sizes):
+    sides = (guess.side,) if guess.side else (None, *passage.sides)
+    if answer["side"] not in sides or answer["size"] not in (None, *passage.sizes):
         raise Unread(NO_DETAIL)
     if status == "absent":  # never written, since an unknown word may narrow it: "no drainable effusion"
         is_as_guessed = guess.status == "absent"

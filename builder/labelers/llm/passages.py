@@ -43,6 +43,7 @@ class Passage(NamedTuple):
     text: str  # the clause, after the context that it needs
     start: int  # of the clause, in `text`
     mentions: tuple[Mention, ...]
+    sides: tuple[str, ...]
     sizes: tuple[str, ...]
     is_afterthought: bool = False  # the mentions are the context's, which the rules read, and must come out the same
 
@@ -70,7 +71,7 @@ def passage_of(report: str, clauses: Sequence[Clause], index: int, lexicon: Lexi
         mentions = [Mention(moved(each, len(context)), denied) for each in wanted]
     if _may_be_taken_back(clauses[index + 1 :]) or not all(mention.statuses for mention in mentions):
         raise Unread(NO_ROOM)
-    return Passage(context + text, len(context), tuple(mentions), _sizes(context + text, mentions, lexicon))
+    return Passage(context + text, len(context), tuple(mentions), *_details(context + text, mentions, lexicon))
 
 
 def _afterthought(report: str, clauses: Sequence[Clause], index: int, terms: list[Term], lexicon: Lexicon) -> Passage:
@@ -84,7 +85,7 @@ def _afterthought(report: str, clauses: Sequence[Clause], index: int, terms: lis
     if not 0 < len(mentions) <= _MOST_MENTIONS:
         raise Unread(NO_ROOM)
     text = context + report[clauses[index].start : clauses[index].end]
-    return Passage(text, len(context), mentions, _sizes(text, mentions, lexicon), is_afterthought=True)
+    return Passage(text, len(context), mentions, *_details(text, mentions, lexicon), is_afterthought=True)
 
 
 def _statuses(guess: Observation, guesses: Sequence[Observation], terms: list[Term], words: int) -> frozenset[Status]:
@@ -177,9 +178,12 @@ def _may_be_taken_back(later: Sequence[Clause]) -> bool:
     return False
 
 
-def _sizes(text: str, mentions: Sequence[Mention], lexicon: Lexicon) -> tuple[str, ...]:
-    words = [term.entry.name for term in terms_of(text, lexicon).terms if term.role == r.SIZE]
-    return tuple(dict.fromkeys([*words, *(each.guess.size for each in mentions if each.guess.size)]))
+def _details(text: str, mentions: Sequence[Mention], lexicon: Lexicon) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The sides and the sizes in the text. Some are no word of their own: the lingula is on the left."""
+    terms = terms_of(text, lexicon).terms
+    sides = [term.entry.name for term in terms if term.role == r.SIDE] + [each.guess.side or "" for each in mentions]
+    sizes = [term.entry.name for term in terms if term.role == r.SIZE] + [each.guess.size or "" for each in mentions]
+    return tuple(sorted(set(sides) - {""})), tuple(sorted(set(sizes) - {""}))
 
 
 def moved(observation: Observation, by: int) -> Observation:

@@ -11,7 +11,6 @@ from ...text.observations import Status
 Question = NewType("Question", str)  # a request's JSON, less the model's name
 
 STATUSES = ("present", "absent", "uncertain", "unrelated")
-SIDES = ("left", "right", "bilateral")
 ANSWER_OF = {"present": "yes", "absent": "no", "uncertain": "maybe"}
 
 _PROMPTS = "labelers/llm/prompts.toml"
@@ -22,13 +21,13 @@ def prompt_digest() -> str:
     return "sha256:" + hashlib.sha256(json.dumps(packaged_toml(_PROMPTS)).encode()).hexdigest()
 
 
-def observing(text: str, concepts: Sequence[str], sizes: Sequence[str]) -> Question:
+def observing(text: str, concepts: Sequence[str], sides: Sequence[str], sizes: Sequence[str]) -> Question:
     """Every status is on offer, also those that would be refused: a forced answer would prove nothing."""
     observation = _record(
         concept={"type": "string", "enum": list(dict.fromkeys(concepts))},
         quote={"type": "string"},
         status={"type": "string", "enum": STATUSES},
-        side={"enum": [*SIDES, None]},
+        side={"enum": [*sides, None]},
         size={"enum": [*sizes, None]},
     )
     count = len(concepts)
@@ -48,7 +47,7 @@ def control(concept: str, status: Status) -> Question:
 
 def probe() -> Question:
     """It only shows that the server takes such a request."""
-    question = json.loads(observing("Made-up edema.", ["pulmonary edema"], []))
+    question = json.loads(observing("Made-up edema.", ["pulmonary edema"], [], []))
     return Question(json.dumps(question | {"max_tokens": 1}))
 
 
