@@ -63,7 +63,10 @@ def passage_of(report: str, clauses: Sequence[Clause], index: int, lexicon: Lexi
         return _afterthought(report, clauses, index, terms, lexicon)
     if not wanted:
         raise Unread(NAMES_NOTHING)
-    mentions = [Mention(each, _statuses(each, guesses, terms, clause.parse.words)) for each in wanted]
+    mentions = [
+        Mention(each, _statuses(each, lexicon.concepts[each.concept], guesses, terms, clause.parse.words))
+        for each in wanted
+    ]
     context = ""
     if lead := _lead_in(clauses, index):  # an item of "Negative for:" is denied, or it is unread
         context = report[lead.start : lead.end] + " "
@@ -88,7 +91,9 @@ def _afterthought(report: str, clauses: Sequence[Clause], index: int, terms: lis
     return Passage(text, len(context), mentions, *_details(text, mentions, lexicon), is_afterthought=True)
 
 
-def _statuses(guess: Observation, guesses: Sequence[Observation], terms: list[Term], words: int) -> frozenset[Status]:
+def _statuses(
+    guess: Observation, concept: Entry, guesses: Sequence[Observation], terms: list[Term], words: int
+) -> frozenset[Status]:
     """A status other than the guess's needs a word that could give it: a cue of the lexicon's, or an unknown word."""
     roles, lead = roles_of(terms), roles_of([term for term in terms if term.start < guess.span[0]])
     if guess.status == "absent":
@@ -106,6 +111,8 @@ def _statuses(guess: Observation, guesses: Sequence[Observation], terms: list[Te
         or any(each.explains and _is_hardware(each, terms) for each in guesses)
     ):
         return frozenset()
+    if guess.status == "uncertain" and not guess.hedge and "hedged" not in concept.flags:
+        return frozenset({"absent"} if unknown else ())  # only named, as in "a search for a fracture"
     doubts = [term for term in terms if term.role == r.DOUBT]
     if guess.status == "uncertain" or any("technical" not in term.entry.flags for term in doubts):
         return frozenset({"uncertain"})

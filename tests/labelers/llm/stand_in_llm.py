@@ -35,7 +35,7 @@ def completion(content, finish_reason="stop"):
 def sensible(text, finding):
     if re.search(r"\bno\b|nowhere|evaporated", text, re.IGNORECASE):
         return "absent"
-    return "uncertain" if "arguably" in text else "present"
+    return "uncertain" if "allegedly" in text else "present"
 
 
 class StandIn(ThreadingHTTPServer):

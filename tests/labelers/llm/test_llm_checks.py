@@ -65,7 +65,7 @@ def test_label_takes_the_models_reading(llm):
     ("text", "status", "written"),
     [
         (ODD, "present", "Small left pleural effusion."),
-        ("There is arguably a right pneumothorax.", "uncertain", "Possible right pneumothorax."),
+        ("There is allegedly a right pneumothorax.", "uncertain", "Possible right pneumothorax."),
         ("There is no drinkable pleural effusion.", "absent", ""),  # the unknown word may narrow the denial
     ],
 )
@@ -168,6 +168,16 @@ def test_no_answer_affirms_a_finding_against_the_words_that_the_lexicon_knows(ll
     llm.believes = believing("present")
     (reading, fair), _ = readings(llm, text, ODD)
     assert (reading["text"], reading["reader"], fair["reader"]) == (None, None, "llm")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Happily, there is no edema.", "A search for a rib fracture was fruitless.", "The nasty edema has resolved."],
+)
+def test_no_answer_makes_a_finding_possible_that_is_denied_or_only_named(llm, text):
+    llm.believes = believing("uncertain")
+    (reading, fair), _ = readings(llm, text, ODD)
+    assert (reading["reader"], fair["text"]) == (None, "Possible small left pleural effusion.")
 
 
 @pytest.mark.parametrize(
