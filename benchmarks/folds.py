@@ -1,4 +1,4 @@
-"""Train the model of examples/train.py in four ways, and score each on three folds of patients that it never saw.
+"""Train the model of examples/train.py in four ways, and score each on two folds of patients that it never saw.
 
     python benchmarks/folds.py openi-set --images openi/images --out folds
 
@@ -28,14 +28,14 @@ from cxr_align.builder.evaluation.report.charts import chart, model_series  # no
 from cxr_align.builder.files.cases_json import cases_file, cases_json, read_cases  # noqa: E402
 from cxr_align.builder.files.reports_file import REPORTS_FILE, read_reports  # noqa: E402
 
-FOLDS = range(3)
+FOLDS = range(2)
 ARMS = PLAIN, FIXED, FRESH, MIRRORED = ("plain", "fixed negations", "fresh negatives", "fresh, pairs and swaps")
 MIRRORED_TASKS = ("pairs", "swaps", "swaps_control")
 
 
 def is_in(fold, exam):
     is_untuned = hashlib.sha256(exam.id.encode()).digest()[0] % 2 == 1
-    return is_untuned and drawn_split(exam, (1 / 3, 1 / 3, 1 / 3)) == ("train", "validation", "test")[fold]
+    return is_untuned and drawn_split(exam, (0.5, 0, 0.5)) == ("train", "test")[fold]
 
 
 def key_of(image):
@@ -109,9 +109,9 @@ class Study:
             shown = [texts[row["id"]] | {"pixel_values": row["pixel_values"]} for row in rows if row["id"] in texts]
         else:
             shown = train.weighted(rows, train.mirrored(rows, data_dir=data, **self.how) if arm == MIRRORED else [])
-        train.fit(
-            Plain(model) if arm == PLAIN else cxr_align.with_negatives(model), collate, shown, self.out / "trainer"
-        )
+        steps = train.STEPS // 4 if arm == FIXED else train.STEPS  # only a quarter of the reports are cases
+        module = Plain(model) if arm == PLAIN else cxr_align.with_negatives(model)
+        train.fit(module, collate, shown, self.out / "trainer", steps)
         return Scorer(model, self.processor, self.features)
 
     def scored(self, arm, fold):

@@ -18,10 +18,11 @@ def loss_on(batch: Mapping[str, Any], forward: Callable[..., Any], reads_padding
     if NEGATIVE + "input_ids" not in batch:
         raise CxrAlignError("with_negatives(model) takes the batches of Collator(processor, aligned=True).")
     texts = {name: torch.cat([batch[name], batch[NEGATIVE + name]]) for name in batch if NEGATIVE + name in batch}
-    is_false = _false_texts(texts["input_ids"], texts.pop("claims", None), batch.get("labels"))
+    claims = texts.pop("claims", None)
     if "attention_mask" in texts and not reads_padding:
         length = int(texts["attention_mask"].any(0).nonzero().max()) + 1
         texts = {name: tensor[:, :length] for name, tensor in texts.items()}
+    is_false = _false_texts(texts["input_ids"], claims, batch.get("labels"))
     rest = {name: batch[name] for name in batch if name not in _ABOUT_TRUTH and not name.startswith(NEGATIVE)}
     logits = forward(**rest | texts).logits_per_image.float()
     own = torch.stack([logits.diagonal(), logits.diagonal(len(logits))], dim=1)
