@@ -92,5 +92,5 @@ def test_the_manuals_code_saves_a_trained_model(siglip, library):
     result = python("manual.py")
     assert result.returncode == 0, result.stderr
     assert not torch.equal(transformers.AutoModel.from_pretrained("my-model").logit_scale, before.logit_scale)
-    assert evaluate("my-model", split="validation", data_dir="my-set")["models"]["my-model"]["swaps"]["n"] > 0
+    assert evaluate("my-model", split="validation", data_dir="my-set")["models"]["model"]["swaps"]["n"] > 0
     assert result.stdout.count("too_few") == (2 if library == "Trainer" else 0)
