@@ -16,7 +16,8 @@ def downloaded(name):
     return Path(snapshot_download(name, allow_patterns=["*.json", "model.safetensors"]))
 
 
-def convert(folder, out):
+def convert(folder, out, is_half=True):
+    """A build of llama.cpp for any CPU, as conda-forge's is, is slow at half precision."""
     config, tokenizer, settings = (
         json.loads((folder / f"{name}.json").read_bytes()) for name in ("config", "tokenizer", "tokenizer_config")
     )
@@ -49,7 +50,7 @@ def convert(folder, out):
             tensor = weights.get_tensor(name)
             if count := heads.get(name.split(".")[-2]):  # llama.cpp rotates neighbours, and transformers halves
                 tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
-            tensor = tensor.half() if tensor.ndim == 2 else tensor.float()
+            tensor = tensor.half() if is_half and tensor.ndim == 2 else tensor.float()
             writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), tensor.numpy())
     writer.write_header_to_file()
     writer.write_kv_data_to_file()

@@ -29,7 +29,7 @@ def llama(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("llama")
     try:
-        convert(downloaded(SMALLEST), folder / "model.gguf")
+        convert(downloaded(SMALLEST), folder / "model.gguf", is_half=False)
     except OSError:
         lacking(f"{SMALLEST} from the Hub")
     with socket.create_server(("127.0.0.1", 0)) as free:
