@@ -27,6 +27,7 @@ def add(commands: Commands) -> None:
     )
     command.add_argument("--apply", metavar="VERDICTS", help="make a new set from the file that a page saved")
     command.add_argument("--failed-mends", choices=FAILED_MENDS, help="for mends that fail the audit; default: error")
+    command.add_argument("--lexicon", metavar="FILE", help="with --apply: further phrases, to read the mends by")
 
 
 def _review(
@@ -38,9 +39,9 @@ def _review(
     if apply is not None:
         if "out" not in given or "reports" in given:
             raise CxrAlignError("--apply needs --out, a folder for the new set, and takes no --reports.")
-        _apply(data_dir, apply, given["out"], failed_mends or "error", agreement)
-    elif failed_mends:
-        raise CxrAlignError("--failed-mends goes with --apply VERDICTS.")
+        _apply(data_dir, apply, given["out"], failed_mends or "error", agreement, given.get("lexicon"))
+    elif failed_mends or "lexicon" in given:
+        raise CxrAlignError(f"--{'failed-mends' if failed_mends else 'lexicon'} goes with --apply VERDICTS.")
     elif agreement:
         _compare(data_dir, agreement, given)
     else:
@@ -78,8 +79,10 @@ def _print_next_step(page: object, data_dir: str) -> None:
     print(f"Save the verdicts there, then run: cxr-align review {shlex.quote(data_dir)} --apply VERDICTS --out NEWDIR")
 
 
-def _apply(data_dir: str, verdicts: str, out: str, failed_mends: str, agreement: list[str] | None) -> None:
-    result = apply_review(data_dir, verdicts, out, failed_mends=failed_mends, agreement=agreement)
+def _apply(
+    data_dir: str, verdicts: str, out: str, failed_mends: str, agreement: list[str] | None, lexicon: str | None
+) -> None:
+    result = apply_review(data_dir, verdicts, out, failed_mends=failed_mends, agreement=agreement, lexicon=lexicon)
     print(f"Wrote {count(result.kept, 'case')} to {result.folder}. Images are not copied: name them with --images.")
     print_counts("Verdicts", result.verdicts)
     print_counts("Errors", {f"of {seen:,} {name}": errors for name, (errors, seen) in result.findings.items()})

@@ -16,6 +16,7 @@ from ..files.reading import digest, read_bytes
 from ..files.review_record import Agreement
 from ..files.sets import Exclusion, own_provenance, set_files, write_set
 from ..generation.audit import Problem, audit
+from ..text.lexicon import lexicon_named
 from .history import read_history
 from .labelled_reports import reviewed_reports
 from .readers import is_disputed, joined, read_both, require_one_sample, settled
@@ -49,17 +50,19 @@ def apply_review(
     *,
     failed_mends: str = "error",
     agreement: Sequence[PathLike] | None = None,
+    lexicon: PathLike | None = None,
 ) -> Reviewed:
     """Write the set in `data_dir` to the new folder `out`, with the mends and without the rejected cases.
 
     `failed_mends` says what to do with a mend that fails the audit: `"error"`, `"exclude"` or `"keep"`.
     `agreement` names two readers' files, whose agreement is recorded; `verdicts` then has the last word. A file from
     the page of disagreements holds both readers' answers, and doesn't need it.
+    `lexicon` is a file of further phrases, with which the mends are read.
     """
     if failed_mends not in FAILED_MENDS:
         raise not_one_of("value of failed_mends", failed_mends, FAILED_MENDS)
     file, path, folder = cases_file(as_path("data_dir", data_dir)), as_path("verdicts", verdicts), as_path("out", out)
-    before = read_cases(file)
+    before, known = read_cases(file), lexicon_named(lexicon)
     cases = {case.id: case for case in before}
     given = _final_verdicts(path, agreement, cases)
     history = read_history(file, before)
@@ -67,7 +70,7 @@ def apply_review(
 
     mends = {v.id: _mended(cases[v.id], v.texts) for v in given.cases if v.kind == "mend"}
     reasons = {v.id: _rejection(v) for v in given.cases if v.kind == "reject"}
-    found = [problem for case in mends.values() for problem in audit(case)]
+    found = [problem for case in mends.values() for problem in audit(case, known)]
     unchecked = list(dict.fromkeys(problem.id for problem in found if problem.is_unread))
     problems = [problem for problem in found if not problem.is_unread]
     faults = [problem for problem in problems if problem.is_fault]
@@ -95,7 +98,7 @@ def apply_review(
     exclusions = history.exclusions + [Exclusion(case_id, reasons[case_id]) for case_id in cases if case_id in reasons]
     origin = history.origin | {"reviews": [*history.reviews, record]}
     changed = {case.id: case.report for case in mends.values() if case.report != cases[case.id].report}
-    write_set(folder, set_files(kept, exclusions, origin, reviewed_reports(file, changed, reasons)))
+    write_set(folder, set_files(kept, exclusions, origin, reviewed_reports(file, changed, reasons, lexicon)))
     if (key := file.with_name(KEY_FILE)).exists() and not (folder / KEY_FILE).exists():
         shutil.copy(key, folder)  # so that the next release can be compared with the last
     return Reviewed(

@@ -1,28 +1,28 @@
 """What a review makes of a set's reports.jsonl."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.cases import LabelledReport
+from ..files.paths import PathLike
 from ..files.reports_file import REPORTS_FILE, read_reports, reports_jsonl
 from ..text.reading import read
 
 
-def reviewed_reports(file: Path, mended: Mapping[str, str], rejected: Container[str]) -> bytes | None:
-    """The reports beside the set in `file`, with the mended originals and without the rejected. None if it has none."""
+def reviewed_reports(
+    file: Path, mended: Mapping[str, str], rejected: Container[str], lexicon: PathLike | None
+) -> bytes | None:
+    """The reports beside the set in `file`, with the mended originals and without the rejected. None if it has none.
+
+    A mend that can't be read in full has no sure labels, so its report is left out.
+    """
     path = file.with_name(REPORTS_FILE)
     if not path.exists():
         return None
-    return reports_jsonl(_reviewed(path, mended, rejected)) or None
-
-
-def _reviewed(path: Path, mended: Mapping[str, str], rejected: Container[str]) -> Iterator[LabelledReport]:
-    """A mend that can't be read in full has no sure labels, so its report is left out."""
-    for row in read_reports(path):
-        if row.id in rejected:
-            continue
+    kept = []
+    for row in (row for row in read_reports(path) if row.id not in rejected):
         if row.id not in mended:
-            yield row
-        elif (reading := read(mended[row.id])).text and not reading.unread:
-            yield replace(row, text=mended[row.id], labels=reading.labels)
+            kept.append(row)
+        elif (reading := read(mended[row.id], lexicon)).text and not reading.unread:
+            kept.append(replace(row, text=mended[row.id], labels=reading.labels))
+    return reports_jsonl(kept) or None

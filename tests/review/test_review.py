@@ -86,7 +86,7 @@ def test_missing_and_broken_images():
     assert page_data()["blank"]["population"] == {"Pleural Effusion": 1}
     earlier = Path("review.html").read_bytes()
     Path("set/c1.png").write_text("<html>")
-    with pytest.raises(CxrAlignError, match=r"'c1'.*unreadable"):
+    with pytest.raises(CxrAlignError, match=r"'c1'.*can't be used"):
         review("set", missing_images="keep")
     assert Path("review.html").read_bytes() == earlier
 

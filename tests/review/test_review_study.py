@@ -248,6 +248,11 @@ def test_reports_jsonl_is_carried_over_without_what_the_review_found_wrong():
     assert found == {mended: (fuller["texts"]["report"], 1), other: (CASE["report"], 0), "normal": (CASE["report"], 0)}
     assert result.unchecked == [unread] and rejected not in written() and unread in written()
     assert "reports.jsonl" in provenance()["outputs"]
+    Path("ours.txt").write_text("quaint = small\nzigzag = granuloma")
+    assert main(["review", "set", "--apply", "v.json", "--out", "new", "--lexicon", "ours.txt"]) == 0
+    assert provenance()["reviews"][0]["unchecked"] == []
+    assert unread in {row.id for row in read_reports(Path("new/reports.jsonl"))}
+    assert main(["review", "set", "--lexicon", "ours.txt"]) == 2
 
 
 @pytest.mark.parametrize(
