@@ -124,6 +124,7 @@ def test_no_interval_is_shown_on_fewer_than_ten_patients():
     interval = r'\d\.\d to [-+]?\d|stroke-width="2"|p [=&]'
     written("guesser", count=9)
     assert not re.search(interval, source())
+    assert re.search(r"\(pairs, only \d", source())
     shutil.rmtree("out")
     written("guesser", count=10)
     assert re.search(interval, source())

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator, Mapping
 
+from ...core.errors import count
 from ...core.sentences import split_sentences
 from .. import retrieval, zero_shot
 from ..accuracy import BREAKDOWNS
-from ..baselines import BLIND, label, with_wrong_image
+from ..baselines import BLIND, CHANCE, label, with_wrong_image
 from ..data import Data
 from ..intervals import FEW
 from ..saved_runs import Run
@@ -49,10 +50,14 @@ class _Charts:
         self._models = {name: model_series(name, index) for index, name in enumerate(results["models"])}
 
     def mirrored(self) -> Figure:
-        groups = {
-            f"{split_sentences(TASKS[task].asks)[0]} ({wording.title(task)})": self._marks(task, self._models)
-            for task in wording.tasks_in(self._results, mirrored=True)
-        }
+        def heading(task: str) -> str:
+            """A mark with no interval would otherwise look like the surest of all."""
+            figures = self._results["baselines"][CHANCE][task]
+            few = "" if tables.interval_in(figures) else f", only {count(figures['resampled'], 'pair')}"
+            return f"{split_sentences(TASKS[task].asks)[0]} ({wording.title(task)}{few})"
+
+        tasks = wording.tasks_in(self._results, mirrored=True)
+        groups = {heading(task): self._marks(task, self._models) for task in tasks}
         return chart("verdict", "How often the true text was picked", groups, "Accuracy")
 
     def winnable_blind(self) -> Figure:
