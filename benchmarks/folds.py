@@ -25,6 +25,7 @@ import train  # noqa: E402
 import cxr_align  # noqa: E402
 from cxr_align.builder.core.splits import drawn_split  # noqa: E402
 from cxr_align.builder.evaluation.report.charts import chart, model_series  # noqa: E402
+from cxr_align.builder.evaluation.zero_shot import PROMPTS  # noqa: E402
 from cxr_align.builder.files.cases_json import cases_file, cases_json, read_cases  # noqa: E402
 from cxr_align.builder.files.reports_file import REPORTS_FILE, read_reports  # noqa: E402
 
@@ -75,6 +76,22 @@ class Scorer:
         return self.model.text_projection(self.model.text_model(**tokens).pooler_output)
 
 
+class Probe:
+    """What the features can tell with no text model: a ridge regression on each finding's label."""
+
+    def __init__(self, rows, features):
+        known = torch.stack([row["pixel_values"] for row in rows])
+        labels = torch.tensor([[float(row["labels"][finding] == 1) for finding in PROMPTS] for row in rows])
+        self.features, self.spread = features, known.std(0)
+        known = (known - known.mean(0)) / self.spread
+        self.weights = torch.linalg.solve(known.T @ known + 2000 * torch.eye(known.shape[1]), known.T @ labels)
+
+    def score(self, image, texts):
+        scores = (self.features[key_of(image)] / self.spread @ self.weights).tolist()
+        by_prompt = dict(zip(PROMPTS.values(), scores, strict=True))
+        return [by_prompt.get(text, 0.0) for text in texts]
+
+
 class Study:
     def __init__(self, data, images, out):
         self.out, self.how = out, {"image_dir": images, "missing_images": "skip"}
@@ -100,8 +117,16 @@ class Study:
         (folder / "cxr-align.json").write_bytes(cases_json(marked))
         return folder
 
+    def outside(self, fold):
+        return [row for row in self.rows if not is_in(fold, self.reports[row["id"]])]
+
+    def probed(self, fold):
+        probe, out = Probe(self.outside(fold), self.features), self.out / str(fold) / "probe"
+        cxr_align.evaluate(probe, data_dir=self.written(fold), tasks=["zero_shot"], out=out, **self.how)
+        return out
+
     def trained(self, arm, fold, data):
-        rows = [row for row in self.rows if not is_in(fold, self.reports[row["id"]])]
+        rows = self.outside(fold)
         model = train.untrained(self.vision, self.processor, rows)
         collate = cxr_align.Collator(self.processor, aligned=True, max_statements=train.STATEMENTS)
         if arm == FIXED:
@@ -149,6 +174,11 @@ def main(data, images, out):
     study = Study(data, images, out)
     results = cxr_align.compare([study.scored(arm, fold) for fold in FOLDS for arm in ARMS], out / "pooled", pool=True)
     report(results)
+    probed = cxr_align.compare([study.probed(fold) for fold in FOLDS], pool=True)["zero_shot"]["model"]
+    print(f"\nAUC of a linear probe: {shown(probed['macro'], 'auc')}")
+    for finding in probed["macro"]["findings"]:
+        model, probe = (shown(each["by_finding"][finding], "auc") for each in (results["zero_shot"][MIRRORED], probed))
+        print(f"{finding}: {probe}, and of the last model {model}")
     series = {arm: model_series(arm, index) for index, arm in enumerate(ARMS)}
     groups = {task: [(series[arm], results["models"][arm][task]) for arm in ARMS] for task in MIRRORED_TASKS}
     with urlopen(chart("training", "One model, trained in four ways", groups, "Accuracy").saved) as picture:
