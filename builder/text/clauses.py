@@ -12,9 +12,10 @@ _BULLET = r"[-*•·▪◦‣\u2013—>]+|\(?\d\d?[.)](?!\d)|\(?[a-h]\)"
 _ANSWER = r"(?i:no|yes|none|n|y|nil|absent|present|negative|positive)"
 _END = re.compile(
     # A full stop, also one typed without its space, but not the dot of an initial as in "S. aureus".
-    rf"(?P<stop>[.!]+|(?<=\w)\?(?!\s*{_ANSWER}\s*(?:[.,;\n]|$)))(?:\s+|$|(?<=[A-Za-z_)]{{2}}.)(?=[A-Za-z]{{2}}|{_BULLET}))"
+    rf"(?=[.!?\n•▪◦‣]|\s[\d•▪◦‣])(?:(?P<stop>[.!]+|(?<=\w)\?(?!\s*{_ANSWER}\s*(?:[.,;\n]|$)))"
+    rf"(?:\s+|$|(?<=[A-Za-z_)]{{2}}.)(?=[A-Za-z]{{2}}|{_BULLET}))"
     rf"|\n\s*(?={_BULLET}|[^\W\d][^\n:.,]{{0,40}}[:?])"
-    r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z])|\s?(?=[•▪◦‣])"
+    r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z])|\s?(?=[•▪◦‣]))"
 )
 _OPENING = re.compile(rf"\s*(?:(?:{_BULLET})\s*)?")
 _LAST_WORD = re.compile(r"(?<![\w.])[A-Za-z.]{1,6}$")

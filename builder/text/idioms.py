@@ -31,8 +31,9 @@ _FINDING_LAST = shape("finding [^links]* $")
 
 def joined(terms: list[Term]) -> list[Term]:
     roles = roles_of(terms)
+    present = set(roles)
     for needed, pattern, rule in _RULES:
-        if needed.isdisjoint(roles):
+        if needed.isdisjoint(present) or not pattern.search(roles):
             continue
         result: list[Term] = []
         done = 0
@@ -42,6 +43,7 @@ def joined(terms: list[Term]) -> list[Term]:
         if done:
             terms = result + terms[done:]
             roles = roles_of(terms)
+            present = set(roles)
     return terms
 
 

@@ -1,6 +1,7 @@
 """A clause cut into phrases, each about one thing and with the link that joins it to the one before."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from . import roles as r
 from .idioms import LATE
@@ -10,6 +11,7 @@ from .terms import Term, roles_of
 # Links that no word stands for.
 START, CUE, INSIDE, SAME = "^", "~", "<", "'"  # before "without"; "cavity in the mass"; a second place of one finding
 
+_set_of = cache(frozenset[str])
 _ENDS = frozenset(r.LINKS + r.LINE)
 _OPENERS = frozenset(r.NO + r.HEDGE + r.GONE + r.THERE + r.SHOWS + r.VERB)
 _HEAD_AHEAD = shape("[^links means line]*? finding")
@@ -39,7 +41,7 @@ class Phrase:
         self.terms, self.roles = terms, roles_of(terms)
 
     def has(self, roles: str) -> bool:
-        return any(role in self.roles for role in roles)
+        return not _set_of(roles).isdisjoint(self.roles)
 
 
 def phrases_of(terms: list[Term], is_prose: bool) -> list[Phrase]:

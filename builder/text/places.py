@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from . import roles as r
 from .lexicon import Entry, Lexicon
-from .terms import Term
+from .terms import Term, roles_of
 
 _LUNG_FIELD = frozenset({"lung", "angle", "pleura", "fissure", "chest", "hilum", "diaphragm", "border", "vessels"})
 _SKELETON = frozenset({"bone", "spine", "joint", "chest", "soft"})
@@ -15,6 +15,7 @@ _AROUND = {
 }
 _LEVELS = frozenset({"upper", "mid", "middle", "lower"})
 _INSIDE = frozenset({"lung", "angle", "hilum", "mediastinum"})
+_PLACE_ROLES = frozenset((r.SIDE, r.ZONE, r.SITE))
 _OUTSIDE = frozenset({"soft", "abdomen", "limb"})
 
 
@@ -33,6 +34,8 @@ NOWHERE = Place()
 def place_of(terms: list[Term]) -> Place:
     """The first side and the first exact site. What follows only adds to them: "in the base, near the heart"."""
     place = NOWHERE
+    if _PLACE_ROLES.isdisjoint(roles_of(terms)):
+        return place
     regions = [term.entry.region for term in terms if term.role == r.SITE]
     if "soft" in regions and not _INSIDE.isdisjoint(regions):  # "soft tissue mass in the lingula" says how dense it is
         terms = [term for term in terms if term.entry.region != "soft" or "takes a place" not in term.entry.flags]
@@ -70,6 +73,8 @@ def _is_lung(group: list[Term]) -> bool:
 
 
 def _plain_place(group: list[Term], relation: str) -> Place:
+    if len(group) == 1 and group[0].role == r.SIDE:
+        return Place(group[0].entry.name)
     sides = [term.entry.name for term in group if term.role == r.SIDE]
     zones = [term.entry.name for term in group if term.role == r.ZONE]
     zones = [] if len(_LEVELS.intersection(zones)) > 1 else sorted(zones, key=lambda zone: zone[0].isdigit())
@@ -120,7 +125,7 @@ def concept_at(named: Entry, place: Place, looks: list[str], lexicon: Lexicon) -
         concept = lexicon.concepts[there]
     elif not _can_be_in(named, region):
         return _with_look(named, looks, lexicon) if region is None or region not in _OUTSIDE else None
-    return _with_look(concept, looks, lexicon) or concept
+    return (_with_look(concept, looks, lexicon) if looks else None) or concept
 
 
 def _with_look(concept: Entry, looks: list[str], lexicon: Lexicon) -> Entry | None:

@@ -1,7 +1,8 @@
 """A clause as the lexicon's phrases. Words that it lacks stay in, so that the clause can't be read past them."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
@@ -11,7 +12,9 @@ from .lexicon.entries import TOKEN, spaced
 from .roles import COMMA, FILLER, NUMBER, TIME, UNKNOWN
 
 _SHORTEST_RESPELLED = 7  # letters; among shorter words, one slip often gives another word
-_STOPS = frozenset(".!…")
+_FIRST = itemgetter(0)
+_NOTHING: dict[str, Any] = {}
+_new = tuple.__new__  # thrice as fast as a call of the class
 _DASH = Entry(COMMA, "-")
 
 
@@ -30,36 +33,45 @@ class Terms(NamedTuple):
 
 
 def terms_of(clause: str, lexicon: Lexicon) -> Terms:
-    tokens = [token for token in TOKEN.finditer(spaced(clause)) if token[0] not in _STOPS]
-    words = [token[0] for token in tokens]
+    """A quarter of all reading time is spent here, so the loop looks up one-word phrases itself."""
+    tokens = list(TOKEN.finditer(spaced(clause)))
+    words = list(map(_FIRST, tokens))
     tree = lexicon.tree
-    unknown = []
-    for index, word in enumerate(words):
-        if word not in tree:
-            if word[0] == "_":
-                words[index] = "_"
-            elif word.isalpha() and (meant := _respelled(word, lexicon)):
-                words[index] = meant
-                unknown.append(word)
+    unknown = [] if all(map(tree.__contains__, words)) else _respell(words, lexicon)
     terms = []
     index, count = 0, len(words)
     while index < count:
-        end, senses = lexicon.longest(words, index)
-        start, stop = tokens[index].start(), tokens[end - 1].end()
+        node, end = tree.get(words[index], _NOTHING), index + 1
+        if end < count and words[end] in node:
+            end, senses = lexicon.longest(words, index)
+        else:
+            senses = node.get("", ())
         for entry, form in senses:
             if entry.role != FILLER:
-                terms.append(Term(entry.role, entry, form, start, stop))
+                terms.append(_new(Term, (entry.role, entry, form, tokens[index].start(), tokens[end - 1].end())))
         if not senses:
             entry = _unlisted(words[index], is_inside=0 < index < count - 1)
-            terms.append(Term(entry.role, entry, "", start, stop))
+            terms.append(Term(entry.role, entry, "", *tokens[index].span()))
             if entry.role == UNKNOWN and words[index][0].isalpha():
                 unknown.append(words[index])
         index = end
-    return Terms(terms, sum(word[0].isalpha() for word in words), tuple(unknown))
+    return Terms(terms, sum(map(str.isalpha, map(_FIRST, words))), tuple(unknown))
 
 
 def roles_of(terms: list[Term]) -> str:
-    return "".join([term[0] for term in terms])
+    return "".join(map(_FIRST, terms))
+
+
+def _respell(words: list[str], lexicon: Lexicon) -> list[str]:
+    """Mends them in place, and gives those that were misspelt."""
+    misspelt = []
+    for index, word in enumerate(words):
+        if word[0] == "_":
+            words[index] = "_"
+        elif word not in lexicon.tree and word.isalpha() and (meant := _respelled(word, lexicon)):
+            words[index] = meant
+            misspelt.append(word)
+    return misspelt
 
 
 def _unlisted(word: str, is_inside: bool) -> Entry:

@@ -15,8 +15,10 @@ _PROPERTIES = packaged_toml("text/lexicon/properties.toml")
 REGIONS = frozenset(_PROPERTIES["regions"])
 SPELLING = "spelling"  # the heading of the words in which a slip is forgiven
 
-# A word, a number, a removed word, a line break, or any other single mark.
-TOKEN = re.compile(r"\d+(?:st|nd|rd|th)\b|\d+(?:\.\d+)?|[^\W\d_]+(?:'[a-z]+|\d\d?\b)?|_+|\n|--|[^\s\"“”]")
+# A word, a number, a removed word, a line break, or any other single mark but a stop or a quote.
+TOKEN = re.compile(
+    r"[a-z]++(?![\w'])|\d+(?:st|nd|rd|th)\b|\d+(?:\.\d+)?|[^\W\d_]+(?:'[a-z]+|\d\d?\b)?|_+|\n|--|[^\s\"“”.!…]"
+)
 _INNER_HYPHEN = re.compile(r"(?<=[^\W\d])[-\u2010\u2011](?=\w)|(?<=\d)[-\u2010\u2011](?=[^\W\d])")
 
 _FLAGS = frozenset(_PROPERTIES["flags"])
@@ -64,7 +66,7 @@ class Line(NamedTuple):
 def spaced(text: str) -> str:
     """In lower case, with a hyphen inside a word as a space. It keeps its length, so offsets hold."""
     lowered = text.lower() if text.isascii() else "".join(char.lower()[0] for char in text.replace("\u2019", "'"))
-    return _INNER_HYPHEN.sub(" ", lowered)
+    return _INNER_HYPHEN.sub(" ", lowered) if "-" in text or not text.isascii() else lowered
 
 
 def words_of(phrase: str) -> tuple[str, ...]:
