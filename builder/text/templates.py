@@ -105,7 +105,7 @@ def _from_file(path: Path) -> Templates:
         if not denied or (wanted and denied != wanted):
             what = ", ".join(sorted(set(wanted) - set(denied))) or "any finding"
             raise CxrAlignError(
-                f"{where}: the audit can't read this as a plain denial of {what}, so its cases would fail. "
+                f"{where}: this doesn't read as a plain denial of {what}, so its cases could be false. "
                 f"Reword it, as in 'No {SLOT} is seen.'"
             )
         for finding in denied:
