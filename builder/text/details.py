@@ -9,6 +9,7 @@ from .places import NOWHERE, Place, place_of
 from .terms import Term
 
 _MOST_LOOKS = 3
+_A_CHANGE = (r.COURSE, r.COURSE + r.PREPOSITION, r.COURSE + r.COURSE)  # what follows the size of a change
 
 
 def observation_of(claim: Claim, head: Term, concept: Entry, place: Place, looks: list[Term]) -> Observation:
@@ -74,7 +75,7 @@ def _size(phrase: Phrase, head: Term) -> Entry | None:
         is_of_head = after is not None and (after is head or after.role == r.FINDING or "alone" in after.entry.values)
         if term.form == "adverb" and not (is_of_head and (after is head or after.role != r.LOOK)):  # type: ignore[union-attr]
             continue
-        is_of_change = roles[index + 1 : index + 3] in (r.COURSE, r.COURSE + r.PREPOSITION) and after is not head
+        is_of_change = roles[index + 1 : index + 3] in _A_CHANGE and after is not head
         if index and terms[index - 1].entry.name == "to" and r.COURSE in roles[:index] and r.NOW not in roles:
             return None  # "from" or "to" that size
         is_former = index and terms[index - 1].entry.name == "to" and r.COURSE in roles[:index]

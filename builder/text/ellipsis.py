@@ -95,7 +95,7 @@ def _take_head(phrase: Phrase, after: Phrase, lexicon: Lexicon) -> None:
             return
     elif (
         phrase.roles[-1] not in _PLACE
-        or phrase.roles[0] == r.PREPOSITION
+        or r.PREPOSITION in phrase.roles
         or (is_noun and (r.SITE not in after.roles[:at] or state_of(phrase, lexicon)))
         or (after.link == r.COMMA and not any(role in _PLACE for role in after.roles[:at]))
         or not concept_at(after.terms[at].entry, place_of(phrase.terms), [], lexicon)

@@ -94,6 +94,15 @@ def _range(terms: list[Term], found: Match[str]) -> list[Term]:
     return _one(Entry(first.role, name, first.entry.flags & last.entry.flags), run, last.form)
 
 
+@_idiom(r.OR, "[zone site]+ or [zone site]+")
+def _either_place(terms: list[Term], found: Match[str]) -> list[Term]:
+    """A "hilar/midlung opacity" is surely there, in the one place or the other."""
+    run = _run(terms, found)
+    is_lung = {term.entry.region for term in run if term.role == r.SITE} == {"lung"}
+    is_affirmed = {r.NO, r.GONE, r.NORMAL}.isdisjoint(found.string) and found.string.count(r.FINDING) == 1
+    return [] if is_lung and is_affirmed else run
+
+
 @_idiom(r.LOOK, "(?<!verb) look and (?=look+ [zone side site]* finding)")
 def _two_looks(terms: list[Term], found: Match[str]) -> list[Term]:
     """As in "alveolar and interstitial opacities"."""
@@ -121,7 +130,13 @@ def _than_the_other_side(terms: list[Term], found: Match[str]) -> list[Term]:
 def _against_normal(terms: list[Term], found: Match[str]) -> list[Term]:
     """What is "above normal" is not."""
     run = _run(terms, found)
-    return run if run[0].entry.name in ("in", "of") or "silent" in run[-1].entry.flags else _one(_DOUBT, run)
+    return (
+        run
+        if run[0].entry.name in ("in", "of")
+        or {"silent", "limit"} & run[-1].entry.flags
+        and run[0].entry.name != "above"
+        else _one(_DOUBT, run)
+    )
 
 
 @_idiom(r.EXAM + r.TIME, "finding (?=[exam time])")

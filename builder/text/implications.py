@@ -34,6 +34,9 @@ def denied_by(denial: Observation, lexicon: Lexicon) -> frozenset[str]:
 
 def without(observations: Sequence[Observation], finding: str, lexicon: Lexicon) -> list[Observation] | None:
     """What remains when all that is said of `finding` is gone, or None if something that must stay speaks for it."""
+    readings = [each for each in observations if each.explains == finding and each.status != "absent"]
+    if finding in LUNG and readings and not any(_is_in_the_lung(each, lexicon) for each in readings):
+        return None  # a shadow that is put down to an effusion, or to a pectus, is not surely in the lung
     remaining = []
     for each in observations:
         concept = lexicon.concepts[each.concept]
@@ -46,6 +49,11 @@ def without(observations: Sequence[Observation], finding: str, lexicon: Lexicon)
         elif each.explains != finding:
             return None
     return remaining
+
+
+def _is_in_the_lung(each: Observation, lexicon: Lexicon) -> bool:
+    concept = lexicon.concepts[each.concept]
+    return concept.region in ("lung", "airway") or "Lung Opacity" in implied_by(concept)
 
 
 def overstates(normality: Observation, observations: Sequence[Observation], lexicon: Lexicon) -> bool:

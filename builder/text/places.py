@@ -77,7 +77,11 @@ def _plain_place(group: list[Term], relation: str) -> Place:
         return Place(group[0].entry.name)
     sides = [term.entry.name for term in group if term.role == r.SIDE]
     zones = [term.entry.name for term in group if term.role == r.ZONE]
-    zones = [] if len(_LEVELS.intersection(zones)) > 1 else sorted(zones, key=lambda zone: zone[0].isdigit())
+    zones = (
+        []
+        if len(_LEVELS.intersection(zones)) > 1
+        else sorted(zones, key=lambda zone: (zone[0].isdigit(), zone in _LEVELS and _is_lung(group)))
+    )
     parts = [term for term in group if term.role == r.SITE]
     named = set(sides) - {"bilateral"} or set(sides)  # "both the left and ..."
     side = named.pop() if len(named) == 1 else None

@@ -97,8 +97,9 @@ def _joined(first: Observation, second: Observation) -> Observation:
         if (bool(second.side), bool(second.site)) > (bool(first.side), bool(first.site))
         else (first, second)
     )
-    if other.is_plural and not exact.is_plural and (other.side, other.site) != (exact.side, exact.site):
-        return exact
+    is_many = (other.is_plural and not exact.is_plural) or (exact.region == "lung" and other.side != exact.side)
+    if is_many and (other.side, other.site) != (exact.side, exact.site):
+        return exact._replace(explains=exact.explains or other.explains)
     hedge = "possible" if "possible" in (first.hedge, second.hedge) else exact.hedge
     size = second.size or first.size
     return exact._replace(

@@ -160,10 +160,15 @@ def _stays_hedged(claim: Claim, before: Claim, closes: bool) -> bool:
     if _starts_afresh(claim) or any(term.entry.name == "definite" for term in phrase.terms):
         return False
     if link == r.WITH:
-        return before.is_reading and not phrase.has(r.SIDE + r.SIZE)
-    is_near = bool(claim.heads and before.heads) and _is_thoracic(claim) == _is_thoracic(before)
+        return not phrase.has(r.SIDE + r.SIZE + r.COURSE + r.NEW) and (before.is_reading or _are_near(claim, before))
+    is_near = _are_near(claim, before)
+    closes = closes or (before.phrase.link == r.COMMA and not before.phrase.has(r.HEDGE) and is_near)  # a third item
     is_own = phrase.has(r.SIDE + r.COURSE + r.NEW) or (phrase.has(r.SIZE) and not before.is_reading)
     return (link == r.COMMA and (closes or (is_near and not is_own))) or (link == r.AND and is_near)
+
+
+def _are_near(claim: Claim, other: Claim) -> bool:
+    return bool(claim.heads and other.heads) and _is_thoracic(claim) == _is_thoracic(other)
 
 
 def _is_thoracic(claim: Claim) -> bool:
@@ -217,6 +222,8 @@ def _alternatives(claims: list[Claim], index: int) -> None:
         ):
             break
         first -= 1
+    while index + 1 < len(claims) and claims[index + 1].phrase.link == SAME:  # its other places
+        index += 1
     for claim in claims[first : index + 1]:
         claim.is_reading |= claims[first].phrase.link == r.COMMA
         claim.phrase.is_unclear |= claim.status == "absent" or any(t.entry is NO_CHANGE for t in claim.phrase.terms)

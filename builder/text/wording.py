@@ -85,6 +85,8 @@ def _before(
     is_of_part = "of" in concept.values and "plural" not in concept.values
     if not adjective or observation.relation != "in" or is_of_part or "hardware" in concept.flags:
         return None
+    if zones and adjective in name.split()[1:]:
+        return None
     if side == "bilateral" and (both := site.one("both")):
         return [*zones, both, name]
     return [side, *zones, None if adjective in name.split() else adjective, name]

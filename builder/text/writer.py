@@ -88,6 +88,7 @@ def _says_no_more(
 ) -> bool:
     """Whether a whole sentence among the templates makes this denial, and none that the report doesn't make."""
     outright = [each for each in account if each.status == "absent" and not each.is_narrowed]
+    outright = [each for each in outright if each.region != "heart" or not lexicon.concepts[each.concept].one("normal")]
     return (
         not denial.is_narrowed
         and (denial.region in _BY_SIZE or denial.concept in lexicon.denials_of(denial.finding or ""))

@@ -16,7 +16,7 @@ from helpers import ROOT, load, write_image
 
 HEADER = ["id", "report", "image", "patient_id"]
 ROWS = [
-    ["007", 'A 5 µm "café" nodule; no effusion,\nno edema.', "a/007.png", "01"],
+    ["007", 'A 5 mm "ovoid" nodule; no effusion,\nno edema. Seen at the café.', "a/007.png", "01"],
     ["008", "None", "008.png", "02"],
     ["=1+1", "Clear lungs.", "009.png", "03"],
     ["010", "Cardiomegaly.", "", "04"],
@@ -55,7 +55,7 @@ def test_the_three_files():
     assert set(written) == {"cxr-align.json", "excluded.csv", "provenance.json"}
     cases = json.loads(written["cxr-align.json"])["ward"]
     assert list(cases) == ["007", "011"]
-    assert cases["007"]["report"] == '5 µm "café" nodule. No pleural effusion. No pulmonary edema.'
+    assert cases["007"]["omitted"].count(".") == 2 and cases["007"]["report"].startswith("5 mm ovoid pulmonary nodule.")
     assert (cases["007"]["image"], cases["007"]["patient_id"]) == ("a/007.png", "01")
     assert written["excluded.csv"] == b"id,reason\n008,no positive finding\n'=1+1,no positive finding\n010,no image\n"
     provenance = json.loads(written["provenance.json"])

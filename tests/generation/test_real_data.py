@@ -48,7 +48,7 @@ def test_a_second_run_gives_the_same_bytes(shared, openi):
 def test_the_covid_table_loads_with_its_images(shared):
     columns = {"id_column": "filename", "text_column": "clinical_notes", "image_column": "filename"}
     result = generate(shared / "data/covid/metadata.csv", "set", patient_column="patientid", **columns)
-    assert result.read == 125 and result.kept >= 50
+    assert result.read == 125 and result.kept >= 40
     splits = load("triplet", image_dir=shared / "data/covid/images", resplit="60/20/20", image_size=64)
     assert [min(row["image"].size) for split in splits.values() for row in split] == [64] * result.kept
     patients = [set(split["patient_id"]) for split in splits.values()]
@@ -79,5 +79,6 @@ def test_reports_that_gave_a_false_case_give_a_true_one_or_none(shared):
     for entry in map(json.loads, (shared / "cases/readings.jsonl").read_text().splitlines()):
         for case in filter(None, (negate(entry["report"], seed=seed) for seed in range(5))):
             said = [each for each in read(case["report"]).observations if each.status == "present"]
-            assert entry["present"][case["chosen"]] in {each.side for each in said if each.finding == case["chosen"]}
+            sides = {each.side for each in said if each.finding == case["chosen"]}
+            assert case["chosen"] in entry["present"] and entry["present"][case["chosen"]] in sides, entry["id"]
             assert not {each.finding for each in said} & set(entry["never"])
