@@ -16,13 +16,13 @@ from .sheets import SCORES, Layout
 class Task(NamedTuple):
     name: str
     asks: str  # in plain words, for the results page
-    comparisons: Callable[[Sample], Iterable[Comparison]]
-    is_mirrored: bool = False
-    layout: Layout = SCORES
+    comparisons: Callable[[Sample], Iterable[Comparison]]  # each an image, its right text and its wrong one
+    is_mirrored: bool = False  # its rows come from the config of its name, two to a pair
+    layout: Layout = SCORES  # the file that its rows are saved in
 
 
 def _of_cases(name: str, asks: str, texts: Callable[[Case], tuple[str, str]] | None = None) -> Task:
-    """`texts` gives a case's right text and its wrong one. Default: the fields that the dataset card uses too."""
+    """`texts` gives a case's right text and its wrong one. Only the three in `TEXT_TASKS` may leave it out."""
     return Task(name, asks, partial(Sample.of_cases, task=name, texts=texts or attrgetter(*TEXT_TASKS[name])))
 
 

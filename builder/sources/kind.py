@@ -1,4 +1,7 @@
-"""The record that a module of this folder gives, as `KIND`, to add a source of reports."""
+"""The record that a module of this folder gives, as `KIND`, to add a source of reports.
+
+Its reader gives each report as a `core.reports.Report`. `openi.py` is an example with both a table and files.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -59,7 +62,10 @@ class AsTable:
 
 @dataclass(frozen=True)
 class AsFiles:
-    """A source with a file for each report, loose or in an archive. The patterns match whole names, in any case."""
+    """A source with a file for each report, loose or in an archive.
+
+    The patterns are regular expressions, and match whole names in any case.
+    """
 
     names: str
     read: Callable[[Path, Iterator[File], Request], Found]  # the path that the user named, and the files there

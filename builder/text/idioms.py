@@ -133,8 +133,7 @@ def _against_normal(terms: list[Term], found: Match[str]) -> list[Term]:
     return (
         run
         if run[0].entry.name in ("in", "of")
-        or {"silent", "limit"} & run[-1].entry.flags
-        and run[0].entry.name != "above"
+        or ({"silent", "limit"} & run[-1].entry.flags and run[0].entry.name != "above")
         else _one(_DOUBT, run)
     )
 
