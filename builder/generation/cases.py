@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..core.cases import LOCATIONS, location_at
 from ..core.seeded import Draws
-from ..text.implications import can_meet, without
+from ..text.implications import ANY_OPACITY, can_meet, without
 from ..text.lexicon import Lexicon
 from ..text.observations import Observation
 from ..text.reader import Withheld
@@ -77,6 +77,7 @@ def _phrase_of(finding: str, account: Sequence[Observation], lexicon: Lexicon) -
         if each.finding == finding
         and each.status == "present"
         and (phrase := lexicon.concepts[each.concept].one("denied as"))
+        and (each.concept != ANY_OPACITY or each.side or each.site or each.looks)  # a bare "density" may be anywhere
         and not any(_doubts(later, each) for later in account[index + 1 :])
     ]
     return min(phrases, key=len, default=None)

@@ -15,6 +15,7 @@ _UNFINISHED = shape("(?:zone | (?<!article) side) $")
 # "a small left effusion, and a large one on the right", "the left effusion is stable, the right has increased"
 _OTHER_SIDE = shape("article? (?:size (?:preposition article)? side | side verb? size | side verb size? course)")
 _SIDE_FOLLOWS = shape("(?:preposition article?)? side")  # "mid and lower zones of the right lung"
+_IS_A_PLACE_OF = shape("(?<![course new]) preposition")  # of some other thing: "aeration of the lobe and ..."
 _ONLY_PLACE = shape("[preposition article side zone site emphasis exam]+")
 
 
@@ -95,7 +96,7 @@ def _take_head(phrase: Phrase, after: Phrase, lexicon: Lexicon) -> None:
             return
     elif (
         phrase.roles[-1] not in _PLACE
-        or r.PREPOSITION in phrase.roles
+        or _IS_A_PLACE_OF.search(phrase.roles)
         or (is_noun and (r.SITE not in after.roles[:at] or state_of(phrase, lexicon)))
         or (after.link == r.COMMA and not any(role in _PLACE for role in after.roles[:at]))
         or not concept_at(after.terms[at].entry, place_of(phrase.terms), [], lexicon)
@@ -144,7 +145,9 @@ def _follow(phrase: Phrase, before: Phrase, lexicon: Lexicon) -> bool:
         before.retell(before.terms + phrase.terms)
         before.is_unclear |= phrase.is_unclear or (phrase.has(r.NO + r.GONE) and phrase.link != r.COLON)
         return True
-    is_listed = phrase.link in _LISTING and (is_bare or (_is_plural(phrase) and not before.has(r.VERB)))
+    is_listed = phrase.link in _LISTING and (
+        is_bare or (phrase.link == r.AND and _is_plural(phrase) and not before.has(r.VERB))
+    )
     if listed and is_listed and (is_device or _are_near(before, phrase) or "of" in _values_of(before, state)):
         before.retell([_singular(term) if term.role == r.FINDING else term for term in before.terms])
         head = [term for term in before.terms[: listed.end(1)] if term.role not in _PLACE]

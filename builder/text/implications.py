@@ -7,6 +7,7 @@ from ..core.findings import HEART, LUNG
 from .lexicon import Entry, Lexicon
 from .observations import Observation
 
+ANY_OPACITY = "lung opacity"
 _IMPLIED = {
     **dict.fromkeys(LUNG, frozenset({"Lung Opacity"})),
     **dict.fromkeys(("Consolidation", "Pneumonia"), frozenset({"Lung Opacity", "Consolidation", "Pneumonia"})),
@@ -35,7 +36,7 @@ def denied_by(denial: Observation, lexicon: Lexicon) -> frozenset[str]:
 def without(observations: Sequence[Observation], finding: str, lexicon: Lexicon) -> list[Observation] | None:
     """What remains when all that is said of `finding` is gone, or None if something that must stay speaks for it."""
     readings = [each for each in observations if each.explains == finding and each.status != "absent"]
-    if finding in LUNG and readings and not any(_is_in_the_lung(each, lexicon) for each in readings):
+    if finding == "Lung Opacity" and readings and not any(_is_in_the_lung(each, lexicon) for each in readings):
         return None  # a shadow that is put down to an effusion, or to a pectus, is not surely in the lung
     remaining = []
     for each in observations:

@@ -114,11 +114,11 @@ def _findings(
 
 
 def _are_apart(heads: list[Term]) -> bool:
-    return (
-        heads[0].start != heads[-1].start
-        and heads[0].entry.region != heads[-1].entry.region
-        and all(head.role == r.FINDING and "lasting" not in head.entry.flags for head in heads)
-    )
+    """Whether they are two things with no comma between them, and not one as in "pneumonic infiltrate"."""
+    first, last = heads[0], heads[-1]
+    is_two = first.entry.region != last.entry.region or first.entry.region == "pleura"
+    are_nouns = all(head.role == r.FINDING and "lasting" not in head.entry.flags for head in heads)
+    return first.start != last.start and is_two and are_nouns
 
 
 def _may_matter(named: Entry, place: Place) -> bool:

@@ -108,6 +108,7 @@ def _cut(terms: list[Term]) -> list[Phrase]:
                 is_reading = is_shadow and terms[at].entry.name == "of"  # "the consolidation of pneumonia"
                 is_unclear = is_shadow and has_site and terms[at].entry.name in ("in", "of")  # whose site is it?
                 is_unclear |= terms[at].entry.name == "to" and r.COURSE in between  # it has turned into the other
+                is_unclear |= r.VERB in roles[at:index]  # "densities over the heart are coronary stents"
                 close(at, r.MEANS if is_reading else INSIDE, is_unclear)
             elif last_finding >= 0 and between.strip(r.LOOK + r.SITE):
                 close(last_finding + 1, r.BUT, is_unclear=True)
@@ -177,6 +178,8 @@ def _with_fragments_joined(phrases: list[Phrase]) -> list[Phrase]:
 def _leads(fragment: Phrase, before: Phrase, after: Phrase) -> bool:
     if fragment.link == r.COLON or not _SUBJECT.search(before.roles):
         return fragment.link != r.COLON and not before.has(r.NORMAL)
+    if fragment.link == r.WITH and after.link == r.BUT and _DESCRIBES_ONLY.fullmatch(fragment.roles):
+        return True  # "with small but growing effusions"
     if after.link in (r.WITH, r.MEANS):  # "likely with", "this may represent"
         return not fragment.roles.strip(r.HEDGE + r.IT + r.VERB + r.EXAM + r.THERE + r.NO * (after.link == r.MEANS))
     if fragment.link == r.BUT or fragment.has(r.THERE):

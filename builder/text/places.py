@@ -103,6 +103,8 @@ def _refined(place: Place, more: Place) -> Place:
         return more
     if place.side and more.side and place.side != more.side:
         return place
+    if place.relation != "in" and more.relation == "in" and more.site and more.site.region == "mediastinum":
+        return more  # "above the heart, in the mediastinum"
     is_inside = more.relation == place.relation == "in"
     is_more_exact = more.site is not None and is_inside and more.site.region != "chest"
     if place.site is None or ("broad" in place.site.flags and not place.zones and is_more_exact):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..core.findings import CHOOSABLE
-from .implications import can_meet, denied_by, implied_by, suggested_by
+from .implications import ANY_OPACITY, can_meet, denied_by, implied_by, suggested_by
 from .lexicon import Entry, Lexicon
 from .observations import Observation
 from .reader import Clause, Withheld, is_foreign
@@ -12,7 +12,6 @@ FOREIGN = "too few known words for an English chest X-ray report"
 UNREAD = "a clause that may bear on a finding can't be read"
 CONTRADICTION = "the report contradicts itself"
 _WHOLE_CHEST = (None, "chest")
-_ANY_OPACITY = "lung opacity"
 
 
 def reconciled(clauses: Sequence[Clause], lexicon: Lexicon) -> list[Observation]:
@@ -113,7 +112,7 @@ def _holds(denial: Observation, affirmed: list[Observation], lexicon: Lexicon) -
     findings = denied_by(denial, lexicon)
     is_whole_part = not denial.finding and (denial.is_normality or "vague" in concept.flags)
     for each in affirmed:
-        if not can_meet(denial, each):
+        if not can_meet(denial._replace(site=None) if is_whole_part else denial, each):
             continue
         other = lexicon.concepts[each.concept]
         if each.concept == denial.concept or (denial.region == "heart" and each.finding == denial.finding):
@@ -147,7 +146,7 @@ def _is_covered(denial: Observation, found: Observation, findings: frozenset[str
     is_same_finding = found.finding == denial.finding
     if denial.scope:
         return is_same_finding or bool(findings & implied_by(concept))
-    if denial.concept == _ANY_OPACITY:
+    if denial.concept == ANY_OPACITY:
         return not denial.looks and "Lung Opacity" in implied_by(concept)
     return bool(found.finding) and is_same_finding and denial.region != "lung" and not denial.is_narrowed
 

@@ -96,6 +96,9 @@ def _continue(claim: Claim, before: Claim) -> None:
         # A removed word may have been "new", which would reach this far, or "focal", which would not.
         claim.scope = "otherwise" if r.REMOVED in before.phrase.roles else before.scope or claim.scope
         narrow(claim)
+        is_vague = all("vague" in head.entry.flags for head in claim.heads)
+        if is_vague and before.phrase.has(r.LOOK) and not claim.phrase.has(r.LOOK):
+            claim.scope = "unstated"  # "no acute cardiac or pleural disease"
 
 
 def _under_denial(claims: list[Claim], index: int, closes: bool) -> None:

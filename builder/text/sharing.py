@@ -43,6 +43,8 @@ def share_places(claims: list[Claim], places: list[Place]) -> None:
         elif claim.status == "absent":
             is_listed = before.status == "absent" and not phrase.has(r.NO + r.GONE) and _leads(before)
             places[index] = _fitted(places[index - 1], named) if is_listed and places[index - 1].side else NOWHERE
+        elif link in (r.AND, r.COMMA) and phrase.roles.lstrip(r.SIZE) == r.FINDING and _needs(places[index - 1], named):
+            places[index] = places[index - 1]  # "the aorta is calcified and tortuous"
         elif link == r.AND and phrase.roles == r.FINDING and _leads(before) and _is_renamed(places[index - 1], named):
             places[index] = places[index - 1]  # "pericardial calcification and effusion"
         elif before.heads and before.phrase.link != SAME and _is_local(named):
@@ -69,6 +71,10 @@ def share_places(claims: list[Claim], places: list[Place]) -> None:
 def _takes_meaning_from(place: Place, named: Entry) -> bool:
     """Whether it is a word such as "mass", which is another thing in the neck than in the lung."""
     return place.site is not None and place.site.region != "chest" and f"in {named.region}" in named.values
+
+
+def _needs(place: Place, named: Entry) -> bool:
+    return place.site is not None and named.region is None and place.site.region in named.all("of")
 
 
 def _is_renamed(place: Place, named: Entry) -> bool:

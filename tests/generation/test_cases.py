@@ -43,6 +43,7 @@ def cases_of(text, count=60, **options):
         ("There is pneumothorax. No acute disease.", "the report contradicts itself"),
         ("Left nodule. Calcified granuloma.", TANGLED),
         ("Left base opacity. Right hilar mass.", TANGLED),
+        ("A density is seen.", TANGLED),
         ("Left base opacity, likely an effusion.", TANGLED),
         ("Retrosternal density may be due to a pectus deformity.", TANGLED),
         ("Complete opacification of the right hemithorax.", TANGLED),
