@@ -16,7 +16,7 @@ from helpers import ROOT, load, write_image
 
 HEADER = ["id", "report", "image", "patient_id"]
 ROWS = [
-    ["007", 'A 5 mm "ovoid" nodule; no effusion,\nno edema. Seen at the café.', "a/007.png", "01"],
+    ["007", 'A 5 mm "ovoid" nodule; no effusion,\nno edema. Hernia à gauche.', "a/007.png", "01"],
     ["008", "None", "008.png", "02"],
     ["=1+1", "Clear lungs.", "009.png", "03"],
     ["010", "Cardiomegaly.", "", "04"],
