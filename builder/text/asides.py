@@ -9,7 +9,7 @@ from .terms import Term, roles_of
 
 _CUE = shape("[advice history]")
 _LAST_LINK = shape("[links means] [^links means]* $")
-_RESUMES = shape("(?<=[comma but and colon]) there | (?<=comma) no | [shows now] | but")
+_RESUMES = shape("(?<=[comma but and colon]) there | (?<=comma) no | verb (?=means) | [shows now] | but")
 _TELLS = shape("[finding gone]")
 _KNOWN_TO_BE_THERE = shape("(?:article [size look zone site]* | [side size] [size look zone side site]*) finding")
 

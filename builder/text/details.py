@@ -34,7 +34,7 @@ def observation_of(claim: Claim, head: Term, concept: Entry, place: Place, looks
         size = None  # it is the largest one's
     names = [look.name for look in kept if is_plural or is_denial or "many" not in look.flags]
     side, site, relation = _where(concept, place, phrase)
-    if is_denial and side == "bilateral" and not site and r.SIDE + r.FINDING not in phrase.roles:
+    if is_denial and side == "bilateral" and not site and (claim.is_gone or r.SIDE + r.FINDING not in phrase.roles):
         side = None  # "no effusion on either side"
     if is_denial and not scope and (("vague" in flags and not names) or (claim.is_gone and not side)):
         scope = "otherwise"

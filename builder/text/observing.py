@@ -13,6 +13,7 @@ from .places import NOWHERE, Place, concept_at, place_of
 from .sharing import is_context, share_places, share_size
 from .terms import Term
 
+_FIELDS = ("lung", "pleura")  # of two such findings in one phrase, a look describes only the first
 _HEART_AT_ITS_LIMIT, _ANYTHING = "heart at its upper limit", "abnormality"
 
 
@@ -103,7 +104,15 @@ def _findings(
         if concept.name == _ANYTHING and claim.status != "absent" and not place.site:
             continue
         is_apart = len(heads) > 1 and claim.status == "absent" and _are_apart(heads)
-        seen = observation_of(claim, head, concept, place, [] if is_apart and head is not heads[0] else looks)
+        seen = observation_of(
+            claim,
+            head,
+            concept,
+            place,
+            []
+            if head.start != heads[0].start and head.role == r.FINDING and heads[0].entry.region in _FIELDS
+            else looks,
+        )
         if is_apart:
             phrase.is_unclear |= any("often denied" not in each.entry.flags for each in heads)  # a comma is missing
         elif len(heads) > 1:  # the size and the denial are of the two together, as in a hydropneumothorax

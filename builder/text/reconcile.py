@@ -86,6 +86,8 @@ def _is_same_place(first: Observation, second: Observation) -> bool:
         all(part in (None, other) for part, other in zip(*order, strict=True)) for order in (places, places[::-1])
     )
     is_one = not (first.size and second.size and first.size != second.size) or first.region == "heart"
+    exact, other = (second, first) if second.side or second.site else (first, second)
+    is_one = is_one and not (other.is_plural and other.looks and exact.size and not exact.is_plural)  # one of many
     return is_within and is_one and (places[0] != places[1] or first.relation == second.relation)
 
 

@@ -4,7 +4,7 @@ from . import roles as r
 from .claims import CUES, Claim, narrow, own_claim
 from .idioms import NO_CHANGE, OF_ANOTHER_DAY
 from .lexicon import Lexicon
-from .phrases import INSIDE, SAME, Phrase
+from .phrases import CUE, INSIDE, SAME, Phrase
 
 _LISTING = (r.AND, r.OR, r.COMMA)
 
@@ -56,6 +56,8 @@ def _inherit(claims: list[Claim], index: int, closes: bool, lead: Claim | None) 
     if link == r.EXCEPT:
         for each in claims:
             each.scope = each.scope or "otherwise"
+    if link == CUE and claim.status == "absent" and before.phrase.has(r.OTHERWISE):  # "otherwise clear of"
+        claim.scope = claim.scope or "otherwise"
     if link == r.COLON and before.heads and claim.heads:  # "Effusion: no effusion"
         is_heading = before.heads[0].entry.region == claim.heads[0].entry.region and before.phrase.roles == r.FINDING
         phrase.is_unclear |= not (is_heading and _is_same_word(before, claim))

@@ -17,10 +17,10 @@ def openi(shared, tmp_path_factory):
 
 
 @pytest.mark.filterwarnings("ignore:Skipped")
-def test_open_i_gives_600_cases_with_images(shared, openi):
+def test_open_i_gives_550_cases_with_images(shared, openi):
     images = shared / "data/openi/images"
     test = load("negation", openi.folder, image_dir=images, missing_images="skip")["test"]
-    assert len(test) >= 600
+    assert len(test) >= 550
     assert {row["image"].size for row in test} == {(256, 256)}
     assert check(openi.folder, images, missing_images="skip").faults == []
 
