@@ -146,6 +146,15 @@ def _require_all_named(text: str, terms: list[Term], guesses: Sequence[Observati
         raise Unread(NAMES_NOTHING)
     if any(parsed(text[part[0].start : part[-1].end], lexicon).bears for part in rests):
         raise Unread(NAMES_NOTHING)
+    if any(_may_lie_elsewhere(each, part) for each in guesses if each.finding for part in parts):
+        raise Unread(NAMES_NOTHING)
+
+
+def _may_lie_elsewhere(guess: Observation, part: list[Term]) -> bool:
+    """A mass or a fracture with no place is taken to be the chest's, but an unknown word may be its place."""
+    heads = (term.entry for term in part if term.role == r.FINDING and term.start == guess.span[0])
+    needs_a_place = any(head.name != guess.concept or head.region == "bone" for head in heads)
+    return needs_a_place and guess.status != "absent" and _has(part, r.UNKNOWN) and not _has(part, r.SITE)
 
 
 def _matters(concept: Entry) -> bool:
