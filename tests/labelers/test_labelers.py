@@ -349,7 +349,7 @@ def test_a_hub_repository_is_downloaded_or_the_cause_is_named(tmp_path):
     script = """
 import json, sys, cxr_align
 from cxr_align.builder.labelers import labeler_named
-from cxr_align.builder.reports import Report
+from cxr_align.builder.core.reports import Report
 for place in sys.argv[1:]:
     try:
         print(json.dumps(str(labeler_named(f"chexbert:{place}")([Report("1", "Mild edema.")]))))
