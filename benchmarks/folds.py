@@ -169,7 +169,8 @@ def report(results):
         print(f"| Lead over plain, `{task}` | |", *leads)
 
 
-def main(data, images, out):
+def main(data, images, out, noise):
+    train.NOISE = noise
     warnings.simplefilter("ignore", cxr_align.CxrAlignWarning)  # of missing images and patient ids, for every fold
     study = Study(data, images, out)
     results = cxr_align.compare([study.scored(arm, fold) for fold in FOLDS for arm in ARMS], out / "pooled", pool=True)
@@ -190,4 +191,5 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path, help="cxr-align.json or its folder")
     parser.add_argument("--images", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True, help="a folder for features, scores and the plot")
+    parser.add_argument("--noise", type=float, default=train.NOISE, help="on the features; each needs its own --out")
     main(**vars(parser.parse_args()))

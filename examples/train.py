@@ -25,7 +25,7 @@ import cxr_align
 VISION, WORDS = "facebook/dinov2-small", "sentence-transformers/all-mpnet-base-v2"  # of the second, just the tokenizer
 PIXELS, WIDTH, BATCH, STEPS, STATEMENTS = 224, 32, 64, 400, 3
 SCALE = 5.0  # of the logits. CLIP's 100 would let the model learn a few thousand reports by heart.
-NOISE = 2.0  # added to the images' features in training, in standard deviations, for the same reason
+NOISE = 0.5  # added to the images' features in training, in standard deviations, for the same reason
 USE_CPU = not torch.cuda.is_available()
 
 
