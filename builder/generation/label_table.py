@@ -82,8 +82,10 @@ def label(
         readable.append(report)
         if isinstance(labelling, RuleLabeler):
             rows[report.id] = labels_in(clauses, known)
-            foreign += [report.id] if is_foreign(clauses) else []
-            spans += _mentions(report, clauses) if spans_file and not is_foreign(clauses) else ()
+            if is_foreign(clauses):
+                foreign.append(report.id)
+            elif spans_file:
+                spans += _mentions(report, clauses)
     _warn_of_too_long(sorted(rows.keys() - {report.id for report in readable}))
     warn_of_foreign(foreign)
     if not isinstance(labelling, RuleLabeler):

@@ -7,7 +7,6 @@ from .places import concept_at, is_near, place_of
 from .roles import shape
 from .terms import Term
 
-_LISTING = (r.AND, r.OR, r.COMMA)
 _PLACE = (r.SIDE, r.ZONE, r.SITE)
 _SAYS_SOMETHING = r.FINDING + r.NORMAL + r.VERB + r.SEEN + r.GONE
 _PLACE_FOLLOWS = shape("[finding course look] [verb seen exam course new]* (preposition) [article side zone site]")
@@ -22,7 +21,7 @@ _ONLY_PLACE = shape("[preposition article side zone site emphasis exam]+")
 def with_shared_words(phrases: list[Phrase], lexicon: Lexicon) -> list[Phrase]:
     for index in range(len(phrases) - 2, -1, -1):
         phrase, after = phrases[index], phrases[index + 1]
-        if after.link in _LISTING and phrase.roles:
+        if after.link in r.LISTING and phrase.roles:
             is_unfinished = phrase.terms[-1].form == "adjective" or bool(_UNFINISHED.search(phrase.roles))
             _take_site(phrase, after, _side_of_list(phrases, index))
             before = phrases[index - 1] if index else None
@@ -49,7 +48,7 @@ def state_of(phrase: Phrase, lexicon: Lexicon) -> Term | None:
 
 def _side_of_list(phrases: list[Phrase], index: int) -> list[Term]:
     """The side that a list of zones has named up to this phrase: "right upper, middle"."""
-    while index and phrases[index].roles == r.ZONE and phrases[index].link in _LISTING:
+    while index and phrases[index].roles == r.ZONE and phrases[index].link in r.LISTING:
         index -= 1
     return (
         [term for term in phrases[index].terms if term.role == r.SIDE][-1:]
@@ -110,7 +109,7 @@ def _take_head(phrase: Phrase, after: Phrase, lexicon: Lexicon) -> None:
 
 def _continues_places(phrase: Phrase, before: Phrase, after: Phrase) -> bool:
     """Whether a bare place belongs to the list before it: "opacities in the left base and right apex, ..."."""
-    if phrase.link not in _LISTING or not _ONLY_PLACE.fullmatch(phrase.roles):
+    if phrase.link not in r.LISTING or not _ONLY_PLACE.fullmatch(phrase.roles):
         return False
     is_noun = phrase.roles[-1] == r.SITE and phrase.terms[-1].form != "adjective"
     if before.has(r.NORMAL) and not before.has(r.VERB):
@@ -127,7 +126,7 @@ def _follow(phrase: Phrase, before: Phrase, lexicon: Lexicon) -> bool:
     state = state_of(before, lexicon)
     if not (state or before.has(r.FINDING)):
         at = before.roles.find(r.NORMAL)
-        if is_bare and phrase.link in _LISTING and 0 <= at < before.roles.find(r.SITE):
+        if is_bare and phrase.link in r.LISTING and 0 <= at < before.roles.find(r.SITE):
             phrase.retell([before.terms[at], *phrase.terms])
         return False
     listed = _PLACE_FOLLOWS.search(before.roles)
@@ -145,7 +144,7 @@ def _follow(phrase: Phrase, before: Phrase, lexicon: Lexicon) -> bool:
         before.retell(before.terms + phrase.terms)
         before.is_unclear |= phrase.is_unclear or (phrase.has(r.NO + r.GONE) and phrase.link != r.COLON)
         return True
-    is_listed = phrase.link in _LISTING and (
+    is_listed = phrase.link in r.LISTING and (
         is_bare or (phrase.link == r.AND and _is_plural(phrase) and not before.has(r.VERB))
     )
     if listed and is_listed and (is_device or _are_near(before, phrase) or "of" in _values_of(before, state)):

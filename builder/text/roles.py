@@ -11,6 +11,7 @@ ADVICE, HISTORY, DOUBT, FILLER, REMOVED, UNKNOWN = "DYd=_!"
 PAST = "q"  # what is left of "seen on the prior study"
 
 LINKS = AND + OR + COMMA + BUT + WITH + EXCEPT + AFTER + COLON
+LISTING = (AND, OR, COMMA)  # the links between the items of a list
 
 # By the heading under which a lexicon lists them.
 HEADINGS = {

@@ -6,8 +6,6 @@ from .idioms import NO_CHANGE, OF_ANOTHER_DAY
 from .lexicon import Lexicon
 from .phrases import CUE, INSIDE, SAME, Phrase
 
-_LISTING = (r.AND, r.OR, r.COMMA)
-
 
 def claims_of(phrases: list[Phrase], lexicon: Lexicon) -> list[Claim]:
     claims = [own_claim(phrase, lexicon) for phrase in phrases]
@@ -74,7 +72,7 @@ def _inherit(claims: list[Claim], index: int, closes: bool, lead: Claim | None) 
     elif claim.cue or (claim.status != "present" and not (is_denying and link == r.OR)):
         phrase.is_unclear |= is_denying and link == r.OR and claim.status != "absent"
     elif lead is not None and lead is not claim:
-        phrase.is_unclear |= _starts_afresh(claim) or link not in (*_LISTING, r.BUT, r.LINE)
+        phrase.is_unclear |= _starts_afresh(claim) or link not in (*r.LISTING, r.BUT, r.LINE)
         _continue(claim, lead)
     elif is_denying:
         _under_denial(claims, index, closes)

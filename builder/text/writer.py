@@ -70,9 +70,9 @@ def _true_denial(
     phrase = None if normal and denial.region != "mediastinum" else named(_plain(denial), lexicon)
     for template in _in_turn(templates.families.get(denial.finding or "", ()), draws) if phrase else ():
         said = () if SLOT in template else parsed(template, lexicon).observations
-        repeats = any(each.concept not in unsaid for each in account if _is_said(each, said, lexicon))
-        if SLOT in template or (not repeats and _says_no_more(said, denial, account, lexicon)):
-            unsaid.difference_update(each.concept for each in account if _is_said(each, said, lexicon))
+        covered = {each.concept for each in account if _is_said(each, said, lexicon)}
+        if SLOT in template or (covered <= unsaid and _says_no_more(said, denial, account, lexicon)):
+            unsaid.difference_update(covered)
             return Statement(filled(template, phrase or ""), denial, template)
     if normal:
         alike = () if denial.side else templates.calling_normal.get(denial.concept, ())
