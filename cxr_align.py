@@ -19,6 +19,7 @@ import datasets
 __path__ = [str(pathlib.Path(__file__).parent)]
 
 from cxr_align.builder import __version__
+from cxr_align.builder.checking.check import check
 from cxr_align.builder.core.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.demo import cached_demo, demo
 from cxr_align.builder.demo.default import on_demo_by_default
@@ -26,7 +27,7 @@ from cxr_align.builder.evaluation import run as _evaluation
 from cxr_align.builder.evaluation.compare import compare
 from cxr_align.builder.generation.generate import generate
 from cxr_align.builder.generation.label_table import label
-from cxr_align.builder.generation.readings import read_reports
+from cxr_align.builder.generation.read_reports import read_reports
 from cxr_align.builder.generation.run import negate
 from cxr_align.builder.labelers.llm.trial import try_llm
 from cxr_align.builder.loading import rows
@@ -41,7 +42,6 @@ from cxr_align.builder.publishing.export import export
 from cxr_align.builder.publishing.publish import publish
 from cxr_align.builder.review.agreement import review_agreement
 from cxr_align.builder.review.apply import apply_review
-from cxr_align.builder.review.check import check
 from cxr_align.builder.review.page import review
 from cxr_align.builder.text.observations import Observation
 from cxr_align.builder.text.reading import read

@@ -27,7 +27,7 @@ from cxr_align.builder.core.splits import drawn_split  # noqa: E402
 from cxr_align.builder.evaluation.report.charts import chart, model_series  # noqa: E402
 from cxr_align.builder.evaluation.zero_shot import PROMPTS  # noqa: E402
 from cxr_align.builder.files.cases_json import cases_file, cases_json, read_cases  # noqa: E402
-from cxr_align.builder.files.reports_file import REPORTS_FILE, read_reports  # noqa: E402
+from cxr_align.builder.files.reports_file import REPORTS_FILE, read_reports_file  # noqa: E402
 
 FOLDS = range(2)
 ARMS = PLAIN, FIXED, FRESH, MIRRORED = ("plain", "fixed negations", "fresh negatives", "fresh, pairs and swaps")
@@ -96,7 +96,7 @@ class Study:
     def __init__(self, data, images, out):
         self.out, self.how = out, {"image_dir": images, "missing_images": "skip"}
         self.cases = read_cases(cases_file(data))
-        self.reports = {report.id: report for report in read_reports(cases_file(data).with_name(REPORTS_FILE))}
+        self.reports = {report.id: report for report in read_reports_file(cases_file(data).with_name(REPORTS_FILE))}
         self.vision, self.processor = train.pretrained()
         stream = load_dataset(
             "cxr_align", "reports", data_dir=data, split="train", streaming=True, resplit="100/0", **self.how

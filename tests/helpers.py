@@ -17,7 +17,7 @@ import cxr_align  # noqa: F401  (registers the name with datasets)
 from cxr_align.builder.core.reports import Report
 from cxr_align.builder.generation.run import Recipe, run
 from cxr_align.builder.labelers import RuleLabeler
-from cxr_align.builder.text.templates import templates_named
+from cxr_align.builder.text.write.templates import templates_named
 
 ROOT = Path(__file__).parents[1]
 VERSION_ROOT = "physionet.org/files/mimic-cxr-jpg/2.1.0"

@@ -10,10 +10,11 @@ import pytest
 from helpers import ROOT, lacking
 
 TOP_FILES = {"cxr_align.py", "README.md", "dataset_infos.json", "requirements.txt", "pyproject.toml", "LICENSE"}
+TOP_FILES |= {"CHANGELOG.md"}
 TOP_FOLDERS = {"builder", "tests", "docs", "examples", "benchmarks"}
 READING = {"core", "files", "text"}
 BELOW_JOBS = READING | {"sources", "labelers", "generation", "loading"}
-JOBS = {"review", "training", "evaluation", "publishing", "demo"}
+JOBS = {"checking", "review", "training", "evaluation", "publishing", "demo"}
 MAY_IMPORT = {
     "core": set(),
     "files": {"core"},

@@ -36,11 +36,11 @@ def read(table, request):
 KIND = Kind("new", "a new collection", "unknown", table=AsTable(("exam", "prose"), read))
 """,
     labelers: """
-from ..core.findings import Status
+from ..core.findings import Label
 NAME = "always"
 class Always:
     name, inputs = NAME, {}
-    def __init__(self, finding): self.labels = {finding: Status.POSITIVE}
+    def __init__(self, finding): self.labels = {finding: Label.POSITIVE}
     def __call__(self, reports): return [self.labels for _ in reports]
 named = Always
 """,

@@ -3,9 +3,9 @@
 import shlex
 from typing import Any
 
+from ..checking.check import check
 from ..core.errors import count
 from ..loading.urls import urls
-from ..review.check import check
 from .shared import IDS_SHOWN, Commands, add_set_options, note, print_counts, print_problems
 
 

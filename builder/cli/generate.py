@@ -8,7 +8,7 @@ from ..core.errors import count
 from ..demo import PICTURE_FILE, demo
 from ..generation.generate import Generated, generate
 from ..generation.label_table import label
-from ..generation.readings import read_reports
+from ..generation.read_reports import read_reports
 from .llm import add_llm_options, print_llm_reading
 from .shared import Commands, print_counts
 

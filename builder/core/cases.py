@@ -1,13 +1,15 @@
 """The records that a set holds, `Case` and `LabelledReport`, and the values that their fields may have."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from typing_extensions import TypeVar
 
 from .errors import CxrAlignError, quoted
+from .facts import Facts
 from .findings import finding_named
 
 LOCATIONS = ("beginning", "middle", "end")
@@ -50,6 +52,14 @@ class Case:
     split: str | None = None
     template: str | None = None
     reader: str | None = None  # "llm" where a language model had a part in reading the report
+    subtlety: str | None = None  # of the chosen finding: "plain" or "subtle"
+    columns: Mapping[str, str] | None = None  # of the source, that the set keeps
+    facts: Facts | None = None  # they may be stale, so read them with text.facts.facts_of
+    facts_for: str | None = None  # the `digest` of the texts for which they were stored
+
+    @property
+    def digest(self) -> str:
+        return _digest(self.report, self.chosen, self.omitted, self.negation)
 
     @property
     def finding(self) -> str | None:
@@ -74,6 +84,15 @@ class LabelledReport:
     view: str | None = None
     split: str | None = None
     reader: str | None = None
+    columns: Mapping[str, str] | None = None
+    facts: Facts | None = None
+    facts_for: str | None = None
+
+    @property
+    def digest(self) -> str:
+        return _digest(
+            self.text, *sorted(f"{name}={value}" for name, value in self.labels.items() if value is not None)
+        )
 
     @property
     def is_mimic(self) -> bool:
@@ -82,6 +101,15 @@ class LabelledReport:
 
 Exam = Case | LabelledReport  # either is one image of one patient
 AnExam = TypeVar("AnExam", Case, LabelledReport, default=Case)
+
+
+def with_facts(exam: AnExam, facts: Facts) -> AnExam:
+    """They hold for as long as its texts stay as they are."""
+    return replace(exam, facts=facts, facts_for=exam.digest)
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:12]
 
 
 def noun_for(exams: Sequence[Exam]) -> str:

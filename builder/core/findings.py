@@ -26,7 +26,7 @@ HEART = frozenset({"Cardiomegaly", "Enlarged Cardiomediastinum"})
 LUNG = frozenset({"Lung Opacity", "Atelectasis", "Consolidation", "Edema", "Lung Lesion", "Pneumonia"})
 
 
-class Status(IntEnum):
+class Label(IntEnum):
     """Where mentions of one finding disagree, the highest wins."""
 
     NEGATIVE = 1
@@ -34,7 +34,7 @@ class Status(IntEnum):
     POSITIVE = 3
 
 
-Labels = dict[str, Status]  # by finding; one that is not mentioned is absent
+Labels = dict[str, Label]  # by finding; one that is not mentioned is absent
 
 _SYNONYMS = {
     "Atelectasis": "atelectases, lung collapse",

@@ -17,6 +17,7 @@ class Report:
     view: str | None = None
     split: str | None = None
     unusable: str | None = None  # why it can't become a case: it has no image, or is in another split
+    columns: Mapping[str, str] | None = None  # of the source, that the set keeps
 
 
 @dataclass(frozen=True)

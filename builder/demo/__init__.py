@@ -20,7 +20,7 @@ from ..generation.workers import Workers
 from ..labelers import RuleLabeler
 from ..loading.datasets_private import NAME
 from ..sources import Columns, read_source
-from ..text.templates import templates_named
+from ..text.write.templates import templates_named
 from .drawing import draw_chest
 from .picture import draw_cases
 

@@ -13,7 +13,7 @@ from ..core.splits import patient_of
 from ..files.tables import inert
 from ..loading.catalog import Entry
 from ..loading.pairs import BETWEEN_TEMPLATES, Pair
-from ..text.templates import SLOT, template_families
+from ..text.write.templates import SLOT, template_families
 
 UNKNOWN = "unknown"
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..core.cases import LOCATIONS, Case, location_at, relative_image, split_named
 from ..core.errors import CxrAlignError, quoted, some, warn
+from ..core.facts import Facts, parse_facts
 from ..core.limits import LONGEST_FIELD, LONGEST_REPORT
 from ..core.sentences import split_sentences
 from .reading import read_text
@@ -18,17 +19,17 @@ from .tables import cell_text
 
 FILE_NAME = "cxr-align.json"
 _REQUIRED = ("report", "chosen", "location", "omitted", "negation")
-_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "template", "reader")
+_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "template", "reader", "subtlety", "facts", "facts_for")
 _FIELDS = frozenset(_REQUIRED + _OPTIONAL)
 _MOST_SENTENCES = 400  # in two texts that are compared, which takes time by the square
 _SHAPE = '{"mimic": {"<id>": {"report": ..., "chosen": ..., "location": ..., "omitted": ..., "negation": ...}}}'
 
 
 def cases_json(cases: Iterable[Case]) -> bytes:
-    sources: dict[str, dict[str, dict[str, str]]] = {}
+    sources: dict[str, dict[str, dict[str, object]]] = {}
     for case in cases:
-        fields = {name: value for name in _REQUIRED + _OPTIONAL if (value := getattr(case, name)) is not None}
-        sources.setdefault(case.source, {})[case.id] = fields
+        fields = {name: str(value) for name in _REQUIRED + _OPTIONAL if (value := getattr(case, name)) is not None}
+        sources.setdefault(case.source, {})[case.id] = {**fields, **({"columns": case.columns} if case.columns else {})}
     out = io.BytesIO()  # json.dumps would hold every token at once, at five times the size of the file
     out.writelines(map(str.encode, json.JSONEncoder(indent=1).iterencode(sources)))
     out.write(b"\n")
@@ -121,7 +122,27 @@ def _case(path: str, source: str, case_id: str, entry: object) -> Case:
         split=split_named(fields.get("split", ""), where),
         template=fields.get("template") or None,
         reader=fields.get("reader") or None,
+        subtlety=fields.get("subtlety") or None,
+        columns=stored_columns(dict(entry).get("columns"), where),
+        facts=stored_facts(fields.get("facts", ""), where),
+        facts_for=fields.get("facts_for") or None,
     )
+
+
+def stored_facts(value: str, where: str) -> Facts | None:
+    try:
+        return parse_facts(value) if value else None
+    except ValueError:
+        raise CxrAlignError(
+            f"{where}: the field 'facts' is damaged. Restore it, or delete it and the text will be read instead."
+        ) from None
+
+
+def stored_columns(value: Any, where: str) -> dict[str, str] | None:
+    try:
+        return {name: cell_text(cell) for name, cell in dict(value).items()} if value else None
+    except (TypeError, ValueError):
+        raise CxrAlignError(f"{where}: the field 'columns' must be an object of strings.") from None
 
 
 def _clean_fields(entry: _Object) -> dict[str, str] | None:

@@ -12,27 +12,29 @@ from ..core.cases import LabelledReport, relative_image, split_named
 from ..core.errors import CxrAlignError, quoted, some
 from ..core.findings import FINDINGS, finding_named
 from ..core.limits import LONGEST_FIELD
+from .cases_json import stored_columns, stored_facts
 from .reading import read_text
 from .tables import cell_text
 
 REPORTS_FILE = "reports.jsonl"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no facts
 
 _REQUIRED = ("id", "source", "text")
-_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "reader")
+_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "reader", "facts", "facts_for")
 _REMEDY = "Mend it, or generate the set again with --keep-all."
 
 
 def reports_jsonl(rows: Iterable[LabelledReport]) -> bytes:
     out = io.BytesIO()
     for row in rows:
-        fields = {name: value for name in _REQUIRED + _OPTIONAL if (value := getattr(row, name)) is not None}
+        fields = {name: str(value) for name in _REQUIRED + _OPTIONAL if (value := getattr(row, name)) is not None}
+        kept = {"columns": row.columns} if row.columns else {}
         labels = {finding: row.labels.get(finding) for finding in FINDINGS}
-        out.write(json.dumps({"format_version": FORMAT_VERSION, **fields, "labels": labels}).encode() + b"\n")
+        out.write(json.dumps({"format_version": FORMAT_VERSION, **fields, **kept, "labels": labels}).encode() + b"\n")
     return out.getvalue()
 
 
-def read_reports(path: Path) -> list[LabelledReport]:
+def read_reports_file(path: Path) -> list[LabelledReport]:
     """Every report of the file, in its order, with all 14 labels."""
     lines = enumerate(io.StringIO(read_text(path), newline=None), 1)
     reports = [_report(line, f"{path}, line {number}") for number, line in lines if line.strip()]
@@ -62,6 +64,9 @@ def _report(line: str, where: str) -> LabelledReport:
         view=fields["view"] or None,
         split=split_named(fields["split"], where),
         reader=fields["reader"] or None,
+        columns=stored_columns(stored.get("columns"), where),
+        facts=stored_facts(fields["facts"], where),
+        facts_for=fields["facts_for"] or None,
     )
 
 
@@ -76,7 +81,7 @@ def _object(line: str, where: str) -> dict[str, Any]:
     version = stored.get("format_version")
     if isinstance(version, int | float) and version > FORMAT_VERSION:
         raise CxrAlignError(f"{where} is in a newer format than this cxr-align reads. Upgrade cxr-align.")
-    if version != FORMAT_VERSION:
+    if version not in (1, FORMAT_VERSION):
         raise CxrAlignError(f'{where} lacks "format_version": {FORMAT_VERSION}, so it is not a set\'s. {_REMEDY}')
     return stored
 

@@ -15,7 +15,7 @@ from .reports_file import REPORTS_FILE
 from .tables import csv_bytes
 from .writing import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no facts
 EXCLUDED_FILE = "excluded.csv"
 PROVENANCE_FILE = "provenance.json"
 _DATA_FILES = (FILE_NAME, EXCLUDED_FILE, REPORTS_FILE)

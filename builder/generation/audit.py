@@ -7,10 +7,10 @@ from ..core.cases import Case, location_at
 from ..core.findings import CHOOSABLE, family
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.sentences import split_sentences
-from ..text.grammar import Parse, parsed
 from ..text.implications import denied_by, implied_by, overstates, suggested_by
 from ..text.lexicon import Lexicon, lexicon_named
 from ..text.observations import Observation
+from ..text.read.grammar import Parse, parsed
 
 
 @dataclass(frozen=True)

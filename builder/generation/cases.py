@@ -8,9 +8,9 @@ from ..core.seeded import Draws
 from ..text.implications import ANY_OPACITY, can_meet, without
 from ..text.lexicon import Lexicon
 from ..text.observations import Observation
-from ..text.reader import Withheld
-from ..text.templates import Templates
-from ..text.writer import Statement, as_text, false_denial
+from ..text.read.report import Withheld
+from ..text.write.statements import Statement, as_text, false_denial
+from ..text.write.templates import Templates
 
 _LAST_RESORT = "Lung Opacity"  # it says least, and omitting it takes all its kinds with it
 

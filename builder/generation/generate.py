@@ -18,10 +18,10 @@ from ..labelers import Labeler, RuleLabeler, labeler_named
 from ..labelers.llm import REQUESTS, TIMEOUT, LanguageModel, LlmReading, language_model
 from ..sources import Columns, Reports, Source, read_source
 from ..text.lexicon import lexicon_named
-from ..text.reader import Clause
-from ..text.reconcile import FOREIGN
-from ..text.templates import templates_named
-from .readings import warn_of_foreign
+from ..text.read.observed import FOREIGN
+from ..text.read.report import Clause
+from ..text.write.templates import templates_named
+from .read_reports import warn_of_foreign
 from .run import Outcome, Recipe, run
 from .workers import Workers
 

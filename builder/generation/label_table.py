@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import CxrAlignError, count, some, warn
-from ..core.findings import FINDINGS, Labels, Status
+from ..core.findings import FINDINGS, Label, Labels
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.reports import Report
 from ..files.ours import require_own_file
@@ -17,10 +17,10 @@ from ..labelers import RuleLabeler, labeler_named
 from ..labelers.llm import REQUESTS, TIMEOUT, LlmReading, language_model
 from ..sources import Columns, Reports
 from ..text.lexicon import lexicon_named
-from ..text.reader import LABEL_OF, Clause, Withheld, is_foreign, labels_in
-from .readings import clauses_by_report, reports_in, warn_of_foreign
+from ..text.read.report import LABEL_OF, Clause, Withheld, is_foreign, labels_in
+from .read_reports import clauses_by_report, reports_in, warn_of_foreign
 
-_CELLS = {Status.POSITIVE: "1", Status.NEGATIVE: "0", Status.UNCERTAIN: "-1", None: ""}
+_CELLS = {Label.POSITIVE: "1", Label.NEGATIVE: "0", Label.UNCERTAIN: "-1", None: ""}
 _LABELS_HEADER = ("id", *FINDINGS)
 _MENTIONS_HEADER = ("id", "finding", "label", "start", "end")
 
@@ -95,7 +95,7 @@ def label(
     table = [(name, *(_CELLS[(labels or {}).get(finding)] for finding in FINDINGS)) for name, labels in rows.items()]
     write_file(file, csv_bytes([_LABELS_HEADER, *table]), may_be_edited=True)
     positive = Counter(
-        name for labels in rows.values() for name, status in (labels or {}).items() if status is Status.POSITIVE
+        name for labels in rows.values() for name, status in (labels or {}).items() if status is Label.POSITIVE
     )
     return Labelled(file, read, len(kept), dict(positive.most_common()), by_model)
 

@@ -2,22 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..core.cases import Case, LabelledReport
+from ..core.cases import Case, LabelledReport, with_facts
 from ..core.errors import not_one_of, whole_number
-from ..core.findings import CHOOSABLE, Labels, Status, finding_named
+from ..core.findings import CHOOSABLE, Label, Labels, finding_named
 from ..core.reports import Report
 from ..core.seeded import Draws
 from ..files.paths import PathLike
 from ..files.sets import Exclusion
+from ..text.facts import facts_in, finding_of
 from ..text.lexicon import Lexicon, lexicon_named
-from ..text.reader import Clause, Withheld, clauses_of, labels_in
+from ..text.observations import Observed
+from ..text.read.observed import observed
+from ..text.read.report import Clause, Withheld, clauses_of, labels_in
 from ..text.reading import as_report, label_values
-from ..text.reconcile import reconciled, require_read
-from ..text.templates import Templates, templates_named
-from ..text.writer import Statement, as_text, written
+from ..text.reconcile import reconciled
+from ..text.write.statements import Statement, as_text, written
+from ..text.write.templates import Templates, templates_named
 from .cases import Texts, texts_of
+
+_EXAM = ("id", "image", "patient_id", "study_id", "view", "split", "columns")
 
 
 @dataclass(frozen=True)
@@ -41,24 +46,43 @@ def run(
 
     `clauses` are the report's, where they have been read already.
     """
-    labelled = None
     try:
         if not report.text.strip():
             raise Withheld("empty report")
         clauses = clauses_of(report.text, recipe.lexicon) if clauses is None else clauses
-        require_read(clauses)
-        exam = {name: getattr(report, name) for name in ("id", "image", "patient_id", "study_id", "view", "split")}
-        exam |= {"source": recipe.source, "reader": next((each.reader for each in clauses if each.reader), None)}
-        statements = _statements(recipe, report.id, clauses) if recipe.keeps_all else None
+        found = observed(clauses, recipe.lexicon)
+    except Withheld as reason:
+        return Outcome(Exclusion(report.id, str(reason)))
+    stored = labels_in(clauses, recipe.lexicon) if labels is None and recipe.keeps_all else labels
+    reader = next((each.reader for each in clauses if each.reader), None)
+    return run_observed(recipe, report, found, stored or {}, labels, reader)
+
+
+def run_observed(
+    recipe: Recipe,
+    report: Report,
+    found: Observed,
+    labels: Labels,
+    choosable: Labels | None = None,
+    reader: str | None = None,
+) -> Outcome:
+    """`labels` are stored with the text. Only a finding that is positive in `choosable` can be chosen."""
+    labelled = None
+    exam: dict[str, Any] = {name: getattr(report, name) for name in _EXAM}
+    exam |= {"source": recipe.source, "reader": reader}
+    facts = facts_in(found, recipe.lexicon)
+    try:
+        statements = _statements(recipe, report.id, found) if recipe.keeps_all else None
         if statements:
-            values = label_values(labels_in(clauses, recipe.lexicon) if labels is None else labels)
-            labelled = LabelledReport(text=as_text(statements), labels=values, **exam)
-        findings = _affirmed(clauses, labels)
-        statements = statements or _statements(recipe, report.id, clauses)
+            labelled = with_facts(LabelledReport(text=as_text(statements), labels=label_values(labels), **exam), facts)
+        findings = _affirmed(found, choosable)
+        statements = statements or _statements(recipe, report.id, found)
         texts = texts_of(statements, findings, recipe.templates, recipe.lexicon, recipe.seed, report.id)
     except Withheld as reason:
         return Outcome(Exclusion(report.id, str(reason)), labelled)
-    return Outcome(Case(**texts._asdict(), **exam), labelled)
+    is_subtle = all(each.is_subtle for subject, each in facts.present.items() if finding_of(subject) == texts.chosen)
+    case = Case(**texts._asdict(), **exam, subtlety="subtle" if is_subtle else "plain")
+    return Outcome(with_facts(case, facts), labelled)
 
 
 def negate(
@@ -77,24 +101,24 @@ def negate(
     wanted = finding_named(finding) if isinstance(finding, str) else None
     if finding is not None and wanted is None:
         raise not_one_of("finding", finding, CHOOSABLE)
-    case = run(recipe, Report(as_report(text), text), {wanted: Status.POSITIVE} if wanted else None).case
+    case = run(recipe, Report(as_report(text), text), {wanted: Label.POSITIVE} if wanted else None).case
     return {name: getattr(case, name) for name in Texts._fields[:5]} if isinstance(case, Case) else None
 
 
-def _statements(recipe: Recipe, key: str, clauses: Sequence[Clause]) -> list[Statement]:
-    return written(reconciled(clauses, recipe.lexicon), recipe.templates, Draws(recipe.seed, key), recipe.lexicon)
+def _statements(recipe: Recipe, key: str, found: Observed) -> list[Statement]:
+    return written(reconciled(found, recipe.lexicon), recipe.templates, Draws(recipe.seed, key), recipe.lexicon)
 
 
-def _affirmed(clauses: Sequence[Clause], labels: Labels | None) -> list[str]:
+def _affirmed(found: Observed, labels: Labels | None) -> list[str]:
     """The findings that a case could be about."""
-    said = {(each.finding, each.status) for clause in clauses for each in clause.parse.observations}
+    said = {(each.finding, each.status) for each in found.observations}
     findings = [finding for finding in CHOOSABLE if (finding, "present") in said]
     if labels is None:
         is_positive, is_uncertain = bool(findings), any((finding, "uncertain") in said for finding in CHOOSABLE)
     else:
         statuses = {labels.get(finding) for finding in CHOOSABLE}
-        is_positive, is_uncertain = Status.POSITIVE in statuses, Status.UNCERTAIN in statuses
-        findings = [finding for finding in findings if labels.get(finding) is Status.POSITIVE]
+        is_positive, is_uncertain = Label.POSITIVE in statuses, Label.UNCERTAIN in statuses
+        findings = [finding for finding in findings if labels.get(finding) is Label.POSITIVE]
     if not is_positive:
         raise Withheld("only uncertain findings" if is_uncertain else "no positive finding")
     if not findings:

@@ -9,7 +9,7 @@ from tokenizers import BertWordPieceTokenizer, Tokenizer
 from transformers import BertConfig, BertModel
 
 from ..core.errors import CxrAlignError, some
-from ..core.findings import Labels, Status
+from ..core.findings import Label, Labels
 
 # The checkpoint's order, which is not that of FINDINGS or of any label table.
 _HEADS = (
@@ -28,7 +28,7 @@ _HEADS = (
     "Support Devices",
     "No Finding",
 )
-_CLASSES = (None, Status.POSITIVE, Status.NEGATIVE, Status.UNCERTAIN)  # No Finding has only the first two
+_CLASSES = (None, Label.POSITIVE, Label.NEGATIVE, Label.UNCERTAIN)  # No Finding has only the first two
 _BATCH_TOKENS = 4096
 _HEAD_WIDTH = 64  # of an attention head in BERT; no tensor's shape tells their number
 _REMEDY = "Name CheXbert's chexbert.pth, or a checkpoint of the same structure."

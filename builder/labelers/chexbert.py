@@ -20,7 +20,7 @@ from ..core.progress import bar
 from ..core.reports import Report
 from ..files.paths import as_path
 from ..files.reading import file_digests
-from ..text.sections import sections_of
+from ..text.read.sections import sections_of
 
 NAME = "chexbert"
 RELEASED = "StanfordAIMI/RRG_scorers@6646433b3ad83a10f6e141db76d0ece44312b236"

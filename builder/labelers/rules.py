@@ -7,7 +7,7 @@ from ..core.findings import Labels
 from ..core.progress import bar
 from ..core.reports import Report
 from ..text.lexicon import Lexicon, lexicon_named
-from ..text.reader import Withheld, clauses_of, labels_in
+from ..text.read.report import Withheld, clauses_of, labels_in
 
 NAME = "rules"
 

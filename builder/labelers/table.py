@@ -8,7 +8,7 @@ from itertools import compress
 from pathlib import Path
 
 from ..core.errors import CxrAlignError, count, quoted, some, warn
-from ..core.findings import FINDINGS, Labels, Status, finding_named
+from ..core.findings import FINDINGS, Label, Labels, finding_named
 from ..core.reports import Report
 from ..files.reading import file_digests
 from ..files.tables import Table, read_table
@@ -18,9 +18,9 @@ _STUDY = "study_id"
 _KEYS = ("dicom_id", "id", "uid", _STUDY)  # the closest tie to a report first
 _REMEDY = "A label table needs one of id, uid, dicom_id and study_id, and a column for each of CheXpert's findings."
 
-_BLANK = 0  # beside the values of Status
+_BLANK = 0  # beside the values of Label
 _NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?")
-_STATUSES: dict[float, Status] = {1: Status.POSITIVE, 0: Status.NEGATIVE, -1: Status.UNCERTAIN}
+_STATUSES: dict[float, Label] = {1: Label.POSITIVE, 0: Label.NEGATIVE, -1: Label.UNCERTAIN}
 
 _MIMIC_IMAGE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{8}){4}")
 _MIMIC_STUDY = re.compile(r"\d{8}")
@@ -69,7 +69,7 @@ class TableLabeler:
         return bytes(codes)
 
     def _labels(self, row: int) -> Labels:
-        return {name: Status(code) for name, code in zip(self._findings, self._rows[row], strict=True) if code}
+        return {name: Label(code) for name, code in zip(self._findings, self._rows[row], strict=True) if code}
 
     def _join(self, reports: Sequence[Report]) -> Rows:
         """One column serves all reports, so that a gap is never filled from an unrelated numbering."""

@@ -14,7 +14,7 @@ from ..core.seeded import Draws
 from ..core.splits import Patient
 from ..files.packaged import packaged_toml
 from ..files.reading import digest
-from ..text.templates import filled
+from ..text.write.templates import filled
 from .catalog import Entry
 from .matching import Pool, matched
 from .stances import Subject

@@ -6,7 +6,7 @@ from pathlib import Path
 from ..core.cases import LabelledReport
 from ..core.errors import CxrAlignError, some
 from ..core.splits import drawn_split, patient_of
-from ..files.reports_file import REPORTS_FILE, read_reports
+from ..files.reports_file import REPORTS_FILE, read_reports_file
 from .catalog import Catalog, Entry, located, without_collection
 from .options import Options
 from .splits import assign_splits
@@ -18,7 +18,7 @@ def reports_beside(file: Path) -> Path:
 
 @without_collection()
 def located_reports(cases: Catalog) -> Catalog[LabelledReport]:
-    return located(read_reports(reports_beside(cases.file)), cases.file, cases.image_dir)
+    return located(read_reports_file(reports_beside(cases.file)), cases.file, cases.image_dir)
 
 
 @without_collection()

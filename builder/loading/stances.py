@@ -9,10 +9,10 @@ from ..core.findings import CHOOSABLE, family
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.sentences import split_sentences
 from ..files.packaged import packaged_toml
-from ..text.grammar import CACHED, parsed
 from ..text.implications import denied_by, suggested_by
 from ..text.lexicon import Lexicon, lexicon_named
 from ..text.observations import Observation
+from ..text.read.grammar import CACHED, parsed
 
 Subject = tuple[str, str]  # a finding, and a phrase for it: a mass is not denied by "no nodule"
 Sided = tuple[Subject, str]

@@ -11,7 +11,7 @@ from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from ..core.errors import CxrAlignError, not_one_of
 from ..files.cases_json import cases_file, read_cases
 from ..files.packaged import packaged_toml
-from ..files.reports_file import read_reports
+from ..files.reports_file import read_reports_file
 from ..loading.options import Options
 from ..loading.release import REPO, VERSION
 from ..loading.reports import reports_beside
@@ -51,7 +51,7 @@ def parse_request(
     file = cases_file(options.required_data_dir)
     named, reports = named_configs(configs), reports_beside(file)
     sends_reports = content == "full" and (not named or "reports" in named) and reports.exists()
-    origin = origin_of(file, [*read_cases(file), *(read_reports(reports) if sends_reports else ())])
+    origin = origin_of(file, [*read_cases(file), *(read_reports_file(reports) if sends_reports else ())])
     if content == "full":
         _require_right_to_share(origin, license, flags["public"], flags["allow_restricted"])
     elif configs is not None or options.image_size is not None:

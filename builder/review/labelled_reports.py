@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..files.paths import PathLike
-from ..files.reports_file import REPORTS_FILE, read_reports, reports_jsonl
+from ..files.reports_file import REPORTS_FILE, read_reports_file, reports_jsonl
 from ..text.reading import read
 
 
@@ -20,7 +20,7 @@ def reviewed_reports(
     if not path.exists():
         return None
     kept = []
-    for row in (row for row in read_reports(path) if row.id not in rejected):
+    for row in (row for row in read_reports_file(path) if row.id not in rejected):
         if row.id not in mended:
             kept.append(row)
         elif (reading := read(mended[row.id], lexicon)).text and not reading.unread:

@@ -7,7 +7,7 @@ from typing import Any
 from ..core.findings import HEART, finding_named
 from ..text.implications import implied_by
 from ..text.lexicon import Entry, Lexicon, Sense, lexicon_named
-from ..text.roles import FINDING, SITE
+from ..text.lexicon.roles import FINDING, SITE
 
 _OF_THE_HEART = ("heart", "cardiomediastinum", "mediastinum")  # "The heart is large" names no finding
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
+from ..files.provenance import generated_from
 from ..files.sets import PROVENANCE_FILE
 from ..sources import Columns, Reports, read_source
-from .history import generated_from
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What the reader gives, and the writer takes."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 Status = Literal["present", "uncertain", "absent"]
@@ -31,7 +32,16 @@ class Observation(NamedTuple):
     scope: Scope = ""
     is_normality: bool = False  # it denies by calling a part normal
     explains: str | None = None  # the finding of which it is a reading, as in "a nodule, likely a granuloma"
+    is_subtle: bool = False  # trivial or hard to see, as an old healed fracture or minimal scarring is
 
     @property
     def is_narrowed(self) -> bool:
         return bool(self.side or self.site or self.size or self.looks)
+
+
+class Observed(NamedTuple):
+    """All that is known from one report, or from one image's labels."""
+
+    observations: Sequence[Observation]  # of the clauses that were read, in order
+    in_doubt: frozenset[str] = frozenset()  # concepts that an unread clause may bear on, or only another view shows
+    is_complete: bool = True  # it describes the whole image, so what it doesn't mention is absent

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.errors import CxrAlignError
-from ..core.findings import FINDINGS, Labels, Status
+from ..core.findings import FINDINGS, Label, Labels
 from ..core.seeded import Draws
 from ..files.paths import PathLike
 from .lexicon import Lexicon, lexicon_named
 from .observations import Observation
-from .reader import Clause, Withheld, clauses_of, labels_in
+from .read.observed import observed
+from .read.report import Clause, Withheld, clauses_of, labels_in
 from .reconcile import reconciled
-from .templates import templates_named
-from .writer import as_text, written
+from .write.statements import as_text, written
+from .write.templates import templates_named
 
-_VALUES = {Status.POSITIVE: 1, Status.NEGATIVE: 0, Status.UNCERTAIN: -1, None: None}
+_VALUES = {Label.POSITIVE: 1, Label.NEGATIVE: 0, Label.UNCERTAIN: -1, None: None}
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,9 @@ def reading_of(text: str, clauses: Sequence[Clause], lexicon: Lexicon) -> Readin
     unread = [text[clause.start : clause.end] for clause in clauses if not clause.parse.is_understood]
     labels = label_values(labels_in(clauses, lexicon))
     try:
-        statements = written(reconciled(clauses, lexicon), templates_named("standard"), Draws(0, text), lexicon)
+        statements = written(
+            reconciled(observed(clauses, lexicon), lexicon), templates_named("standard"), Draws(0, text), lexicon
+        )
         if not statements:
             raise Withheld("nothing is said of the image")
     except Withheld as reason:

@@ -1,29 +1,31 @@
 """A report's observations as one account of its image: each said once, and none against another."""
 
-from collections.abc import Sequence
-
 from ..core.findings import CHOOSABLE
-from .implications import ANY_OPACITY, can_meet, denied_by, implied_by, suggested_by
+from .implications import ANY_OPACITY, can_meet, denied_by, implied_by, meanings, suggested_by
 from .lexicon import Entry, Lexicon
-from .observations import Observation
-from .reader import Clause, Withheld, is_foreign
+from .observations import Observation, Observed
+from .read.report import Withheld
 
-FOREIGN = "too few known words for an English chest X-ray report"
-UNREAD = "a clause that may bear on a finding can't be read"
 CONTRADICTION = "the report contradicts itself"
 _WHOLE_CHEST = (None, "chest")
 
 
-def reconciled(clauses: Sequence[Clause], lexicon: Lexicon) -> list[Observation]:
-    """Their spans count from the start of their own clauses. Raises `Withheld`."""
-    require_read(clauses)
-    stated = [each for clause in clauses if clause.parse.is_understood for each in clause.parse.observations]
-    if any(clause.parse.is_of_a_limb for clause in clauses):
-        stated = _of_the_chest(stated)
+def reconciled(report: Observed, lexicon: Lexicon) -> list[Observation]:
+    """Raises `Withheld`."""
+    known = meanings(lexicon)
+    unsure = set[str]().union(*(known[concept].names for concept in report.in_doubt))
+    unknown = set[str]().union(*(known[concept].suggests | known[concept].may_be for concept in report.in_doubt))
+    stated = [
+        each
+        for each in report.observations
+        if each.concept not in report.in_doubt
+        and (
+            unknown.isdisjoint(known[each.concept].denies)
+            if each.status == "absent"
+            else unsure.isdisjoint(known[each.concept].names)
+        )
+    ]
     found = _merged([each for each in stated if each.status != "absent"])
-    for clause in clauses:
-        if clause.parse.presupposes and not clause.parse.presupposes <= {each.finding for each in found.values()}:
-            raise Withheld(UNREAD)
     account: list[Observation] = []
     denied: dict[str, list[Observation]] = {}
     affirmed = list(found.values())
@@ -36,28 +38,6 @@ def reconciled(clauses: Sequence[Clause], lexicon: Lexicon) -> list[Observation]
         elif each.scope != "unstated" and (not affirmed or _holds(each, affirmed, lexicon)):
             _add_denial(each, denied.setdefault(each.concept, []), account)
     return account
-
-
-def require_read(clauses: Sequence[Clause]) -> None:
-    if not any(clause.parse.words and clause.end - clause.start >= len("mass") for clause in clauses):
-        raise Withheld("too short to label")
-    if is_foreign(clauses):
-        raise Withheld(FOREIGN)
-    for clause in clauses:
-        parse = clause.parse
-        # We can't tell what "left should read right" does to the report. A note of who was told changes nothing.
-        if clause.is_addendum and (parse.observations or parse.bears or not parse.is_understood):
-            raise Withheld("an addendum speaks of findings")
-        if parse.bears:
-            raise Withheld(UNREAD)
-
-
-def _of_the_chest(stated: list[Observation]) -> list[Observation]:
-    """In a report that covers a knee too, a fracture or an effusion with no place could be the knee's."""
-    homeless = [each for each in stated if each.region in ("bone", "spine", "joint") and not each.site]
-    if any(each.finding and each.status != "absent" for each in homeless):
-        raise Withheld("a finding may be of another part of the body")
-    return [each for each in stated if each not in homeless]
 
 
 def _merged(found: list[Observation]) -> dict[int, Observation]:

@@ -6,9 +6,9 @@ from ..core.findings import CHOOSABLE
 from ..core.seeded import Draws
 from ..text.lexicon import Lexicon
 from ..text.observations import Observation
-from ..text.templates import Templates
-from ..text.wording import named, sentence
-from ..text.writer import false_denial
+from ..text.write.noun_phrases import named, sentence
+from ..text.write.statements import false_denial
+from ..text.write.templates import Templates
 from .statements import Report, Statement, ruled_out, statement, voice_of
 
 # A true finding mostly has a size or a side, so a bare one would give the false text away.

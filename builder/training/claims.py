@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..text.grammar import CACHED
 from ..text.implications import suggested_by
 from ..text.lexicon import Entry, Lexicon
 from ..text.observations import Observation
+from ..text.read.grammar import CACHED
 from .statements import Report, Statement, ruled_out
 
 Flags = NDArray[np.uint8]

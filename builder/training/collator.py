@@ -13,7 +13,7 @@ from ..core.seeded import Draws
 from ..core.text_input import text_input
 from ..files.paths import PathLike
 from ..text.lexicon import lexicon_named
-from ..text.templates import templates_named
+from ..text.write.templates import templates_named
 from .claims import claims_of, refuted_by
 from .rows import Example, Row, examples_of
 from .texts import TextMaker

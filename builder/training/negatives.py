@@ -8,7 +8,7 @@ from ..core.seeded import Draws
 from ..files.paths import PathLike
 from ..text.lexicon import Lexicon, lexicon_named
 from ..text.reading import read
-from ..text.templates import Templates, templates_named
+from ..text.write.templates import Templates, templates_named
 from .changes import Changer
 from .statements import Report, changeable, joined
 

@@ -8,12 +8,12 @@ from functools import cache, lru_cache
 from ..core.findings import CHOOSABLE
 from ..core.limits import LONGEST_REPORT
 from ..core.sentences import split_sentences
-from ..text.grammar import CACHED, parsed
 from ..text.implications import denied_by, implied_by, suggested_by
 from ..text.lexicon import Lexicon
 from ..text.observations import Observation
+from ..text.read.grammar import CACHED, parsed
 from ..text.reading import read
-from ..text.templates import SLOT, Templates, templates_named
+from ..text.write.templates import SLOT, Templates, templates_named
 
 _PLAIN = re.compile(r"[A-Z\d][\w .,'/-]*\.")  # no header, list or aside, which only a whole report's reading can place
 

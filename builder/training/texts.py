@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..core.errors import warn
 from ..core.seeded import Draws
 from ..text.lexicon import Lexicon
-from ..text.templates import Templates
+from ..text.write.templates import Templates
 from .negatives import balanced_negatives
 from .rows import Example
 from .statements import Report, changeable, joined, ruled_out, statements_of

@@ -9,7 +9,7 @@ import pytest
 from cxr_align import CxrAlignError
 from cxr_align.builder.core.cases import LabelledReport
 from cxr_align.builder.core.findings import FINDINGS
-from cxr_align.builder.files.reports_file import read_reports, reports_jsonl
+from cxr_align.builder.files.reports_file import read_reports_file, reports_jsonl
 
 UNMENTIONED = dict.fromkeys(FINDINGS)
 LABELS = UNMENTIONED | {"Cardiomegaly": 1, "Edema": -1, "Pneumothorax": 0}
@@ -26,7 +26,7 @@ VERSION_1 = (
 
 def read(data):
     Path("reports.jsonl").write_bytes(data if isinstance(data, bytes) else data.encode())
-    return read_reports(Path("reports.jsonl"))
+    return read_reports_file(Path("reports.jsonl"))
 
 
 def line(**changes):

@@ -20,13 +20,13 @@ import transformers
 from tokenizers import BertWordPieceTokenizer
 
 from cxr_align import CxrAlignError, CxrAlignWarning, generate
-from cxr_align.builder.core.findings import FINDINGS, Status
+from cxr_align.builder.core.findings import FINDINGS, Label
 from cxr_align.builder.core.reports import Report
 from cxr_align.builder.files.tables import csv_bytes
 from cxr_align.builder.labelers import _network, chexbert, labeler_named
 from helpers import dicom_id, patient, python, study
 
-YES, NO, MAYBE = Status.POSITIVE, Status.NEGATIVE, Status.UNCERTAIN
+YES, NO, MAYBE = Label.POSITIVE, Label.NEGATIVE, Label.UNCERTAIN
 HEADS = [
     *("Enlarged Cardiomediastinum", "Cardiomegaly", "Lung Opacity", "Lung Lesion", "Edema", "Consolidation"),
     *("Pneumonia", "Atelectasis", "Pneumothorax", "Pleural Effusion", "Pleural Other", "Fracture"),
@@ -338,8 +338,8 @@ class Hub(BaseHTTPRequestHandler):
 
 def test_a_hub_repository_is_downloaded_or_the_cause_is_named(tmp_path):
     outcomes = {
-        "org/name": "{'Edema': <Status.POSITIVE",
-        "org/name@v2": "{'Fracture': <Status.NEGATIVE",
+        "org/name": "{'Edema': <Label.POSITIVE",
+        "org/name@v2": "{'Fracture': <Label.NEGATIVE",
         "org/name@v3": "no such revision",
         "org/empty": "no such file",
         "org/absent": "no such repository",

@@ -9,7 +9,7 @@ import pytest
 
 from cxr_align import generate
 from cxr_align.builder.core.cases import Case
-from cxr_align.builder.core.findings import CHOOSABLE, Status
+from cxr_align.builder.core.findings import CHOOSABLE, Label
 from cxr_align.builder.files.packaged import packaged_toml
 from cxr_align.builder.labelers import RuleLabeler
 from cxr_align.builder.loading import pairs as mirrored
@@ -17,7 +17,7 @@ from cxr_align.builder.loading.catalog import Entry, read_catalog
 from cxr_align.builder.loading.matching import Pool
 from cxr_align.builder.loading.pairs import pairing_digest
 from cxr_align.builder.text.lexicon import lexicon_named
-from cxr_align.builder.text.templates import filled, template_families
+from cxr_align.builder.text.write.templates import filled, template_families
 
 label = RuleLabeler().labels_of
 WORDING = {
@@ -169,8 +169,8 @@ def test_the_two_texts_affirm_and_deny_the_finding(finding):
         assert bare in lexicon_named().denials_of(finding)
         for affirming, denying in texts["any"] + texts.get(finding, []):
             assert denying in known
-            assert label(filled(affirming.replace("{a finding}", phrase), bare))[finding] is Status.POSITIVE
-            assert label(filled(denying, bare))[finding] is Status.NEGATIVE
+            assert label(filled(affirming.replace("{a finding}", phrase), bare))[finding] is Label.POSITIVE
+            assert label(filled(denying, bare))[finding] is Label.NEGATIVE
 
 
 def test_phrasings_vary_and_are_recorded():
@@ -186,5 +186,5 @@ def test_open_i_gives_400_pairs(shared):
     pairs = pairs_of([entry for entry in catalog.entries if entry.image])
     assert len(pairs) >= 400 and len(Counter(pair.finding for pair in pairs)) >= 10
     for pair in pairs:
-        assert label(pair.present.case.report)[pair.finding] is Status.POSITIVE
-        assert label(pair.absent.case.report).get(pair.finding, Status.NEGATIVE) is Status.NEGATIVE
+        assert label(pair.present.case.report)[pair.finding] is Label.POSITIVE
+        assert label(pair.absent.case.report).get(pair.finding, Label.NEGATIVE) is Label.NEGATIVE

@@ -17,7 +17,7 @@ from cxr_align.builder.loading.catalog import Entry, read_catalog
 from cxr_align.builder.loading.matching import Pool
 from cxr_align.builder.loading.pairs import pairing_digest, sides_of, swap_controls_of, swaps_of
 from cxr_align.builder.loading.stances import Stance
-from cxr_align.builder.text.templates import template_families
+from cxr_align.builder.text.write.templates import template_families
 from helpers import dicom_id, flat, load, official_split, write_set
 
 WORDING = packaged_toml("loading/pairs.toml")

@@ -12,7 +12,7 @@ import pytest
 from cxr_align import CxrAlignError, CxrAlignWarning, apply_review, generate, review, review_agreement
 from cxr_align.builder.cli import main
 from cxr_align.builder.core.cases import LabelledReport
-from cxr_align.builder.files.reports_file import read_reports, reports_jsonl
+from cxr_align.builder.files.reports_file import read_reports_file, reports_jsonl
 from cxr_align.builder.files.review_record import review_records
 from cxr_align.builder.review.kappa import cohens_kappa
 from helpers import CASE, ROOT, dicom_id, patient, published, study, write_set, write_tables
@@ -244,14 +244,14 @@ def test_reports_jsonl_is_carried_over_without_what_the_review_found_wrong():
         REJECT, fuller, free, mend(negation=f"No pleural effusion. {CASE['omitted']}")
     )
     result = apply_review("set", "v.json", "new")
-    found = {row.id: (row.text, row.labels["Pneumothorax"]) for row in read_reports(Path("new/reports.jsonl"))}
+    found = {row.id: (row.text, row.labels["Pneumothorax"]) for row in read_reports_file(Path("new/reports.jsonl"))}
     assert found == {mended: (fuller["texts"]["report"], 1), other: (CASE["report"], 0), "normal": (CASE["report"], 0)}
     assert result.unchecked == [unread] and rejected not in written() and unread in written()
     assert "reports.jsonl" in provenance()["outputs"]
     Path("ours.txt").write_text("quaint = small\nzigzag = granuloma")
     assert main(["review", "set", "--apply", "v.json", "--out", "new", "--lexicon", "ours.txt"]) == 0
     assert provenance()["reviews"][0]["unchecked"] == []
-    assert unread in {row.id for row in read_reports(Path("new/reports.jsonl"))}
+    assert unread in {row.id for row in read_reports_file(Path("new/reports.jsonl"))}
     assert main(["review", "set", "--lexicon", "ours.txt"]) == 2
 
 

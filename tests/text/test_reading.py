@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from cxr_align import CxrAlignError, negate, read
-from cxr_align.builder.text.grammar import parsed
+from cxr_align.builder.text.read.grammar import parsed
 from helpers import ROOT, wrong_labels
 
 BODY = "Small left pleural\n effusion.  No pneumothorax."

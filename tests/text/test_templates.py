@@ -9,7 +9,7 @@ from cxr_align import CxrAlignError, CxrAlignWarning, check, generate
 from cxr_align.builder.core.findings import CHOOSABLE
 from cxr_align.builder.files.packaged import packaged_toml
 from cxr_align.builder.generation.audit import audit
-from cxr_align.builder.text.templates import templates_named
+from cxr_align.builder.text.write.templates import templates_named
 from helpers import outcome
 
 AFFIRMED = {
@@ -39,7 +39,7 @@ def generated(templates, out="set"):
 
 
 def test_diverse_has_40_phrasings_in_8_families():
-    families = packaged_toml("text/templates.toml")["templates"]
+    families = packaged_toml("text/write/templates.toml")["templates"]
     assert len(families) >= 8
     assert len({entry["text"] for family in families.values() for entry in family}) >= 40
 

@@ -16,8 +16,8 @@ from cxr_align.builder.core.findings import LUNG
 from cxr_align.builder.core.seeded import Draws
 from cxr_align.builder.core.sentences import split_sentences
 from cxr_align.builder.text.lexicon import lexicon_named
-from cxr_align.builder.text.templates import filled, templates_named
-from cxr_align.builder.text.writer import as_text, written
+from cxr_align.builder.text.write.statements import as_text, written
+from cxr_align.builder.text.write.templates import filled, templates_named
 from cxr_align.builder.training.rows import Example
 from cxr_align.builder.training.texts import TextMaker
 from training_helpers import spelled

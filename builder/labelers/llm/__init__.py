@@ -13,7 +13,7 @@ from ...core.errors import CxrAlignError, count, warn, whole_number
 from ...core.reports import Report
 from ...files.paths import PathLike, optional_path
 from ...text.lexicon import Lexicon
-from ...text.reader import Clause
+from ...text.read.report import Clause
 from .answers import Answers, default_cache
 from .checks import CUT_OFF, FAILS_CONTROL, MALFORMED, NO_REPLY
 from .questions import prompt_digest

@@ -8,7 +8,7 @@ from typing import Any
 from ...text.implications import can_meet, denied_by, implied_by
 from ...text.lexicon import Lexicon
 from ...text.observations import Observation, Status
-from ...text.wording import named
+from ...text.write.noun_phrases import named
 from .passages import Mention, Passage, Unread
 from .questions import ANSWER_OF, STATUSES, Question, confirming, control, observing
 from .server import Reply

@@ -7,14 +7,14 @@ set aside a word that the lexicon knows: no answer makes a finding present besid
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from ...text import roles as r
-from ...text.grammar import parsed
 from ...text.implications import suggested_by
 from ...text.lexicon import Entry, Lexicon
+from ...text.lexicon import roles as r
+from ...text.lexicon.roles import shape
 from ...text.observations import Observation, Status
-from ...text.reader import Clause
-from ...text.roles import shape
-from ...text.terms import Term, roles_of, terms_of
+from ...text.read.grammar import parsed
+from ...text.read.report import Clause
+from ...text.read.terms import Term, roles_of, terms_of
 
 NAMES_NOTHING = "the lexicon can't name all that it speaks of"
 NO_ROOM = "its known words leave no safe reading"

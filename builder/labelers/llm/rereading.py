@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ...core.progress import bar
 from ...core.reports import Report
 from ...text.lexicon import Lexicon
-from ...text.markup import unformatted
 from ...text.observations import Observation, Status
-from ...text.reader import Clause, Withheld, clauses_of, is_foreign
+from ...text.read.markup import unformatted
+from ...text.read.report import Clause, Withheld, clauses_of, is_foreign
 from . import checks
 from .answers import Answers
 from .passages import Passage, Unread, moved, passage_of

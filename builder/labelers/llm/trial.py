@@ -10,7 +10,7 @@ from ...core.reports import Report
 from ...core.seeded import Draws
 from ...files.packaged import packaged_toml
 from ...text.lexicon import lexicon_named
-from ...text.reader import Clause
+from ...text.read.report import Clause
 from . import REQUESTS, TIMEOUT, server_at
 from .answers import Answers
 from .rereading import reread

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import CxrAlignError
+from ...core.findings import CHOOSABLE
 from ...files.paths import as_path
 from ...files.reading import file_digests, read_text
 from ...files.tables import READERS, read_table
-from ..roles import BUT, COLON, COMMA, COURSE, EXAM, FILLER, FINDING, LINE, LOOK, REMOVED, SEEN, SITE, SIZE, ZONE
 from .entries import SPELLING, Entry, Line, lines_of, words_of
+from .roles import BUT, COLON, COMMA, COURSE, EXAM, FILLER, FINDING, LINE, LOOK, REMOVED, SEEN, SITE, SIZE, ZONE
 
 __all__ = ["Entry", "Lexicon", "Sense", "lexicon_named"]
 
@@ -77,7 +78,13 @@ class Lexicon:
             if entry := line.entry:
                 self._put_entry(phrase, entry, stated)
         self._put_synonyms({phrase: line for phrase, line in stated.items() if not line.entry})
+        deniable = {*CHOOSABLE, *(subject for concept in self.concepts.values() for subject in concept.subjects)}
         for line in lines:
+            if line.entry and not deniable.issuperset((*line.entry.all("sign of"), *line.entry.all("blocks"))):
+                raise CxrAlignError(
+                    f"{line.place}: `sign of` and `blocks` take CheXpert's names, such as Pleural Effusion, "
+                    "or a phrase that some line has after `denied as`."
+                )
             if line.entry and not set(line.entry.concepts_named()) <= self.concepts.keys():
                 raise CxrAlignError(f"{line.place}: a property names a finding that is not the first of any line.")
 

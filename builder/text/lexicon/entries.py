@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...core.errors import CxrAlignError
+from ...core.facts import SUBJECT
 from ...core.findings import finding_named
 from ...files.packaged import packaged_toml
-from ..roles import FINDING, HEADINGS, SITE
+from .roles import FINDING, HEADINGS, SITE
 
 _PROPERTIES = packaged_toml("text/lexicon/properties.toml")
 REGIONS = frozenset(_PROPERTIES["regions"])
@@ -25,7 +26,19 @@ _FLAGS = frozenset(_PROPERTIES["flags"])
 _FINDING_KEYS = ("label", "also", "sign of", "blocks", "denies")
 _REGION_KEYS = ("region", "of", "clashes")
 _CONCEPT_KEYS = ("alone", "if normal")
-_TEXT_KEYS = ("plural", "adjective", "both", "short", "denied as", "side", "normal", "one side", "hedge", "says")
+_TEXT_KEYS = (
+    "plural",
+    "adjective",
+    "both",
+    "short",
+    "denied as",
+    "fact",
+    "side",
+    "normal",
+    "one side",
+    "hedge",
+    "says",
+)
 _LONGEST_LINE, _LONGEST_PHRASE = 5_000, 8  # characters; words
 
 
@@ -45,6 +58,11 @@ class Entry:
 
     def all(self, key: str) -> tuple[str, ...]:
         return self.values.get(key, ())
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The facts that finding it makes present."""
+        return self.all("fact") or self.all("denied as")
 
     def concepts_named(self) -> Iterator[str]:
         """The other findings that this line refers to."""
@@ -130,7 +148,7 @@ def _entry(heading: str, name: str, properties: list[str], place: str) -> Entry:
     entry.label, entry.region = entry.one("label"), entry.one("region")
     if role == SITE and not entry.region:
         raise CxrAlignError(f"{place}: a site needs its region, as in `; region: lung`.")
-    if role == FINDING and not re.fullmatch(r"[^\W_][\w' -]*", name):
+    if role == FINDING and not SUBJECT.fullmatch(name):
         raise CxrAlignError(f"{place}: a finding's first phrase is written into cases, so it must be plain words.")
     return entry
 
@@ -141,7 +159,11 @@ def _checked(key: str, listed: tuple[str, ...], place: str) -> tuple[str, ...]:
         key in (*_FINDING_KEYS, *_REGION_KEYS, *_CONCEPT_KEYS, *_TEXT_KEYS) or is_by_region or key.startswith("with ")
     ):
         raise CxrAlignError(f"{place}: a property after `;` is unknown or has no value. See docs/lexicon.md.")
-    if key in _FINDING_KEYS:
+    if key in ("denied as", "fact") and not all(map(SUBJECT.fullmatch, listed)):
+        raise CxrAlignError(f"{place}: `{key}` is written into texts, so it must be plain words.")
+    if key in ("sign of", "blocks"):  # a name that isn't CheXpert's is checked against the lexicon's own
+        listed = tuple(finding_named(name) or name.lower() for name in listed)
+    elif key in _FINDING_KEYS:
         listed = tuple(finding_named(name) or "" for name in listed)
         if "" in listed or "No Finding" in listed:
             raise CxrAlignError(f"{place}: `{key}` takes CheXpert's names, such as Pleural Effusion.")

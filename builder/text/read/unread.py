@@ -1,10 +1,10 @@
 """What a clause that is not understood may still be about."""
 
-from . import roles as r
+from ..lexicon import Entry, Lexicon
+from ..lexicon import roles as r
+from ..lexicon.roles import shape
+from ..observations import Observation
 from .idioms import ANOTHER_EXAM
-from .lexicon import Entry, Lexicon
-from .observations import Observation
-from .roles import shape
 from .terms import Term, roles_of
 
 _CHEST = frozenset({"lung", "angle", "pleura", "fissure", "heart", "mediastinum", "cardiomediastinum", "chest", "bone"})

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from . import roles as r
-from .lexicon import Entry, Lexicon
+from ..lexicon import Entry, Lexicon
+from ..lexicon import roles as r
 from .terms import Term, roles_of
 
 _LUNG_FIELD = frozenset({"lung", "angle", "pleura", "fissure", "chest", "hilum", "diaphragm", "border", "vessels"})

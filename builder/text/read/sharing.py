@@ -1,8 +1,8 @@
 """Places and sizes that one phrase lends to another: "atelectasis and scarring in the left base"."""
 
-from . import roles as r
+from ..lexicon import Entry
+from ..lexicon import roles as r
 from .claims import Claim
-from .lexicon import Entry
 from .phrases import CUE, SAME, Phrase
 from .places import NOWHERE, Place, is_near, place_of
 

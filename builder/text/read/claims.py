@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from . import roles as r
+from ..lexicon import Lexicon
+from ..lexicon import roles as r
+from ..observations import Scope, Status
 from .ellipsis import state_of
 from .idioms import COMPARISON, NO_CHANGE
-from .lexicon import Lexicon
-from .observations import Scope, Status
 from .phrases import Phrase
 from .terms import Term
 

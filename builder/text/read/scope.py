@@ -1,9 +1,9 @@
 """Which phrases a denial or a hedge reaches. Where a reader could take it either way, the clause is unclear."""
 
-from . import roles as r
+from ..lexicon import Lexicon
+from ..lexicon import roles as r
 from .claims import CUES, Claim, narrow, own_claim
 from .idioms import NO_CHANGE, OF_ANOTHER_DAY
-from .lexicon import Lexicon
 from .phrases import CUE, INSIDE, SAME, Phrase
 
 

@@ -1,9 +1,9 @@
 """A finding's size, looks and place, as far as they can be stated truly."""
 
-from . import roles as r
+from ..lexicon import Entry
+from ..lexicon import roles as r
+from ..observations import Observation, Scope
 from .claims import Claim
-from .lexicon import Entry
-from .observations import Observation, Scope
 from .phrases import Phrase
 from .places import NOWHERE, Place, place_of
 from .terms import Term

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from ..core.sentences import ABBREVIATIONS
-from ..files.packaged import packaged_toml
+from ...core.sentences import ABBREVIATIONS
+from ...files.packaged import packaged_toml
 from .sections import Stretch
 
-_ABBREVIATIONS = {*ABBREVIATIONS, *packaged_toml("text/headers.toml")["abbreviations"].split()}
+_ABBREVIATIONS = {*ABBREVIATIONS, *packaged_toml("text/read/headers.toml")["abbreviations"].split()}
 _BULLET = r"[-*•·▪◦‣\u2013—>]+|\(?\d\d?[.)](?!\d)|\(?[a-h]\)"
 _ANSWER = r"(?i:no|yes|none|n|y|nil|absent|present|negative|positive)"
 _END = re.compile(

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..core.findings import CHOOSABLE, Labels, Status
-from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
+from ...core.findings import CHOOSABLE, Label, Labels
+from ...core.limits import LONGEST_REPORT, LONGEST_SENTENCE
+from ..lexicon import Lexicon
+from ..observations import Observation
 from .clauses import clauses_in
 from .containing import divided, is_restated
 from .grammar import Parse, parsed
-from .lexicon import Lexicon
 from .markup import unformatted
-from .observations import Observation
 from .sections import Stretch, sections_of
 
-LABEL_OF = {"present": Status.POSITIVE, "uncertain": Status.UNCERTAIN, "absent": Status.NEGATIVE}
+LABEL_OF = {"present": Label.POSITIVE, "uncertain": Label.UNCERTAIN, "absent": Label.NEGATIVE}
 _SHORTEST_PROOF = 3  # words in a clause that shows a report to be English; "Edema pulmonar" and "No edema" don't
 
 
@@ -119,13 +119,13 @@ def labels_in(clauses: Sequence[Clause], lexicon: Lexicon) -> Labels:
         is_normal = is_normal and not clause.parse.bears
         for each in clause.parse.observations:
             concept, status = lexicon.concepts[each.concept], LABEL_OF[each.status]
-            is_normal = is_normal and not (status > Status.NEGATIVE and "notable" in concept.flags)
-            for finding in (each.finding, *concept.all("also")) if status > Status.NEGATIVE else (each.finding,):
+            is_normal = is_normal and not (status > Label.NEGATIVE and "notable" in concept.flags)
+            for finding in (each.finding, *concept.all("also")) if status > Label.NEGATIVE else (each.finding,):
                 if finding and status > own.get(finding, 0):
                     own[finding] = status
     for clause in clauses:
-        labels |= {finding: Status.POSITIVE for finding in clause.parse.presupposes if finding not in labels}
+        labels |= {finding: Label.POSITIVE for finding in clause.parse.presupposes if finding not in labels}
     labels |= later
-    if is_normal and all(labels.get(finding, 0) <= Status.NEGATIVE for finding in CHOOSABLE):
-        labels["No Finding"] = Status.POSITIVE  # as in CheXpert, a device is no finding
+    if is_normal and all(labels.get(finding, 0) <= Label.NEGATIVE for finding in CHOOSABLE):
+        labels["No Finding"] = Label.POSITIVE  # as in CheXpert, a device is no finding
     return labels

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from . import roles as r
+from ..lexicon import roles as r
+from ..lexicon.roles import shape
 from .idioms import ANOTHER_EXAM
-from .roles import shape
 from .terms import Term, roles_of
 
 _CUE = shape("[advice history]")

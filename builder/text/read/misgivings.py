@@ -1,10 +1,10 @@
 """An ending that wonders whether a finding is real: "..., which may be a nipple shadow", "accentuated by technique"."""
 
-from . import roles as r
+from ..lexicon import Lexicon
+from ..lexicon import roles as r
+from ..lexicon.roles import shape
+from ..observations import Observation
 from .idioms import ANOTHER_EXAM
-from .lexicon import Lexicon
-from .observations import Observation
-from .roles import shape
 from .terms import Term, roles_of
 from .unread import label_of
 

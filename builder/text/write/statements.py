@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ..core.findings import CHOOSABLE
-from ..core.seeded import Draws
-from .grammar import parsed
-from .implications import denied_by, overstates, suggested_by
-from .lexicon import Lexicon
-from .observations import Observation
-from .reader import Withheld
+from ...core.findings import CHOOSABLE
+from ...core.seeded import Draws
+from ..implications import denied_by, overstates, suggested_by
+from ..lexicon import Lexicon
+from ..observations import Observation
+from ..read.grammar import parsed
+from ..read.report import Withheld
+from .noun_phrases import named, sentence
 from .templates import SLOT, Families, Templates, filled
-from .wording import named, sentence
 
 _BY_SIZE = ("heart", "mediastinum")  # regions with one finding, which any denial of theirs denies whole
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ..lexicon import Lexicon
 from .grammar import Parse, parsed
-from .lexicon import Lexicon
 from .sections import Stretch
 
 _JOINT = re.compile(r"[,;] *(?:and |with )?| with | (?=without )", re.IGNORECASE)

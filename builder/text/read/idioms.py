@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from re import Match, Pattern
 
-from . import roles as r
-from .lexicon import Entry
-from .roles import shape
+from ..lexicon import Entry
+from ..lexicon import roles as r
+from ..lexicon.roles import shape
 from .terms import Term, roles_of
 
 Rule = Callable[[list[Term], Match[str]], list[Term]]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from .grammar import CACHED, parsed
-from .lexicon import Entry, Lexicon
-from .lexicon.entries import words_of
-from .observations import Observation
+from ..lexicon import Entry, Lexicon
+from ..lexicon.entries import words_of
+from ..observations import Observation
+from ..read.grammar import CACHED, parsed
 
 _PATTERNS = {"interstitial", "alveolar", "airspace", "ground-glass"}  # side by side, and not one within another
 

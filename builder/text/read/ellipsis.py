@@ -1,10 +1,10 @@
 """Words that two phrases share are given to both: "left and right effusions", "heart and mediastinum are normal"."""
 
-from . import roles as r
-from .lexicon import Lexicon
+from ..lexicon import Lexicon
+from ..lexicon import roles as r
+from ..lexicon.roles import shape
 from .phrases import SAME, Phrase
 from .places import concept_at, is_near, place_of
-from .roles import shape
 from .terms import Term
 
 _PLACE = (r.SIDE, r.ZONE, r.SITE)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from . import roles as r
+from ..lexicon import Entry, Lexicon
+from ..lexicon import roles as r
+from ..observations import Observation, Scope
 from .claims import Claim
 from .details import observation_of
 from .idioms import COMPARISON
-from .lexicon import Entry, Lexicon
-from .observations import Observation, Scope
 from .phrases import INSIDE, Phrase
 from .places import NOWHERE, Place, concept_at, place_of
 from .sharing import is_context, share_places, share_size

@@ -3,16 +3,16 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from . import roles as r
+from ..lexicon import Lexicon
+from ..lexicon import roles as r
+from ..lexicon.roles import shape
+from ..observations import Observation, Status
 from .asides import parted
 from .ellipsis import with_shared_words
 from .idioms import ANOTHER_EXAM, joined
-from .lexicon import Lexicon
 from .misgivings import questioned, without_misgiving
-from .observations import Observation, Status
 from .observing import observed
 from .phrases import Phrase, phrases_of
-from .roles import shape
 from .scope import claims_of
 from .terms import Term, roles_of, terms_of
 from .unread import best_guess, casts_doubt, findings_named, hides_a_finding, keeps_to_itself, label_of

@@ -16,9 +16,9 @@ from ..files.writing import write_file
 from ..labelers.llm import READER, REQUESTS, TIMEOUT, LlmReading, language_model
 from ..sources import Columns, Reports, read_source
 from ..text.lexicon import Lexicon, lexicon_named
-from ..text.reader import Clause, Withheld, clauses_of
+from ..text.read.observed import FOREIGN
+from ..text.read.report import Clause, Withheld, clauses_of
 from ..text.reading import Reading, reading_of, unreadable
-from ..text.reconcile import FOREIGN
 
 FORMAT_VERSION = 1
 _OPENING = b'{"readings_version": '

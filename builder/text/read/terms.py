@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from .lexicon import Entry, Lexicon
-from .lexicon.entries import TOKEN, spaced
-from .roles import COMMA, FILLER, NUMBER, TIME, UNKNOWN
+from ..lexicon import Entry, Lexicon
+from ..lexicon.entries import TOKEN, spaced
+from ..lexicon.roles import COMMA, FILLER, NUMBER, TIME, UNKNOWN
 
 _SHORTEST_RESPELLED = 7  # letters; among shorter words, one slip often gives another word
 _FIRST = itemgetter(0)

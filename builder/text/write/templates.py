@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from ..core.errors import CxrAlignError, not_one_of, warn
-from ..core.findings import CHOOSABLE, finding_named
-from ..core.sentences import split_sentences
-from ..files.packaged import packaged_toml
-from ..files.paths import as_path
-from ..files.reading import file_digests, read_text
-from ..files.tables import READERS, read_table
-from .grammar import parsed
-from .implications import denied_by
-from .lexicon import lexicon_named
+from ...core.errors import CxrAlignError, not_one_of, warn
+from ...core.findings import CHOOSABLE, finding_named
+from ...core.sentences import split_sentences
+from ...files.packaged import packaged_toml
+from ...files.paths import as_path
+from ...files.reading import file_digests, read_text
+from ...files.tables import READERS, read_table
+from ..implications import denied_by
+from ..lexicon import lexicon_named
+from ..read.grammar import parsed
 
 TEMPLATE_SETS = ("standard", "diverse")
 SLOT = "{finding}"
-_FILE = "text/templates.toml"
+_FILE = "text/write/templates.toml"
 _MOST, _LONGEST = 1_000, 200  # templates in a file; characters in one
 
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cache
 
-from . import roles as r
+from ..lexicon import roles as r
+from ..lexicon.roles import shape
 from .idioms import LATE
-from .roles import shape
 from .terms import Term, roles_of
 
 # Links that no word stands for.

@@ -13,6 +13,7 @@ from ..core.cases import LabelledReport
 from ..core.errors import CxrAlignError, count, quoted
 from ..core.progress import bar
 from ..files.paths import PathLike
+from ..files.provenance import generated_from
 from ..generation.audit import Problem, audit
 from ..loading.catalog import Catalog
 from ..loading.grey_levels import is_flat
@@ -20,7 +21,6 @@ from ..loading.images import UNREADABLE, known_cause, opened
 from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
 from ..text.lexicon import Lexicon, lexicon_named
-from .history import generated_from
 
 _SIDE = 64  # pixels: enough to judge contrast, and a JPEG decodes quickest at a small size
 _NO_CONTRAST = "the image has almost no contrast: it is blank, or was converted wrongly"

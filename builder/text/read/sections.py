@@ -7,11 +7,27 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ..core.limits import LONGEST_SENTENCE
-from ..files.packaged import packaged_toml
-from .lexicon import lexicon_named
+from ...core.limits import LONGEST_SENTENCE
+from ...files.packaged import packaged_toml
+from ..lexicon import lexicon_named
+from ..lexicon.roles import (
+    ADVICE,
+    AND,
+    COMMA,
+    EXAM,
+    EXCLUDE,
+    FINDING,
+    HISTORY,
+    NORMAL,
+    OR,
+    SEEN,
+    SIDE,
+    SITE,
+    SIZE,
+    THERE,
+    ZONE,
+)
 from .markup import unformatted
-from .roles import ADVICE, AND, COMMA, EXAM, EXCLUDE, FINDING, HISTORY, NORMAL, OR, SEEN, SIDE, SITE, SIZE, THERE, ZONE
 from .terms import roles_of, terms_of
 
 Stretch = tuple[int, int]
@@ -149,7 +165,7 @@ def _kind(name: str) -> str | None:
     found = {kinds.get(word) or _mistyped(word) for word in re.findall(r"[^\W\d_]+", name.lower())}
     if None in found:
         return None
-    kind = next((kind for kind in packaged_toml("text/headers.toml")["kinds"] if kind in found), None)
+    kind = next((kind for kind in packaged_toml("text/read/headers.toml")["kinds"] if kind in found), None)
     return {"view": "findings", "exam": "technique"}.get(kind or "", kind)
 
 
@@ -163,6 +179,6 @@ def _mistyped(word: str) -> str | None:
 @cache
 def _kinds() -> dict[str, str]:
     """The kind of header that each word makes."""
-    headers = packaged_toml("text/headers.toml")
+    headers = packaged_toml("text/read/headers.toml")
     listed = {"qualifier": headers["qualifiers"], **headers["kinds"]}
     return {word: kind for kind, words in listed.items() for word in words.split()}

@@ -1,0 +1,1 @@
+"""`check`: the audit of a stored set."""
