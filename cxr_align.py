@@ -88,11 +88,11 @@ class CxrAlign(ShardedBuilder):
 
     Args:
         config_name: `original` (default), `omitted`, `negation`, `triplet`; the mirrored `pairs`, `swaps`,
-            `swaps_control` and `sides`; or `reports`.
+            `swaps_control`, `denials` and `sides`; or `reports`.
         data_dir: `cxr-align.json` or its folder. Default: `CXR_ALIGN_DATA`, then the made-up demo.
         image_dir: MIMIC's tree, a wget mirror or a flat folder. Default: `CXR_ALIGN_IMAGES`, then `data_dir`.
         missing_images: `"error"` (default), `"skip"` or `"keep"`.
-        image_size: The shorter side in pixels. Default: untouched.
+        image_size: The shorter side in pixels, or `(width, height)` for rows that stack into batches. Default: untouched.
         resplit: Shares such as `"80/10/10"`, for stable splits by patient.
         release: `"org/name@v1.0.0"`, for exactly the cases and splits of that Hub release; or a dry run's folder.
     """

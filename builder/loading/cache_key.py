@@ -19,11 +19,24 @@ def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: 
     """
     settings = (config.features.to_dict(), local.options.image_size, local.options.missing_images, _pixel_code())
     digest = hashlib.sha256(repr(settings).encode())
+    values = [_facts_key if name == "facts" else column.value for name, column in config.columns.items()]
     for split, items in splits.items():
         for item in items:
             files = [path and (path, local.image_versions[path]) for _, path in images_of(item).values()]
-            digest.update(repr((split, *config.cells(item).values(), files)).encode())
+            digest.update(repr((split, *(value(item) for value in values), files)).encode())
     return digest.hexdigest()[:24]
+
+
+def _facts_key(item: Any) -> str:
+    """The stored facts with the texts that they are for. Other facts rest on the reader, which is too slow to ask."""
+    exam = item.case
+    return str(exam.facts) if exam.facts_for == (texts := exam.digest) else f"{exam.facts} {texts} {_reader_code()}"
+
+
+@cache
+def _reader_code() -> str:
+    files = sorted(path for path in (Path(__file__).parents[1] / "text").rglob("*.*") if path.suffix != ".pyc")
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 @cache

@@ -1,5 +1,6 @@
 """Every config: what it makes its rows of, and their columns. A new one is one more record in `CONFIGS`."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -11,14 +12,17 @@ from ..core.cases import LOCATIONS
 from ..core.citation import CITATION
 from ..core.findings import FINDINGS
 from ..files.reports_file import REPORTS_FILE
+from ..text.facts import facts_of
 from .local_set import LocalSet
 from .matching import Pool
-from .pairs import Pair, pairs_of, sides_of, swap_controls_of, swaps_of
+from .options import ImageSize
+from .pairs import Pair, denials_of, pairs_of, sides_of, swap_controls_of, swaps_of
 from .rows import Item, image_cells
 
 AnItem = TypeVar("AnItem", bound=Item)
 
 VERSION = datasets.Version("1.0.0")  # of the rows' layout, which follows CXR-Align 1.0.0
+NO_LABEL = -100  # stands for a null label in a batch, as in PyTorch's `ignore_index`
 _ABOUT = (
     "CXR-Align asks whether a chest X-ray model understands negation. Each X-ray has three texts: the original "
     "report, the report with one positive finding omitted, and that text with a negation of the finding inserted."
@@ -29,6 +33,7 @@ _LICENSE = "The data keeps its source's terms: CXR-Align and MIMIC-CXR need Phys
 class Column(NamedTuple):
     feature: Callable[[], Any]  # makes one, since `datasets` changes features in place
     value: Callable[[Any], object]  # of an item
+    without_null: Callable[[Any], object] = lambda value: value
 
 
 @dataclass(frozen=True)
@@ -52,18 +57,21 @@ class Config(Generic[AnItem]):
             citation=CITATION,
         )
 
-    def cells(self, item: AnItem) -> dict[str, object]:
-        """The row with None for each image."""
-        return {name: column.value(item) for name, column in self.columns.items()}
+    def cells(self, item: AnItem, image_size: ImageSize | None = None) -> dict[str, object]:
+        """The row with None for each image. Rows of one exact image size are for batches, which can't hold a null."""
+        cells = {name: column.value(item) for name, column in self.columns.items()}
+        if isinstance(image_size, tuple):
+            return {name: self.columns[name].without_null(value) for name, value in cells.items()}
+        return cells
 
-    def row(self, item: AnItem, image_size: int | None, missing_images: str = "error") -> dict[str, object]:
+    def row(self, item: AnItem, image_size: ImageSize | None, missing_images: str = "error") -> dict[str, object]:
         """Empty if it is skipped for an unreadable image."""
         images = image_cells(item, image_size, missing_images)
-        return {} if images is None else self.cells(item) | images
+        return {} if images is None else self.cells(item, image_size) | images
 
 
 def _text(path: str) -> Column:
-    return Column(lambda: datasets.Value("string"), attrgetter(path))
+    return Column(lambda: datasets.Value("string"), attrgetter(path), lambda text: text or "")
 
 
 def _class(path: str, names: Sequence[str]) -> Column:
@@ -72,8 +80,17 @@ def _class(path: str, names: Sequence[str]) -> Column:
 
 
 _IMAGE = Column(datasets.Image, lambda item: None)
-_LABELS = Column(lambda: {name: datasets.Value("int8") for name in FINDINGS}, lambda item: dict(item.case.labels))
-_DETAILS = {name: _text(f"case.{name}") for name in ("source", "patient_id", "study_id", "view")}
+_LABELS = Column(
+    lambda: {name: datasets.Value("int8") for name in FINDINGS},
+    lambda item: dict(item.case.labels),
+    lambda labels: {name: NO_LABEL if labels.get(name) is None else labels[name] for name in FINDINGS},
+)
+_DETAILS = {name: _text(f"case.{name}") for name in ("source", "patient_id", "study_id", "view")} | {
+    "facts": Column(lambda: datasets.Value("string"), lambda item: str(facts_of(item.case))),
+    "columns": Column(
+        lambda: datasets.Value("string"), lambda item: json.dumps(dict(item.case.columns or {}), ensure_ascii=False)
+    ),
+}
 
 
 def _of_cases(description: str, **texts: str) -> Config[Any]:
@@ -87,7 +104,7 @@ def _of_cases(description: str, **texts: str) -> Config[Any]:
         "location": _class("case.location", LOCATIONS),
         "template": _text("case.template"),
     }
-    return Config(description, attrgetter("cases"), columns | _DETAILS)
+    return Config(description, attrgetter("cases"), columns | _DETAILS | {"subtlety": _text("case.subtlety")})
 
 
 def _mirrored(
@@ -127,6 +144,13 @@ MIRRORED: dict[str, Config[Pair]] = {
         "swaps_control",
         swap_controls_of,
         "The patients of the swaps, with texts that affirm each one's finding and deny nothing.",
+        needs=_SWAP,
+        swapped=True,
+    ),
+    **_mirrored(
+        "denials",
+        denials_of,
+        "The patients of the swaps, with texts that deny the finding which each one lacks and affirm nothing.",
         needs=_SWAP,
         swapped=True,
     ),

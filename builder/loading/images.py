@@ -12,21 +12,44 @@ from ..core.errors import CxrAlignError, quoted
 from ..core.extras import needing
 from ..core.limits import require_pixels
 from ..files.reading import is_web_page
-from .pictures import FORMATS, Origin, eight_bit, is_plain, open_picture, starts_as_picture, turn_of, without_metadata
+from .options import ImageSize
+from .pictures import (
+    FORMATS,
+    SIDEWAYS,
+    Origin,
+    eight_bit,
+    is_plain,
+    open_picture,
+    starts_as_picture,
+    turn_of,
+    without_metadata,
+)
 
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, struct.error)
 
 Cell = dict[str, str | bytes | None]  # what `datasets.Image` stores
 
 
-def opened(path: str, size: int | None = None, *, enlarge: bool = True) -> Image.Image:
-    """The image in mode L or RGB, with its shorter side at `size` pixels. Raises one of UNREADABLE."""
+def opened(path: str, size: ImageSize | None = None, *, enlarge: bool = True) -> Image.Image:
+    """The image in mode L or RGB, with its shorter side at `size` pixels. Raises one of UNREADABLE.
+
+    Given a width and a height, it is grey, and padded with black to exactly that size.
+    """
+    image = _resized(path, size, enlarge)
+    if not isinstance(size, tuple):
+        return image
+    padded = Image.new("L", size)
+    padded.paste(image, ((size[0] - image.width) // 2, (size[1] - image.height) // 2))
+    return padded
+
+
+def _resized(path: str, size: ImageSize | None, enlarge: bool) -> Image.Image:
     if _is_dicom(path):
         require_dicom_reader(path)
         from .dicom import displayed
 
         image = displayed(path)
-        return image.resize(_target(image, size, enlarge, path), Image.Resampling.BICUBIC)
+        return image.resize(_target(image.size, size, enlarge, path), Image.Resampling.BICUBIC)
     try:
         return _picture(path, path, size, enlarge)
     except CxrAlignError:
@@ -37,7 +60,7 @@ def opened(path: str, size: int | None = None, *, enlarge: bool = True) -> Image
     return _picture(bare, path, size, enlarge)
 
 
-def cell(path: str, size: int | None) -> Cell:
+def cell(path: str, size: ImageSize | None) -> Cell:
     """The path of a whole file that needs no change, else the pixels as BMP, which costs nothing to decode."""
     if size is None and _is_ready(path):
         return {"path": path, "bytes": None}
@@ -102,22 +125,25 @@ def _is_dicom(path: str) -> bool:
     return start[128:] == b"DICM" or start[:2] in (b"\2\0", b"\x08\0")
 
 
-def _picture(origin: Origin, path: str, size: int | None, enlarge: bool) -> Image.Image:
+def _picture(origin: Origin, path: str, size: ImageSize | None, enlarge: bool) -> Image.Image:
     with open_picture(origin, path) as file:
-        target = _target(file, size, enlarge, path)
-        reduced = file.draft(None, target)  # a JPEG then decodes at a fraction of its size
-        image = eight_bit(file, origin, path)
+        own, either_way = file.size, (max(size), max(size)) if isinstance(size, tuple) else size
+        reduced = file.draft(None, _target(own, either_way, enlarge, path))  # a JPEG decodes at a fraction of its size
+        image, turn = eight_bit(file, origin, path), turn_of(file)
         if size is not None:
+            unturned = size[::-1] if isinstance(size, tuple) and turn in SIDEWAYS else size
+            target = _target(own, unturned, enlarge, path)
             image = image.resize(target, Image.Resampling.BICUBIC, box=reduced[1] if reduced else None)
         image.info.clear()  # or whoever gets it would turn it again
-        return image if (turn := turn_of(file)) is None else image.transpose(turn)
+        return image if turn is None else image.transpose(turn)
 
 
-def _target(image: Image.Image, size: int | None, enlarge: bool, path: str) -> tuple[int, int]:
+def _target(own: tuple[int, int], size: ImageSize | None, enlarge: bool, path: str) -> tuple[int, int]:
     if size is None:
-        return image.size
-    scale = size / min(image.size) if enlarge else min(1, size / min(image.size))
-    target = (round(image.width * scale), round(image.height * scale))
+        return own
+    scale = min(size[0] / own[0], size[1] / own[1]) if isinstance(size, tuple) else size / min(own)
+    scale = scale if enlarge else min(1, scale)
+    target = (max(1, round(own[0] * scale)), max(1, round(own[1] * scale)))
     require_pixels(*target, path)
     return target
 

@@ -1,6 +1,7 @@
 """The arguments of `load_dataset("cxr_align", ...)`, checked once."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,13 +15,15 @@ MISSING_IMAGES = ("error", "skip", "keep")
 DATA_VARIABLE = "CXR_ALIGN_DATA"
 IMAGES_VARIABLE = "CXR_ALIGN_IMAGES"
 
+ImageSize = int | tuple[int, int]  # the shorter side, or the exact width and height
+
 
 @dataclass(frozen=True)
 class Options:
     data_dir: Path | None  # None: the demo
     image_dir: Path | None  # None: beside the JSON
     missing_images: str
-    image_size: int | None
+    image_size: ImageSize | None
     resplit: Shares | None
     release: str | None
 
@@ -45,21 +48,35 @@ def parse_options(**given: object) -> Options:
     missing_images = given.get("missing_images", "error")
     if missing_images not in MISSING_IMAGES:
         raise not_one_of("value of missing_images", missing_images, MISSING_IMAGES)
-    image_size = whole_number("image_size", given["image_size"], least=1) if "image_size" in given else None
-    if image_size and image_size > LARGEST_IMAGE_SIZE:
-        raise CxrAlignError(
-            f"image_size is at most {LARGEST_IMAGE_SIZE:,}. Leave it out to keep each image's own size."
-        )
     if "release" in given and "resplit" in given:
         raise CxrAlignError("A release fixes the splits, so resplit can't go with it. Leave one out.")
     return Options(
         data_dir=data_dir,
         image_dir=_path(given, "image_dir", IMAGES_VARIABLE) if data_dir else None,
         missing_images=str(missing_images),
-        image_size=image_size,
+        image_size=parse_image_size(given["image_size"]) if "image_size" in given else None,
         resplit=parse_shares(given["resplit"]) if "resplit" in given else None,
         release=str(given["release"]) if "release" in given else None,
     )
+
+
+def parse_image_size(given: object) -> ImageSize:
+    """Of 224 or (224, 224), or of "224" or "224x224" as a command line has them."""
+    if isinstance(given, str) and (typed := re.fullmatch(r"(\d{1,9})(?: *[xX,] *(\d{1,9}))?", given.strip())):
+        given = (int(typed[1]), int(typed[2])) if typed[2] else int(typed[1])
+    if isinstance(given, str) or (isinstance(given, list | tuple) and len(given) != 2):
+        raise CxrAlignError(
+            "image_size is a whole number for the shorter side, or a width and a height: (224, 224), or 224x224."
+        )
+    return (_pixels(given[0]), _pixels(given[1])) if isinstance(given, list | tuple) else _pixels(given)
+
+
+def _pixels(given: object) -> int:
+    if (pixels := whole_number("image_size", given, least=1)) > LARGEST_IMAGE_SIZE:
+        raise CxrAlignError(
+            f"image_size is at most {LARGEST_IMAGE_SIZE:,}. Leave it out to keep each image's own size."
+        )
+    return pixels
 
 
 def _path(given: dict[str, object], name: str, variable: str) -> Path | None:

@@ -65,12 +65,17 @@ def pairs_of(pool: Pool) -> list[Pair]:
 
 def swaps_of(pool: Pool) -> list[Pair]:
     """Each patient has a finding that the other lacks, and both texts name both findings."""
-    return _by_id(swap for swap, _ in _swaps(pool))
+    return _by_id(swap for swap, _, _ in _swaps(pool))
 
 
 def swap_controls_of(pool: Pool) -> list[Pair]:
     """The swaps without their denials."""
-    return _by_id(control for _, control in _swaps(pool))
+    return _by_id(control for _, control, _ in _swaps(pool))
+
+
+def denials_of(pool: Pool) -> list[Pair]:
+    """The swaps without their affirmations."""
+    return _by_id(denial for _, _, denial in _swaps(pool))
 
 
 def sides_of(pool: Pool) -> list[Pair]:
@@ -95,7 +100,7 @@ def pairing_digest(pairs: Sequence[Pair]) -> str:
     return digest(json.dumps(sorted(rows)).encode())
 
 
-def _swaps(pool: Pool) -> Iterator[tuple[Pair, Pair]]:
+def _swaps(pool: Pool) -> Iterator[tuple[Pair, Pair, Pair]]:
     """Each swap with its control. The scarcest kinds choose their patients first, since a patient is used once."""
     phrases = [phrase for own in _phrases().values() for phrase in own]
     kinds = [
@@ -113,7 +118,9 @@ def _swaps(pool: Pool) -> Iterator[tuple[Pair, Pair]]:
             swap = _pair(
                 [own.finding, others.finding], templates, (present, absent), _crossed(own, others, templates, draws)
             )
-            yield swap, swap._replace(text_present=own.said(templates[0]), text_absent=others.said(templates[0]))
+            control = swap._replace(text_present=own.said(templates[0]), text_absent=others.said(templates[0]))
+            denial = swap._replace(text_present=others.said(templates[1]), text_absent=own.said(templates[1]))
+            yield swap, control, denial
 
 
 def _swap_wording(*phrases: _Phrase) -> tuple[list[_Phrase], list[list[str]]]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..core.errors import CxrAlignError, count, warn
 from .catalog import Entry, ReportEntry
 from .images import UNREADABLE, Cell, cell, why_unreadable
+from .options import ImageSize
 from .pairs import Pair
 
 Item = Entry | ReportEntry | Pair
@@ -15,7 +16,7 @@ def images_of(item: Item) -> dict[str, Entry | ReportEntry]:
     return {"image_present": item.present, "image_absent": item.absent} if isinstance(item, Pair) else {"image": item}
 
 
-def image_cells(item: Item, size: int | None, missing_images: str) -> dict[str, Cell | None] | None:
+def image_cells(item: Item, size: ImageSize | None, missing_images: str) -> dict[str, Cell | None] | None:
     """By column. An image that proves unreadable counts as missing, so under `"skip"` the row gets None."""
     cells = {}
     for column, entry in images_of(item).items():
@@ -34,7 +35,7 @@ def report_skipped(expected: Mapping[str, Sequence[Item]], cached: Mapping[str, 
         warn(f"Skipped {count(lost, 'row')} with an unreadable image. `cxr-align check` lists the files.")
 
 
-def _image(entry: Entry | ReportEntry, size: int | None, missing_images: str) -> Cell | None:
+def _image(entry: Entry | ReportEntry, size: ImageSize | None, missing_images: str) -> Cell | None:
     if entry.image is None:
         return None
     try:
