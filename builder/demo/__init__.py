@@ -79,5 +79,5 @@ def _write_set(folder: Path) -> Generated:
 
 def _png(image: Image.Image) -> bytes:
     out = io.BytesIO()
-    image.save(out, "PNG")
+    image.save(out, "PNG", compress_level=2)
     return out.getvalue()

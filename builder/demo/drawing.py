@@ -6,6 +6,7 @@ and y downward, in an image of 256 units a side. The right side is the mirror im
 
 import math
 from collections.abc import Iterable
+from functools import cache
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageFont
 
@@ -13,6 +14,7 @@ from ..core.seeded import fraction
 
 SIZE = 256
 _SCALE = 2  # drawn larger, then shrunk, for smooth edges
+_CROP = 8  # at most, from each edge
 _SIDES = {"left": 1, "right": -1}
 _LEVELS = {"upper": (46, 76), "middle": (60, 116), "lower": (68, 164)}
 _LUNG = [(12, 44), (28, 32), (48, 38), (68, 62), (84, 104), (93, 156), (96, 212)]
@@ -41,36 +43,59 @@ class _Layer:
     def paint(
         self, image: Image.Image, grey: int, blur: float, opacity: float = 1, within: "_Layer | None" = None
     ) -> None:
-        mask = self.mask.filter(ImageFilter.GaussianBlur(blur * _SCALE)).point(lambda value: round(value * opacity))
-        image.paste(grey, mask=ImageChops.multiply(mask, within.mask) if within else mask)
+        mask = self.mask.reduce(_SCALE).filter(ImageFilter.GaussianBlur(blur)).point(lambda value: value * opacity)
+        image.paste(grey, mask=ImageChops.multiply(mask, within.mask.reduce(_SCALE)) if within else mask)
 
 
 def draw_chest(findings: str, patient: str) -> Image.Image:
-    """`findings` is such as "cardiomegaly;nodule left upper". Each patient has a build of their own."""
-    parts = [finding.split() for finding in findings.split(";") if finding]
-    names = {name for name, *_ in parts}
-    image = Image.new("L", (SIZE * _SCALE, SIZE * _SCALE), 12)
+    """`findings` is such as "cardiomegaly;nodule left upper". Each patient has a framing and exposure of their own."""
+    left, top, right, bottom, exposure = (fraction(patient, part) for part in range(5))
+    frame = (_CROP * left, _CROP * top, SIZE - _CROP * right, SIZE - _CROP * bottom)
+    image = _chest(findings).resize((SIZE, SIZE), Image.Resampling.BILINEAR, frame)
+    image = image.point(lambda value: value * (0.9 + 0.1 * exposure))
+    image.paste(255, mask=_caption())
+    return image
+
+
+@cache
+def _caption() -> Image.Image:
+    mask = Image.new("L", (SIZE, SIZE))
+    ImageDraw.Draw(mask).text((4, SIZE - 14), "MADE UP", fill=255, font=ImageFont.load_default(10))
+    return mask
+
+
+@cache
+def _clear_lungs() -> tuple[Image.Image, _Layer]:
+    image = Image.new("L", (SIZE, SIZE), 12)
     body, lungs, vessels = _Layer(), _Layer(), _Layer()
     for side in _SIDES.values():
         body.polygon(side, [(0, 0), (30, 0), (40, 14), (110, 32), (124, 60), (108, 110), (112, 256), (0, 256)])
         lungs.polygon(side, _LUNG)
         for branch in range(7):
-            angle = branch * 0.42 - 1.25 + 0.2 * fraction(patient, side, branch)
+            angle = branch * 0.42 - 1.25 + 0.2 * fraction(side, branch)
             vessels.line(side, [(18, 112), (24 + 46 * math.cos(angle), 114 + 62 * math.sin(angle))], 1.5)
-    body.paint(image, 150 + round(20 * fraction(patient)), blur=4)
+    body.paint(image, 165, blur=4)
     lungs.paint(image, 55, blur=2)
     vessels.paint(image, 120, blur=1.2, opacity=0.6, within=lungs)
+    return image, lungs
+
+
+@cache
+def _chest(findings: str) -> Image.Image:
+    parts = [finding.split() for finding in findings.split(";") if finding]
+    names = {name for name, *_ in parts}
+    clear, lungs = _clear_lungs()
+    image = clear.copy()
     for name, *place in parts:
         _draw_in_lung(image, lungs, name, place)
-    heart = (60, 44) if "cardiomegaly" in names else (33 + 3 * fraction(patient, "heart"), 36)
+    heart = (60, 44) if "cardiomegaly" in names else (34, 36)
     middle = _Layer().oval(1, 12, 166, *heart).oval(1, 0, 105, 42 if "mediastinum" in names else 16, 76)
     middle.paint(image, 195, blur=2)
     _Layer().line(1, [(0, 0), (0, 92)], 7).paint(image, 95, blur=1.2)
     _draw_bones(image, [place for name, *place in parts if name == "fracture"])
     if "tube" in names:
         _Layer().line(1, [(10, 0), (1, 24), (0, 70)], 2.5).paint(image, 255, blur=0.3)
-    ImageDraw.Draw(image).text((8, SIZE * _SCALE - 28), "MADE UP", fill=255, font=ImageFont.load_default(20))
-    return image.reduce(_SCALE)
+    return image
 
 
 def _draw_in_lung(image: Image.Image, lungs: _Layer, name: str, place: list[str]) -> None:
