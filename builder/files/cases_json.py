@@ -14,6 +14,7 @@ from ..core.errors import CxrAlignError, quoted, some, warn
 from ..core.facts import Facts, parse_facts
 from ..core.limits import LONGEST_FIELD, LONGEST_REPORT
 from ..core.sentences import split_sentences
+from .commit import require_finished
 from .reading import read_text
 from .tables import cell_text
 
@@ -42,6 +43,7 @@ def cases_file(data: Path) -> Path:
         raise CxrAlignError(f"{data} does not exist. Name {FILE_NAME} or the folder that holds it.")
     if not data.is_dir():
         return data
+    require_finished(data)
     if (data / FILE_NAME).exists():
         return data / FILE_NAME
     nearby = sorted([*data.glob("*.json*"), *data.glob(f"*/{FILE_NAME}"), *data.glob(f"*/files/*/*/{FILE_NAME}")])

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..core.errors import CxrAlignError
 from .reading import read_bytes, reading
-from .scratch import clear_leftovers
+from .writing import finish_stopped_run
 
 Found = TypeVar("Found")
 
@@ -29,7 +29,7 @@ def own_folder(
     with reading(folder):
         if not folder.exists():
             return None
-        clear_leftovers(folder)
+        finish_stopped_run(folder)
         if folder.is_dir():
             names = (path.name for path in folder.iterdir())
             if all(name.startswith(".") or (ignoring and ignoring.fullmatch(name)) for name in names):

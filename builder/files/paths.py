@@ -24,3 +24,8 @@ def as_path(name: str, value: object) -> Path:
 
 def optional_path(name: str, value: object) -> Path | None:
     return None if value is None else as_path(name, value)
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """Every file below `folder`, by its relative path."""
+    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}

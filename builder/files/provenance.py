@@ -1,44 +1,55 @@
-"""`provenance.json`: how a set came to be."""
+"""`provenance.json`: where a set came from, and how it was made."""
 
-import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from ..core.errors import CxrAlignError, warn
+import msgspec
+
 from .cases_json import FILE_NAME
-from .reading import file_digests, read_text
-from .sets import FORMAT_VERSION, PROVENANCE_FILE
+from .reading import file_digests
+from .stored import read_json
+
+PROVENANCE_FILE = "provenance.json"
+FORMAT_VERSION = 2  # of the set. Version 1 has no facts
+GENERATOR = "cxr_align"
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    generator: str = GENERATOR
+    package_version: str | None = None  # that last wrote the set
+    generated_with: str | None = None  # the version that made its texts, where a review wrote it since
+    source: str = ""
+    terms: str = "unknown"
+    citation: str = ""  # BibTeX, where the source gives one
+    texts_from: Literal["reports", "labels"] = "reports"
+    options: dict[str, Any] = {}  # empty for a set that we reviewed but didn't generate
+    inputs: dict[str, str] = {}  # digests, by file name
+    reviews: list[dict[str, Any]] = []  # see review_record.py
+    outputs: dict[str, str] = {}
+    counts: dict[str, int] = {}
+
+    def is_unedited(self, file: Path) -> bool:
+        """Whether `file` is, byte for byte, one that the set was written with."""
+        return file_digests(file)[file.name] in self.outputs.values()
+
+    def describes(self, file: Path) -> bool:
+        """False for another set's cases that only lie beside it."""
+        return file.name == FILE_NAME or self.is_unedited(file)
+
+
+def read_provenance(folder: Path) -> Provenance | None:
+    """None if the set has none, as with the published file."""
+    path = folder / PROVENANCE_FILE
+    remedy = "Restore it, since it holds the data's terms of use."
+    return read_json(path, Provenance, range(1, FORMAT_VERSION + 1), remedy) if path.exists() else None
 
 
 def generated_from(file: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The options that generated the set in `file`, and the digests of the inputs. Both empty if we didn't."""
-    match provenance_of(file):
-        case {"options": dict(options), "inputs": dict(inputs)} if options:
-            return options, inputs
-    return {}, {}
+    found = read_provenance(file.parent)
+    return (found.options, found.inputs) if found and found.options and found.describes(file) else ({}, {})
 
 
-def provenance_of(file: Path) -> dict[str, object] | None:
-    path = file.with_name(PROVENANCE_FILE)
-    if not path.exists():  # as with the published file
-        return None
-    provenance = _provenance(path)
-    match provenance:
-        case {"outputs": dict(outputs)} if file.name == FILE_NAME or file_digests(file)[file.name] in outputs.values():
-            return provenance
-    warn(f"{path} is not about {file.name}, so its terms, options and exclusions are not used.")
-    return None
-
-
-def _provenance(path: Path) -> dict[str, object]:
-    text = read_text(path)
-    try:
-        provenance = json.loads(text)
-    except (ValueError, RecursionError):
-        provenance = None
-    if not isinstance(provenance, dict) or provenance.get("format_version") not in (1, FORMAT_VERSION):
-        raise CxrAlignError(
-            f"{path} is damaged or not in version {FORMAT_VERSION} of our format. Restore it or upgrade cxr-align; "
-            "or move it away, and the new set records nothing of its source."
-        )
-    return provenance
+def provenance_of(file: Path) -> dict[str, Any] | None:
+    found = read_provenance(file.parent)
+    return {k: v for k, v in msgspec.structs.asdict(found).items() if v} if found and found.describes(file) else None

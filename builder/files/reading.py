@@ -13,6 +13,7 @@ from bs4 import UnicodeDammit
 
 from ..core.errors import CxrAlignError
 from ..core.limits import LARGEST_FILE, require_size
+from .commit import require_finished
 from .paths import PathLike
 
 _WEB_PAGE = re.compile(r"\s*+(<!--|<\?xml[^>]*>\s*<!doctype html|<!doctype html|<html|<head|<body)", re.IGNORECASE)
@@ -40,6 +41,7 @@ def within_memory(what: object) -> Iterator[None]:
 
 
 def read_bytes(path: Path) -> bytes:
+    require_finished(path.parent)
     with reading(path):
         if path.exists() and not (path.is_file() or path.is_dir()):  # it could be endless, and is read only once
             raise CxrAlignError(f"{path} is a pipe or a device. Save its content as a file, and name that.")

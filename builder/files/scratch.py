@@ -3,7 +3,6 @@
 A run holds its folder's lock for as long as it lives, so a lock that is free marks a leftover.
 """
 
-import re
 import secrets
 import shutil
 import tempfile
@@ -11,59 +10,48 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
-
-from .swap import NEW, undo_unfinished
+from filelock import FileLock, Timeout
 
 PREFIX = ".cxr-align-"
 
-_LOCK = "lock"
-_CONTENT = re.compile(r"lock|new|old|journal|\d+")  # 0.1.0 numbered its copies of old files
+_LOCK, _WORK = "lock", "work"
 _PATIENCE = 1  # seconds; a run that only clears up holds a lock for less
 
 
 @contextmanager
-def holding(scratch: Path) -> Iterator[Path]:
+def holding(scratch: Path, patience: float = _PATIENCE) -> Iterator[Path]:
     """Gives an empty folder in `scratch`, and removes both afterwards. Raises `Timeout` if another run has it."""
-    clear_leftovers(scratch.parent)
-    scratch.mkdir(parents=True, exist_ok=True)
-    with FileLock(scratch / _LOCK, timeout=_PATIENCE):
+    scratch.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(scratch / _LOCK).acquire(patience)
+    except FileNotFoundError:  # the run that had it removed it just now
+        raise Timeout(str(scratch)) from None
+    with lock:
         try:
-            _empty(scratch)
-            (scratch / NEW).mkdir(parents=True)
-            yield scratch / NEW
+            shutil.rmtree(scratch / _WORK, ignore_errors=True)
+            (scratch / _WORK).mkdir()
+            yield scratch / _WORK
         finally:
-            with suppress(OSError):  # the next run tries again
-                _remove(scratch)
+            shutil.rmtree(scratch / _WORK, ignore_errors=True)
+            with suppress(OSError):  # the next run has moved in, or will try again
+                (scratch / _LOCK).unlink()
+                scratch.rmdir()
 
 
 @contextmanager
 def temporary_folder() -> Iterator[Path]:
     """As `TemporaryDirectory`, but if the run is killed, the next one removes the folder."""
-    with holding(Path(tempfile.gettempdir(), PREFIX + secrets.token_hex(8))) as folder:
+    clear_leftovers(parent := Path(tempfile.gettempdir()))
+    with holding(parent / (PREFIX + secrets.token_hex(8))) as folder:
         folder.parent.chmod(0o700)
         yield folder
 
 
 def clear_leftovers(folder: Path) -> None:
-    """Takes back what killed runs had half done in `folder`. Those of other users may be beyond our reach."""
+    """Those of other users may be beyond our reach."""
     with suppress(OSError):
-        for scratch in list(folder.glob(f"{PREFIX}*")):
+        for scratch in list(folder.glob(PREFIX + "[0-9a-f]" * 16)):
             with suppress(OSError):  # which Timeout is
-                if not scratch.is_symlink() and all(_CONTENT.fullmatch(path.name) for path in scratch.iterdir()):
-                    with FileLock(scratch / _LOCK, timeout=0):
-                        _remove(scratch)
-
-
-def _empty(scratch: Path) -> None:
-    undo_unfinished(scratch)
-    for path in list(scratch.iterdir()):
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        elif path.name != _LOCK:
-            path.unlink()
-
-
-def _remove(scratch: Path) -> None:
-    _empty(scratch)
-    shutil.rmtree(scratch, ignore_errors=True)
+                if not scratch.is_symlink():
+                    with holding(scratch, patience=0):
+                        pass

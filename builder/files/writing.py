@@ -6,14 +6,13 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 from filelock import Timeout
 
 from ..core.errors import CxrAlignError, warn
+from .commit import NEW, REMOVED, commit, finish, is_unfinished, unused_name
 from .scratch import PREFIX, clear_leftovers, holding
-from .swap import swap_in
 
 _REMEDIES = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Free some space or name another place."),
@@ -39,48 +38,40 @@ class Draft:
             (self.staged / name).write_bytes(data)
 
     def remove(self, names: Iterable[str]) -> None:
-        """Files or subfolders of the earlier output that must go, unless they are written anew."""
+        """Files or subfolders at the top of the earlier output that must go, unless they are written anew."""
         self.stale += names
 
     def keep(self, names: Iterable[str], because: str) -> None:
         """Copies these files, as they are now, to a new subfolder `earlier-N`. A warning says `because`, and where."""
-        place = self._unused()
+        place = unused_name(self.folder)
         (self.staged / place).mkdir()
         for name in names:
             if (self.folder / name).is_file():
                 shutil.copy2(self.folder / name, self.staged / place / name)
         self.notes.append(f"{because} It is kept in {self.folder / place}.")
 
-    def keep_beside(self, name: str, because: str) -> None:
-        """As `keep`, for a file that stands alone: labels.csv is kept as labels.earlier-N.csv."""
-        file = self.folder / name
-        place = self._unused(f"{file.stem}.", file.suffix)
-        shutil.copy2(file, self.staged / place)
-        self.notes.append(f"{because} It is kept as {self.folder / place}.")
-
-    def _unused(self, before: str = "", after: str = "") -> str:
-        names = (f"{before}earlier-{number}{after}" for number in count(1))
-        return next(name for name in names if not ((self.folder / name).exists() or (self.staged / name).exists()))
-
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Draft]:
     """Gives a draft to fill. If the block ends well all of it takes effect, and otherwise none.
 
-    Other runs are kept out of `folder` meanwhile. A new folder appears in one rename. If a run is killed between two
-    renames in an existing one, the next run first brings the old files back.
+    Other runs are kept out of `folder` meanwhile. A new folder appears in one rename.
     """
-    with _explained(folder):
-        clear_leftovers(folder.parent)
-        is_new = not folder.exists()
-        with holding(_scratch_beside(folder) if is_new else folder / f"{PREFIX}unfinished") as staged:
-            yield (draft := Draft(folder, staged))
-            if not is_new:
-                swap_in(staged.parent, draft.stale)
-            elif folder.is_dir() and any(folder.iterdir()):
-                raise CxrAlignError(f"Another run has written to {folder} meanwhile. Name another folder.")
-            else:
-                staged.rename(folder)
+    is_new = not folder.exists()
+    with _staging(folder, inside=not is_new) as work:
+        finish(folder)
+        (work / NEW).mkdir()
+        (work / REMOVED).mkdir()
+        yield (draft := Draft(folder, work / NEW))
+        if not is_new:
+            for name in draft.stale:
+                if not (draft.staged / name).exists():
+                    (work / REMOVED / name).touch()
+            commit(work, folder)
+        elif folder.is_dir() and any(folder.iterdir()):
+            raise CxrAlignError(f"Another run has written to {folder} meanwhile. Name another folder.")
+        else:
+            draft.staged.rename(folder)
     for note in draft.notes:
         warn(note)
 
@@ -93,29 +84,36 @@ def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
 
 def write_file(file: Path, data: bytes, *, may_be_edited: bool = False) -> None:
     """Write a file that stands alone. If people edit such files, an earlier one that differs is kept beside it."""
-    with _explained(file), holding(_scratch_beside(file)) as staged:
-        draft = Draft(file.parent, staged)
-        if may_be_edited and file.is_file() and file.read_bytes() not in (data, b""):
-            draft.keep_beside(file.name, f"The earlier {file.name} differs from the new one, and may hold corrections.")
-        draft.write({file.name: data})
-        swap_in(staged.parent, [])
-    for note in draft.notes:
-        warn(note)
+    kept = None
+    with _staging(file, inside=False) as work:
+        (work / NEW).write_bytes(data)
+        if file.is_file():
+            shutil.copymode(file, work / NEW)  # the user may have closed it to others
+            if may_be_edited and file.read_bytes() not in (data, b""):
+                kept = shutil.copy2(file, file.with_name(unused_name(file.parent, file)))
+        (work / NEW).replace(file)
+    if kept:
+        warn(f"The earlier {file.name} differs from the new one, and may hold corrections. It is kept as {kept}.")
 
 
-def _scratch_beside(target: Path) -> Path:
-    """The same for every run that writes `target`, so that they meet at its lock."""
-    return target.with_name(PREFIX + hashlib.sha256(target.name.encode(errors="replace")).hexdigest()[:12])
+def finish_stopped_run(folder: Path) -> None:
+    """So that a writer judges whole output, and not the mix that a killed run left."""
+    if is_unfinished(folder):
+        with _staging(folder, inside=True):
+            finish(folder)
 
 
 @contextmanager
-def _explained(target: Path) -> Iterator[None]:
+def _staging(target: Path, *, inside: bool) -> Iterator[Path]:
+    """Its name is the same for every run that writes `target`, so that they meet at its lock."""
+    name = PREFIX + hashlib.sha256(b"" if inside else target.name.encode(errors="replace")).hexdigest()[:16]
     try:
-        yield
+        clear_leftovers(target.parent)
+        with holding(target / name if inside else target.with_name(name)) as work:
+            yield work
     except Timeout:
         raise CxrAlignError(f"Another run is writing to {target}. Wait for it, or name another place.") from None
     except OSError as error:
         remedy = _REMEDIES.get(error.errno or 0, "Name another place.")
-        raise CxrAlignError(
-            f"Can't write to {target}: {error.strerror or error}. Nothing was changed. {remedy}"
-        ) from None
+        state = "Run the command again to finish." if is_unfinished(target) else "Nothing was changed."
+        raise CxrAlignError(f"Can't write to {target}: {error.strerror or error}. {state} {remedy}") from None

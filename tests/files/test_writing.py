@@ -1,23 +1,25 @@
 """Output is written whole, people's work is kept, and a killed run leaves nothing in the way."""
 
 import errno
-import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from codecs import BOM_UTF8
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
 import pytest
 
-from cxr_align import CxrAlignError, CxrAlignWarning, generate, label, read_reports
+from cxr_align import CxrAlignError, CxrAlignWarning, check, generate, label, read_reports
 from cxr_align.builder.core.cases import Case
+from cxr_align.builder.files.provenance import Provenance
 from cxr_align.builder.files.scratch import temporary_folder
-from cxr_align.builder.files.sets import own_provenance, set_files, write_set
+from cxr_align.builder.files.sets import set_files, write_set
 from cxr_align.builder.files.writing import replacing, write_file, write_files
 from helpers import CASE, ROOT
 
@@ -25,7 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 
 def a_set(name, reports=None, **origin):
-    return set_files([Case(name, "mine", **CASE)], [], {"source": name, **origin}, reports)
+    return set_files([Case(name, "mine", **CASE)], [], Provenance(source=name, **origin), reports)
 
 
 def contents(folder):
@@ -50,10 +52,15 @@ def killed_at(step, call):
     return bool(os.waitpid(child, 0)[1])
 
 
+def visible(folder):
+    return {name: data for name, data in contents(folder).items() if not name.startswith(".")}
+
+
 @pytest.mark.parametrize("earlier", ["none", "empty", "set"])
-def test_after_a_kill_at_any_step_the_next_run_finds_one_whole_set_and_leaves_nothing_hidden(earlier, tmp_path):
+def test_after_a_kill_at_any_step_readers_get_one_whole_set_or_a_refusal(earlier, tmp_path, recwarn):
     old, new = a_set("old", b"{}\n"), a_set("new") | {"images/1.png": b"1"}
-    found = []
+    kept = {"earlier-1": None, **{f"earlier-1/{name}": data for name, data in old.items()}} if earlier == "set" else {}
+    after, seen = new | {"images": None} | kept, set()
     for step in count():
         out = tmp_path / str(step) / "out"
         (out if earlier == "empty" else out.parent).mkdir(parents=True)
@@ -61,43 +68,62 @@ def test_after_a_kill_at_any_step_the_next_run_finds_one_whole_set_and_leaves_no
             write_set(out, old)
         before = contents(out)
         was_killed = killed_at(step, lambda out=out: write_set(out, new))
-        own_provenance(out)
-        found.append(contents(out))
-        assert found[-1] in (before, new | {"images": None})
+        if visible(out) in (before, after):
+            seen.add("new" if visible(out) == after else "old")
+        else:
+            seen.add("mixed")
+            for opening in (out, out / "cxr-align.json") if (out / "cxr-align.json").exists() else (out,):
+                with pytest.raises(CxrAlignError, match="mix of old and new"):
+                    check(opening)
         write_set(out, new)
-        assert contents(out) == new | {"images": None} and list(out.parent.iterdir()) == [out]
+        assert contents(out) == after and list(out.parent.iterdir()) == [out]
         if not was_killed:
             break
-    assert found[0] != found[-1]
+    assert seen == ({"old", "new"} if earlier == "none" else {"old", "new", "mixed"})
 
 
-def test_an_edit_made_after_a_kill_is_not_taken_back(tmp_path):
-    write_files(out := tmp_path / "out", {"a": b"old", "b": b"old"})
+def test_an_edit_made_after_a_kill_is_not_lost(tmp_path):
     for step in count():
-        killed_at(step, lambda: write_files(out, {"a": b"new", "b": b"new"}))
+        write_files(out := tmp_path / str(step), {"a": b"old", "b": b"old"})
+        killed_at(step, lambda out=out: write_files(out, {"a": b"new", "b": b"new"}))
         if (out / "a").read_bytes() == b"new":
             break
-    (out / "a").write_bytes(b"edited")
+    (out / "b").write_bytes(b"edited")
+    os.utime(out / "b", (time.time() + 1,) * 2)
     write_files(out, {"c": b""})
-    assert contents(out) == {"a": b"edited", "b": b"old", "c": b""}
+    assert contents(out) == {"a": b"new", "b": b"new", "b.earlier-1": b"edited", "c": b""}
 
 
 def test_leftovers_go_and_a_users_hidden_folder_stays(tmp_path):
-    for name in (".cxr-align-k3_x9abc/new/cxr-align.json", ".cxr-align-settings/mine"):
+    for name in (".cxr-align-0123456789abcdef/work/cxr-align.json", ".cxr-align-settings/mine"):
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).write_text("text")
     write_file(tmp_path / "labels.csv", b"id\n")
     assert {path.name for path in tmp_path.iterdir()} == {"labels.csv", ".cxr-align-settings"}
 
 
-def test_a_journal_has_no_say_outside_its_folder(tmp_path):
+def test_an_unfinished_commit_has_no_say_outside_its_folder(tmp_path):
     (mine := tmp_path / "mine").write_text("text")
-    (scratch := tmp_path / "out/.cxr-align-unfinished/new").mkdir(parents=True)
-    (scratch / "a").touch()
-    marks = {"a": [0, 0], "../mine": [mine.stat().st_size, mine.stat().st_mtime_ns]}
-    scratch.with_name("journal").write_text(json.dumps(marks))
-    write_files(tmp_path / "out", {"b": b""})
-    assert mine.exists()
+    (planted := tmp_path / "out/.cxr-align-committed/new/up").mkdir(parents=True)
+    (planted / "mine").touch()
+    (tmp_path / "out/up").symlink_to(tmp_path)
+    with pytest.raises(CxrAlignError, match="leads outside"):
+        write_files(tmp_path / "out", {"b": b""})
+    assert mine.read_text() == "text"
+
+
+def test_runs_that_start_together_write_whole_or_name_the_other_run(tmp_path):
+    def write(out, name):
+        try:
+            write_files(out, {"a": name, "b": name})
+        except CxrAlignError as error:
+            return str(error)
+
+    for number in range(40):
+        with ThreadPoolExecutor() as pool:
+            errors = list(pool.map(write, [tmp_path / str(number)] * 3, (b"1", b"2", b"3")))
+        assert all("Another run" in error for error in errors if error), errors
+        assert len(set(visible(tmp_path / str(number)).values())) == 1
 
 
 def test_a_temporary_folder_outlives_a_kill_only_until_the_next(tmp_path, monkeypatch):
@@ -149,36 +175,46 @@ def test_a_file_closed_to_others_stays_so(tmp_path):
     assert file.stat().st_mode & 0o777 == 0o600
 
 
-def test_a_reviewed_set_is_kept_each_time(tmp_path):
+def test_a_set_that_would_change_is_kept_whole_and_one_that_would_not_is_left_alone():
+    Path("reports.csv").write_text("id,report\n1,Cardiomegaly. Small left effusion. No edema. No pneumothorax.\n")
+    generate("reports.csv", "out", keep_all=True)
+    generate("reports.csv", "out", keep_all=True)
+    Path("out/release.key").write_text("key")
+    before = contents("out")
+    with pytest.warns(CxrAlignWarning, match="held another set.*It is kept in .*earlier-1"):
+        generate("reports.csv", "out", seed=1)
+    assert contents("out/earlier-1") == before and not Path("out/reports.jsonl").exists()
+
+
+def test_a_set_of_an_earlier_release_is_kept_by_the_unchanged_command():
+    shutil.copytree(ROOT / "tests/formats/set-v1", "out")
     Path("reports.csv").write_text("id,report\n1,Cardiomegaly.\n")
-    for number in (1, 2):
-        write_set(tmp_path / "out", reviewed := a_set("old", b"{}\n", reviews=[{"seed": number}]))
-        write_set(tmp_path / "out", reviewed)  # loses nothing
-        with pytest.warns(CxrAlignWarning, match=f"reviewed set. It is kept in .*earlier-{number}"):
-            generate("reports.csv", "out")
-        assert contents(f"out/earlier-{number}") == reviewed
+    with pytest.warns(CxrAlignWarning, match="earlier-1"):
+        generate("reports.csv", "out")
+    assert contents("out/earlier-1") == contents(ROOT / "tests/formats/set-v1")
+
+
+def test_the_record_of_a_review_is_kept_though_it_changed_no_case(tmp_path):
+    write_set(out := tmp_path / "out", reviewed := a_set("old", reviews=[{"seed": 1}]))
+    with pytest.warns(CxrAlignWarning, match="earlier-1"):
+        write_set(out, a_set("old"))
+    assert contents(out / "earlier-1") == reviewed
 
 
 @pytest.mark.parametrize("name", ["excluded.csv", "reports.jsonl"])
 def test_an_edited_file_of_a_set_is_kept(tmp_path, name):
-    write_set(out := tmp_path / "out", a_set("old", b"{}\n"))
+    write_set(out := tmp_path / "out", files := a_set("old", b"{}\n"))
     (out / name).write_text("my notes")
-    with pytest.warns(CxrAlignWarning, match=f"{name} was changed"):
-        write_set(out, a_set("new"))
+    with pytest.warns(CxrAlignWarning, match="earlier-1"):
+        write_set(out, files)
     assert (out / "earlier-1" / name).read_text() == "my notes"
 
 
-def test_reports_of_an_earlier_set_go_unless_they_are_the_users_or_the_input(tmp_path):
-    reports = b'{"id": 1, "report": "Cardiomegaly."}\n'
-    write_set(out := tmp_path / "out", a_set("old", reports))
-    write_set(out, a_set("new"))
-    assert contents(out) == a_set("new")
-    (out / "reports.jsonl").write_bytes(reports)
-    generate(out / "reports.jsonl", out)
-    write_set(out, a_set("old", (out / "reports.jsonl").read_bytes()))
-    with pytest.warns(CxrAlignWarning, match="made from"):
-        generate(out / "reports.jsonl", out)
-    assert (out / "earlier-1/reports.jsonl").read_bytes() == reports
+def test_a_users_own_reports_file_stays(tmp_path):
+    write_set(out := tmp_path / "out", a_set("old"))
+    (out / "reports.jsonl").write_text("mine")
+    write_set(out, a_set("old"))
+    assert (out / "reports.jsonl").read_text() == "mine"
 
 
 @pytest.mark.parametrize(
