@@ -11,7 +11,7 @@ from .mimic_layout import TABLE_NAME, TABLES, TREE_FOLDER
 
 # Only these are entered: naming a home folder must not search all of it, nor images_masks stand in for images.
 _MIRROR = r"physionet\.org|files|mimic.*|\d+\.\d+\.\d+"
-_TO_IMAGES = re.compile(rf"{_MIRROR}|images(_normalized)?|NLMCXR_png", re.IGNORECASE)
+_TO_IMAGES = re.compile(rf"{_MIRROR}|images(_normalized|_0\d\d)?|NLMCXR_png|CheXpert-v1\.0(-small)?", re.IGNORECASE)
 TO_REPORTS = re.compile(rf"{_MIRROR}|reports", re.IGNORECASE)
 _DEEPEST = 6
 

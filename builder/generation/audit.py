@@ -1,16 +1,19 @@
-"""Checks a finished case from its three texts alone, so it serves any set. Messages hold no report text."""
+"""Checks a finished case against its facts, or by reading it where it has none. Messages hold no report text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.cases import Case, location_at
+from ..core.facts import Claim
 from ..core.findings import CHOOSABLE, family
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.sentences import split_sentences
-from ..text.implications import denied_by, implied_by, overstates, suggested_by
+from ..text.facts import facts_in, finding_of
+from ..text.implications import denied_by, meanings, suggested_by
 from ..text.lexicon import Lexicon, lexicon_named
-from ..text.observations import Observation
+from ..text.observations import Observation, Observed
 from ..text.read.grammar import Parse, parsed
+from ..text.reconcile import overstates
 
 
 @dataclass(frozen=True)
@@ -35,22 +38,38 @@ def audit(case: Case, lexicon: Lexicon | None = None) -> list[Problem]:
         sum(map(len, text)) > 2 * LONGEST_REPORT or max(map(len, text), default=0) > LONGEST_SENTENCE for text in texts
     ):
         return [Problem(case.id, "a text or a sentence is too long to be audited")]
-    report, omitted, negation = ([parsed(_plain(sentence), lexicon) for sentence in text] for text in texts)
-    problems = [Problem(case.id, message) for message in _omission_faults(report, omitted, finding, lexicon)]
-    sentences = [[_plain(sentence) for sentence in text] for text in texts[1:]]
-    places = [at for at in range(len(negation)) if sentences[1][:at] + sentences[1][at + 1 :] == sentences[0]]
+    report, omitted, negation = ([_plain(sentence) for sentence in text] for text in texts)
+    places = [at for at in range(len(negation)) if negation[:at] + negation[at + 1 :] == omitted]
+    if case.facts is not None and case.facts_for == case.digest:
+        # A subject of the set's own lexicon may be of any finding.
+        ours = meanings(lexicon_named()).subjects
+        is_present = any(finding_of(each) == finding or each not in ours for each in case.facts.present)
+        problems = [] if is_present else [Problem(case.id, f"the facts don't have {finding} as present")]
+    else:
+        added = negation[places[0]] if places else None
+        problems = _read_problems(case.id, finding, report, omitted, added, lexicon)
     if not places:
-        return [*problems, Problem(case.id, "`negation` is not `omitted` with one sentence added")]
-    if case.location not in {location_at(at, len(omitted)) for at in places}:
+        problems.append(Problem(case.id, "`negation` is not `omitted` with one sentence added"))
+    elif case.location not in {location_at(at, len(omitted)) for at in places}:
         problems.append(Problem(case.id, "the added sentence is not at `location`"))
-    added = negation[places[0]]
-    if found := _insertion_problem(added, _stated(omitted), finding, lexicon):
-        problems.append(Problem(case.id, *found))
-    is_unread = {"`report`": _is_unread(report), "`omitted`": _is_unread(omitted)}
-    is_unread["the added sentence"] = not added.is_understood and not _denies(added, finding, lexicon)
-    if unread := [name for name, is_so in is_unread.items() if is_so]:
+    return sorted(problems, key=lambda problem: problem.is_unread)
+
+
+def _read_problems(
+    name: str, finding: str, report: Sequence[str], omitted: Sequence[str], added: str | None, lexicon: Lexicon
+) -> list[Problem]:
+    before, after = ([parsed(sentence, lexicon) for sentence in text] for text in (report, omitted))
+    problems = [Problem(name, message) for message in _omission_faults(before, after, finding, lexicon)]
+    if added is None:
+        return problems
+    denial = parsed(added, lexicon)
+    if found := _insertion_problem(denial, _stated(after), finding, lexicon):
+        problems.append(Problem(name, *found))
+    is_unread = {"`report`": _is_unread(before), "`omitted`": _is_unread(after)}
+    is_unread["the added sentence"] = not denial.is_understood and not _denies(denial, finding, lexicon)
+    if unread := [part for part, is_so in is_unread.items() if is_so]:
         message = f"can't read all of {' and '.join(unread)}, so the case was not checked in full"
-        problems.append(Problem(case.id, message, is_fault=False, is_unread=True))
+        problems.append(Problem(name, message, is_fault=False, is_unread=True))
     return problems
 
 
@@ -102,9 +121,9 @@ def _insertion_problem(
         if finding == "Enlarged Cardiomediastinum" and _denies(added, "Cardiomegaly", lexicon):
             return "the added sentence is about the heart alone, so it may be true of the image", False
         return f"the added sentence does not deny {finding}", True
-    found = [each for each in omitted if each.status != "absent" and each.finding]
-    reported = frozenset[str]().union(*(implied_by(lexicon.concepts[each.concept]) for each in found))
-    if finding not in reported and any(denied_by(each, lexicon) & reported for each in added.observations):
+    facts = facts_in(Observed([each for each in omitted if each.status != "absent" and each.finding]), lexicon)
+    denied = {subject for each in added.observations for subject in meanings(lexicon)[each.concept].denies}
+    if facts.truth_of_all(Claim(subject, False) for subject in denied if finding_of(subject) != finding) is False:
         return "the added sentence also denies a finding that `omitted` reports", True
     if any(each.is_normality and overstates(each, omitted, lexicon) for each in added.observations):
         return "the added sentence calls a part normal that `omitted` does not", False

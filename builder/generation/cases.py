@@ -1,22 +1,25 @@
-"""From a report's observations to its case: choose a finding, omit it, and insert its denial."""
+"""From a report's statements to its case: choose a finding, omit it, and insert its denial."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from ..core.cases import LOCATIONS, location_at
+from ..core.findings import LUNG
 from ..core.seeded import Draws
-from ..text.implications import ANY_OPACITY, can_meet, without
+from ..text.implications import implied_by
 from ..text.lexicon import Lexicon
-from ..text.observations import Observation
+from ..text.observations import Observation, Observed
 from ..text.read.report import Withheld
 from ..text.write.statements import Statement, as_text, false_denial
 from ..text.write.templates import Templates
 
-_LAST_RESORT = "Lung Opacity"  # it says least, and omitting it takes all its kinds with it
+_OPACITY = "Lung Opacity"  # the last resort: it says least, and omitting it takes all its kinds with it
+_IN_THE_LUNG = (None, "lung", "airway", "volumes")
 
 
 class Texts(NamedTuple):
-    """The five published fields, and the template of the inserted sentence."""
+    """The five published fields, the template of the inserted sentence, and how plain the finding is."""
 
     report: str
     chosen: str
@@ -24,20 +27,31 @@ class Texts(NamedTuple):
     omitted: str
     negation: str
     template: str
+    subtlety: str
+
+
+class _Choice(NamedTuple):
+    is_last_resort: bool
+    is_subtle: bool
+    finding: str
+    phrase: str  # that denies what the report affirms: a mass is not denied by "no nodule"
+    takes_opacities: bool  # they are omitted with it
 
 
 def texts_of(
     statements: Sequence[Statement],
     findings: Sequence[str],
+    report: Observed,
     templates: Templates,
     lexicon: Lexicon,
     *keys: str | int,
 ) -> Texts:
-    """For one of `findings`, by preference one that leaves something. The choices depend on `keys` alone."""
-    others = [finding for finding in findings if finding != _LAST_RESORT]
-    for choices in (others, [finding for finding in findings if finding == _LAST_RESORT]):
+    """For one of `findings`: by preference a plain one, and one that leaves something. Draws depend on `keys` alone."""
+    causes = [each for each in report.observations if each.explains and each.status != "absent"]
+    choices = sorted(filter(None, (_choice(finding, statements, causes, lexicon) for finding in findings)))
+    for _, equals in groupby(choices, key=lambda choice: choice[:2]):
         emptied = None
-        for texts in _possible(statements, choices, templates, lexicon, keys):
+        for texts in _possible(statements, list(equals), templates, lexicon, keys):
             if texts.omitted:
                 return texts
             emptied = emptied or texts
@@ -46,18 +60,38 @@ def texts_of(
     raise Withheld("no finding can be omitted and negated cleanly")
 
 
+def _choice(
+    finding: str, statements: Sequence[Statement], causes: Sequence[Observation], lexicon: Lexicon
+) -> _Choice | None:
+    """`causes` are what the report puts its shadows down to."""
+    own = [each for each in causes if each.explains == finding]
+    if finding == _OPACITY and own and not any(_is_in_the_lung(each, lexicon) for each in own):
+        return None  # a shadow that is put down to an effusion, or to a pectus, is not surely in the lung
+    if finding in LUNG and any(not each.finding and each.region not in _IN_THE_LUNG for each in own):
+        return None  # nor is one that may be a hernia
+    # The opacity that is put down to atelectasis is that atelectasis.
+    is_a_shadow = finding in LUNG and any(each.finding == finding and each.explains == _OPACITY for each in causes)
+    choices = [
+        _Choice(finding == _OPACITY, each.is_subtle, finding, phrase, is_a_shadow)
+        for _, each in statements
+        if each.finding == finding
+        and each.status == "present"
+        and (phrase := lexicon.concepts[each.concept].one("denied as"))
+    ]
+    return min(choices, key=lambda choice: (choice.is_subtle, len(choice.phrase)), default=None)
+
+
 def _possible(
     statements: Sequence[Statement],
-    findings: Sequence[str],
+    choices: Sequence[_Choice],
     templates: Templates,
     lexicon: Lexicon,
     keys: tuple[str | int, ...],
 ) -> Iterator[Texts]:
     account = [statement.observation for statement in statements]
-    for finding in Draws(*keys, "finding").in_turn(findings) if len(findings) > 1 else findings:
-        phrase = _phrase_of(finding, account, lexicon)
-        remaining = without(account, finding, lexicon) if phrase else None
-        if phrase is None or remaining is None:
+    for choice in Draws(*keys, "finding").in_turn(choices) if choices[1:] else choices:
+        _, is_subtle, finding, phrase, _ = choice
+        if (remaining := _without(account, choice, lexicon)) is None:
             continue
         kept = [statement for statement in statements if statement.observation in remaining]
         draws = Draws(*keys, finding)
@@ -66,23 +100,28 @@ def _possible(
         if denial := false_denial(finding, phrase, remaining, templates, draws, lexicon):
             sentence, template = denial
             negation = " ".join(filter(None, (as_text(kept[:at]), sentence, as_text(kept[at:]))))
-            yield Texts(as_text(statements), finding, location_at(at, len(kept)), as_text(kept), negation, template)
+            texts = as_text(statements), finding, location_at(at, len(kept)), as_text(kept), negation
+            yield Texts(*texts, template, "subtle" if is_subtle else "plain")
 
 
-def _phrase_of(finding: str, account: Sequence[Observation], lexicon: Lexicon) -> str | None:
-    """What the report affirms, and doesn't go on to doubt. A mass is not denied by "no nodule"."""
-    phrases = [
-        phrase
-        for index, each in enumerate(account)
-        if each.finding == finding
-        and each.status == "present"
-        and (phrase := lexicon.concepts[each.concept].one("denied as"))
-        and (each.concept != ANY_OPACITY or each.side or each.site or each.looks)  # a bare "density" may be anywhere
-        and not any(_doubts(later, each) for later in account[index + 1 :])
-    ]
-    return min(phrases, key=len, default=None)
+def _without(account: Sequence[Observation], choice: _Choice, lexicon: Lexicon) -> list[Observation] | None:
+    """What remains when all that is said of the finding is gone, or None if something that must stay speaks for it."""
+    finding, remaining = choice.finding, []
+    for each in account:
+        concept = lexicon.concepts[each.concept]
+        if each.finding == finding:
+            continue
+        if each.status == "absent":
+            remaining.append(each)
+        elif finding in implied_by(concept) or (choice.takes_opacities and each.finding == _OPACITY):
+            continue
+        elif finding not in concept.all("blocks"):
+            remaining.append(each)
+        elif each.explains != finding:
+            return None
+    return remaining
 
 
-def _doubts(later: Observation, each: Observation) -> bool:
-    is_another = later.side is not None and later.side != each.side
-    return later.status == "uncertain" and later.concept == each.concept and can_meet(later, each) and not is_another
+def _is_in_the_lung(each: Observation, lexicon: Lexicon) -> bool:
+    concept = lexicon.concepts[each.concept]
+    return concept.region in ("lung", "airway") or _OPACITY in implied_by(concept)

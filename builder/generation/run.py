@@ -11,14 +11,13 @@ from ..core.reports import Report
 from ..core.seeded import Draws
 from ..files.paths import PathLike
 from ..files.sets import Exclusion
-from ..text.facts import facts_in, finding_of
 from ..text.lexicon import Lexicon, lexicon_named
 from ..text.observations import Observed
-from ..text.read.observed import observed
+from ..text.read.observed import UNREAD, observed
 from ..text.read.report import Clause, Withheld, clauses_of, labels_in
 from ..text.reading import as_report, label_values
 from ..text.reconcile import reconciled
-from ..text.write.statements import Statement, as_text, written
+from ..text.write.statements import as_text, written
 from ..text.write.templates import Templates, templates_named
 from .cases import Texts, texts_of
 
@@ -70,19 +69,18 @@ def run_observed(
     labelled = None
     exam: dict[str, Any] = {name: getattr(report, name) for name in _EXAM}
     exam |= {"source": recipe.source, "reader": reader}
-    facts = facts_in(found, recipe.lexicon)
     try:
-        statements = _statements(recipe, report.id, found) if recipe.keeps_all else None
-        if statements:
-            labelled = with_facts(LabelledReport(text=as_text(statements), labels=label_values(labels), **exam), facts)
-        findings = _affirmed(found, choosable)
-        statements = statements or _statements(recipe, report.id, found)
-        texts = texts_of(statements, findings, recipe.templates, recipe.lexicon, recipe.seed, report.id)
+        findings = None if recipe.keeps_all else _affirmed(found, choosable, recipe.lexicon)  # most reports end here
+        account = reconciled(found, recipe.lexicon)
+        statements = written(account, recipe.templates, Draws(recipe.seed, report.id), recipe.lexicon)
+        if statements and recipe.keeps_all:
+            labelled = LabelledReport(text=as_text(statements), labels=label_values(labels), **exam)
+            labelled = with_facts(labelled, account.facts)
+        findings = findings or _affirmed(found, choosable, recipe.lexicon)
+        texts = texts_of(statements, findings, found, recipe.templates, recipe.lexicon, recipe.seed, report.id)
     except Withheld as reason:
         return Outcome(Exclusion(report.id, str(reason)), labelled)
-    is_subtle = all(each.is_subtle for subject, each in facts.present.items() if finding_of(subject) == texts.chosen)
-    case = Case(**texts._asdict(), **exam, subtlety="subtle" if is_subtle else "plain")
-    return Outcome(with_facts(case, facts), labelled)
+    return Outcome(with_facts(Case(**texts._asdict(), **exam), account.facts), labelled)
 
 
 def negate(
@@ -105,13 +103,9 @@ def negate(
     return {name: getattr(case, name) for name in Texts._fields[:5]} if isinstance(case, Case) else None
 
 
-def _statements(recipe: Recipe, key: str, found: Observed) -> list[Statement]:
-    return written(reconciled(found, recipe.lexicon), recipe.templates, Draws(recipe.seed, key), recipe.lexicon)
-
-
-def _affirmed(found: Observed, labels: Labels | None) -> list[str]:
+def _affirmed(found: Observed, labels: Labels | None, lexicon: Lexicon) -> list[str]:
     """The findings that a case could be about."""
-    said = {(each.finding, each.status) for each in found.observations}
+    said = {(each.finding, each.status) for each in found.observations if each.concept not in found.in_doubt}
     findings = [finding for finding in CHOOSABLE if (finding, "present") in said]
     if labels is None:
         is_positive, is_uncertain = bool(findings), any((finding, "uncertain") in said for finding in CHOOSABLE)
@@ -120,6 +114,8 @@ def _affirmed(found: Observed, labels: Labels | None) -> list[str]:
         is_positive, is_uncertain = Label.POSITIVE in statuses, Label.UNCERTAIN in statuses
         findings = [finding for finding in findings if labels.get(finding) is Label.POSITIVE]
     if not is_positive:
+        if any(lexicon.concepts[name].label in CHOOSABLE for name in found.in_doubt):
+            raise Withheld(UNREAD)
         raise Withheld("only uncertain findings" if is_uncertain else "no positive finding")
     if not findings:
         raise Withheld("no statement affirms a labelled finding")

@@ -1,17 +1,18 @@
 """The facts that a report's observations give, and those of a stored case or report."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from ..core.cases import Case, Exam
-from ..core.facts import OTHER_SIDE, Facts, Presence, parse_facts
+from ..core.facts import OTHER_SIDE, Facts, Presence
 from ..core.findings import family
-from .implications import Meaning, meanings
+from .implications import Meaning, can_meet, meanings
 from .lexicon import Lexicon, lexicon_named
 from .observations import Observation, Observed
 from .read.observed import observed
 from .read.report import Withheld, clauses_of
+
+Said = Sequence[tuple[Observation, Meaning]]
 
 
 def facts_of(exam: Exam, lexicon: Lexicon | None = None) -> Facts:
@@ -27,7 +28,7 @@ def facts_of(exam: Exam, lexicon: Lexicon | None = None) -> Facts:
     unmentioned = facts.unmentioned - suspected
     if exam.facts is not None:  # a text says nothing of what was unknown when it was written
         unmentioned &= exam.facts.absent
-    return parse_facts(str(replace(facts, denied=facts.denied - suspected, unmentioned=unmentioned)))
+    return _shared(frozenset(facts.present.items()), facts.denied - suspected, unmentioned)
 
 
 @lru_cache(1 << 12)
@@ -49,19 +50,22 @@ def family_of(subject: str) -> frozenset[str]:
 
 
 def facts_in(report: Observed, lexicon: Lexicon) -> Facts:
-    """A hedge, a sign, a contradiction or an unread clause leaves a subject unknown."""
+    """A hedge, a sign or an unread clause leaves a subject unknown. Raises `Withheld` at a contradiction."""
     known = meanings(lexicon)
     found = [(each, known[each.concept]) for each in report.observations if each.status != "absent"]
     denials = [(each, known[each.concept]) for each in report.observations if each.status == "absent"]
+    if any(_contradicts(denial, each, lexicon) for each, _ in found for denial, _ in denials):
+        raise Withheld("the report contradicts itself")
     doubted = [known[concept] for concept in report.in_doubt]
 
     suggested = set[str]().union(*(each.suggests for each in doubted), *(each.suggests for _, each in found))
-    denied = set[str]().union(*(meaning.denies for each, meaning in denials if _is_outright(each)))
-    # A shadow may be any of its kinds, and "no large effusion" leaves room for a small one.
+    denied = set[str]().union(*(meaning.denies for each, meaning in denials if not (each.is_narrowed or each.scope)))
+    # A shadow may be any of its kinds. "No large effusion" leaves room for a small one, as "top normal" does.
+    is_explained = any(each.explains and each.status == "present" for each, _ in found)
     open_questions = set[str]().union(
         *(each.may_be for each in doubted),
-        *(meaning.may_be for each, meaning in found if not _is_explained(each, found)),
-        *(meaning.denies for each, meaning in denials if each.size),
+        *(meaning.may_be for _, meaning in found if not is_explained),
+        *(meaning.names for each, meaning in denials if each.size or (each.is_normality and not meaning.denies)),
     )
     unsure = set[str]().union(*(each.names for each in doubted))
     present = {
@@ -70,22 +74,29 @@ def facts_in(report: Observed, lexicon: Lexicon) -> Facts:
         if subject not in unsure and (presence := _presence(subject, found, denials, doubted, report.is_complete))
     }
     unmentioned = known.subjects - denied - suggested - open_questions if report.is_complete else frozenset()
-    return parse_facts(str(Facts(present, frozenset(denied - suggested), unmentioned)))
+    return _shared(frozenset(present.items()), frozenset(denied - suggested), unmentioned)
 
 
-Said = Sequence[tuple[Observation, Meaning]]
+@lru_cache(1 << 14)
+def _shared(present: frozenset[tuple[str, Presence]], denied: frozenset[str], unmentioned: frozenset[str]) -> Facts:
+    """One object for all the images that have these facts."""
+    return Facts(dict(sorted(present)), denied, unmentioned)
 
 
-def _is_outright(denial: Observation) -> bool:
-    return not (denial.is_narrowed or denial.scope)
-
-
-def _is_explained(shadow: Observation, found: Said) -> bool:
-    return any(each.explains == shadow.finding and each.status == "present" for each, _ in found if each.explains)
+def _contradicts(denial: Observation, found: Observation, lexicon: Lexicon) -> bool:
+    if denial.scope:
+        return False
+    if not denial.finding:  # "There is pneumothorax. No acute disease.": a dictated "no" was probably lost
+        is_all_clear = denial.region in (None, "chest") and "vague" in lexicon.concepts[denial.concept].flags
+        return is_all_clear and found.status == "present" and "acute" in lexicon.concepts[found.concept].flags
+    if denial.region == "heart":
+        return found.finding == denial.finding and found.status == "present" and not (denial.size or denial.looks)
+    is_narrower = denial.size or denial.looks or (denial.site and not found.site) or (denial.side and not found.side)
+    return found.concept == denial.concept and can_meet(denial, found) and not is_narrower
 
 
 def _presence(subject: str, found: Said, denials: Said, doubted: list[Meaning], is_complete: bool) -> Presence | None:
-    """None if the report goes on to doubt it, or denies it too."""
+    """None if the report goes on to doubt it, or denies it by another name."""
     named = [each for each, meaning in found if subject in meaning.affirms]
     certain = [each for at, each in enumerate(named) if each.status == "present" and not _doubted(each, named[at:])]
     against = [
@@ -93,7 +104,8 @@ def _presence(subject: str, found: Said, denials: Said, doubted: list[Meaning], 
         for each, meaning in denials
         if subject in meaning.denies and not (each.site or each.size or each.looks or each.scope)
     ]
-    if not certain or any(not each.is_normality and _meet(each, other) for each in against for other in certain):
+    # Lungs that are called clear beside a nodule are only otherwise clear.
+    if not certain or any(each.finding and can_meet(each, other) for each in against for other in certain):
         return None
     sides = {each.side for each in certain} - {None}
     side = "bilateral" if len(sides) > 1 else next(iter(sides), None)
@@ -106,10 +118,6 @@ def _presence(subject: str, found: Said, denials: Said, doubted: list[Meaning], 
     return Presence(side, is_subtle, "unmentioned" if is_complete else None)
 
 
-def _meet(denial: Observation, found: Observation) -> bool:
-    return denial.side in (None, "bilateral") or found.side in (denial.side, "bilateral")
-
-
 def _doubted(found: Observation, later: Sequence[Observation]) -> bool:
     """As by an impression of "possible effusion" after findings of an effusion, in what may be the same place."""
     return any(
@@ -117,6 +125,6 @@ def _doubted(found: Observation, later: Sequence[Observation]) -> bool:
         and (each.explains != each.finding or not each.finding)  # not "enlarged heart, possibly cardiomegaly"
         and each.concept == found.concept
         and each.side in (None, found.side)
-        and (each.site == found.site or not (each.site and found.site))
+        and can_meet(each, found)
         for each in later
     )

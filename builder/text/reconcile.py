@@ -1,143 +1,154 @@
-"""A report's observations as one account of its image: each said once, and none against another."""
+"""A report's observations as one account of its image: each thing said once, and nothing against its facts."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..core.facts import OTHER_SIDE, Claim, Facts
 from ..core.findings import CHOOSABLE
-from .implications import ANY_OPACITY, can_meet, denied_by, implied_by, meanings, suggested_by
+from ..files.packaged import packaged_toml
+from .facts import facts_in
+from .implications import meanings
 from .lexicon import Entry, Lexicon
 from .observations import Observation, Observed
-from .read.report import Withheld
 
-CONTRADICTION = "the report contradicts itself"
+_WORDING = packaged_toml("text/write/wording.toml")
+_KINDS = {name: (kind[0], rank) for kind in _WORDING["kinds"] for rank, name in enumerate(kind)}
 _WHOLE_CHEST = (None, "chest")
+_SKELETON = ("bone", "spine", "joint")
 
 
-def reconciled(report: Observed, lexicon: Lexicon) -> list[Observation]:
-    """Raises `Withheld`."""
-    known = meanings(lexicon)
-    unsure = set[str]().union(*(known[concept].names for concept in report.in_doubt))
-    unknown = set[str]().union(*(known[concept].suggests | known[concept].may_be for concept in report.in_doubt))
-    stated = [
+class Account(NamedTuple):
+    observations: list[Observation]  # those to write, in the report's order
+    facts: Facts
+
+
+def reconciled(report: Observed, lexicon: Lexicon) -> Account:
+    """Raises `Withheld` if the report contradicts itself."""
+    facts, known = facts_in(report, lexicon), meanings(lexicon)
+    found = [each for each in report.observations if each.status != "absent"]
+    suspected = [lexicon.concepts[name] for name in report.in_doubt]
+    unsure = set[str]().union(*(known[name].names for name in report.in_doubt))
+    sayable = [
         each
-        for each in report.observations
+        for each in found
         if each.concept not in report.in_doubt
-        and (
-            unknown.isdisjoint(known[each.concept].denies)
-            if each.status == "absent"
-            else unsure.isdisjoint(known[each.concept].names)
-        )
+        and unsure.isdisjoint(known[each.concept].names)
+        and (each.status == "uncertain" or known[each.concept].affirms <= facts.present.keys())
     ]
-    found = _merged([each for each in stated if each.status != "absent"])
-    account: list[Observation] = []
-    denied: dict[str, list[Observation]] = {}
-    affirmed = list(found.values())
-    number = -1
-    for each in stated:
-        if each.status != "absent":
-            number += 1
-            if number in found:
-                account.append(found[number])
-        elif each.scope != "unstated" and (not affirmed or _holds(each, affirmed, lexicon)):
-            _add_denial(each, denied.setdefault(each.concept, []), account)
-    return account
+    said = _said_once([each for each in sayable if not _is_said_better(each, sayable)], lexicon)
+    denials = [each for each in report.observations if each.status == "absent" and each.scope != "unstated"]
+    for each in sorted(denials, key=lambda each: each.is_narrowed):  # "no effusion" says more than "no left effusion"
+        is_said = any(
+            other.concept == each.concept and (not other.is_narrowed or other.side == each.side)
+            for other in said.values()
+            if other.status == "absent"
+        )
+        if not is_said and can_be_said(each, facts, found, lexicon, suspected):
+            said[each] = each
+    return Account([said[each] for each in dict.fromkeys(report.observations) if each in said], facts)
 
 
-def _merged(found: list[Observation]) -> dict[int, Observation]:
-    """By the place in the list where each is first said. An impression repeats the findings, often more briefly."""
-    merged: dict[int, Observation] = {}
-    for number, each in enumerate(found):
-        for key, earlier in list(merged.items()):
-            if earlier.concept != each.concept or not _is_same_place(earlier, each):
-                continue
-            if earlier.status == each.status:
-                merged[key] = _joined(earlier, each)
-                break
-            if each.status == "uncertain" and each.explains == each.finding:  # "enlarged heart, possibly cardiomegaly"
-                break
-            if earlier.status == "uncertain" and (each.side or not earlier.side):  # the author has made up their mind
-                del merged[key]
-        else:
-            merged[number] = each
-    return merged
+def can_be_said(
+    denial: Observation, facts: Facts, found: Sequence[Observation], lexicon: Lexicon, suspected: Sequence[Entry] = ()
+) -> bool:
+    """False of a denial that can only mean "apart from that", as "the lungs are clear" beside a scar.
 
-
-def _is_same_place(first: Observation, second: Observation) -> bool:
-    """Whether one only says less of where it is. "Left" and "apical" may be two things, and so may two sizes."""
-    places = [(each.side, each.site) for each in (first, second)]
-    is_within = any(
-        all(part in (None, other) for part, other in zip(*order, strict=True)) for order in (places, places[::-1])
-    )
-    is_one = not (first.size and second.size and first.size != second.size) or first.region == "heart"
-    exact, other = (second, first) if second.side or second.site else (first, second)
-    is_one = is_one and not (other.is_plural and other.looks and exact.size and not exact.is_plural)  # one of many
-    return is_within and is_one and (places[0] != places[1] or first.relation == second.relation)
-
-
-def _joined(first: Observation, second: Observation) -> Observation:
-    """A size or a look is carried to a more exact place only if there is one of the thing."""
-    exact, other = (
-        (second, first)
-        if (bool(second.side), bool(second.site)) > (bool(first.side), bool(first.site))
-        else (first, second)
-    )
-    is_many = (other.is_plural and not exact.is_plural) or (exact.region == "lung" and other.side != exact.side)
-    if is_many and (other.side, other.site) != (exact.side, exact.site):
-        return exact._replace(explains=exact.explains or other.explains)
-    hedge = "possible" if "possible" in (first.hedge, second.hedge) else exact.hedge
-    size = second.size or first.size
-    return exact._replace(
-        size=size, looks=exact.looks or other.looks, hedge=hedge, explains=exact.explains or other.explains
-    )
-
-
-def _holds(denial: Observation, affirmed: list[Observation], lexicon: Lexicon) -> bool:
-    """False of a denial that can only mean "apart from that", as "the lungs are clear" beside a scar."""
-    concept = lexicon.concepts[denial.concept]
-    findings = denied_by(denial, lexicon)
+    The facts decide for all that has them. Other things, and whole parts, are held against what is `found`.
+    """
+    concept, meaning = lexicon.concepts[denial.concept], meanings(lexicon)[denial.concept]
+    side = denial.side if denial.side in OTHER_SIDE else None
+    if not all(facts.truth(Claim(subject, False, side)) for subject in meaning.denies or meaning.affirms):
+        return False
+    if not (found or suspected):
+        return True
+    beside = [lexicon.concepts[each.concept] for each in found if not side or each.side != OTHER_SIDE[side]]
+    beside = [each for each in (*beside, *suspected) if each is concept or "hardware" not in each.flags]
+    if concept in beside or (concept.label and not meaning.denies and concept.label in [each.label for each in beside]):
+        return False
     is_whole_part = not denial.finding and (denial.is_normality or "vague" in concept.flags)
-    for each in affirmed:
-        if not can_meet(denial._replace(site=None) if is_whole_part else denial, each):
-            continue
-        other = lexicon.concepts[each.concept]
-        if each.concept == denial.concept or (denial.region == "heart" and each.finding == denial.finding):
-            if denial.scope or not denial.finding or (each.status == "uncertain" and denial.region == "heart"):
-                return False
-            if not (denial.size or denial.looks or (denial.site and not each.site) or (denial.side and not each.side)):
-                raise Withheld(CONTRADICTION)
-            if denial.size in (None, each.size) and set(denial.looks) <= set(each.looks):
-                return False
-        elif is_whole_part:
-            if (
-                denial.region in _WHOLE_CHEST
-                and "acute" in other.flags
-                and each.status == "present"
-                and not denial.scope
-            ):
-                raise Withheld(CONTRADICTION)  # a dictated "no" was probably lost
-            is_there = each.region == denial.region and "hardware" not in other.flags
-            is_in_chest = denial.region in _WHOLE_CHEST and each.finding in CHOOSABLE
-            if findings & suggested_by(other) or (
-                (is_there or is_in_chest) and (denial.scope or denial.looks not in (("acute",), ("active",)))
-            ):
-                return False
-        elif _is_covered(denial, each, findings, other):
-            return False
-    return True
+    if not is_whole_part or (denial.looks in (("acute",), ("active",)) and not denial.scope and not suspected):
+        return True
+    regions = {each.region for each in (*beside, *found) if each.region}
+    if denial.region in _WHOLE_CHEST:
+        return not any(each.label in CHOOSABLE for each in beside) and denial.region not in regions
+    return denial.region not in regions
 
 
-def _is_covered(denial: Observation, found: Observation, findings: frozenset[str], concept: Entry) -> bool:
-    """Whether the denial's name covers another thing that is found, as "no fracture" does a compression fracture."""
-    is_same_finding = found.finding == denial.finding
-    if denial.scope:
-        return is_same_finding or bool(findings & implied_by(concept))
-    if denial.concept == ANY_OPACITY:
-        return not denial.looks and "Lung Opacity" in implied_by(concept)
-    return bool(found.finding) and is_same_finding and denial.region != "lung" and not denial.is_narrowed
+def _is_said_better(each: Observation, found: Sequence[Observation]) -> bool:
+    return any(
+        each.concept in _WORDING["says_more_than"].get(other.concept, ())
+        and (other.status, other.side) == ("present", each.side)
+        and not _are_apart(each, other)
+        for other in found
+    )
 
 
-def _add_denial(denial: Observation, earlier: list[Observation], account: list[Observation]) -> None:
-    """Of "no large effusion" and "no effusion", the second says it all."""
-    if any(not each.is_narrowed or each[2:6] + each[7:8] == denial[2:6] + denial[7:8] for each in earlier):
-        return
-    if not denial.is_narrowed and earlier:
-        account[:] = [each for each in account if each not in earlier]
-    earlier.append(denial)
-    account.append(denial)
+def _said_once(found: Sequence[Observation], lexicon: Lexicon) -> dict[Observation, Observation]:
+    """What to write in place of each that is kept. An impression repeats the findings, often in other words.
+
+    Of those that may be one thing, the most exact is kept. Places are never joined, so no wrong one can come of it.
+    """
+    kinds: dict[str, list[Observation]] = {}
+    for each in found:
+        kinds.setdefault(_kind(lexicon.concepts[each.concept])[0], []).append(each)
+    said = {}
+    for group in kinds.values():
+        has_each_side = {"left", "right"} <= {each.side for each in group if each.status == "present"}
+        kept: list[Observation] = []
+        for each in sorted(group, key=lambda each: _rank(each, has_each_side, lexicon)) if group[1:] else group:
+            if all(_are_apart(each, other) for other in kept):
+                kept.append(each)
+        said |= {each: _completed(each, group) if len(kept) == 1 else each for each in kept}
+    return said
+
+
+@lru_cache(4096)
+def _kind(concept: Entry) -> tuple[str, int]:
+    subject = concept.subjects[-1] if concept.subjects else concept.name
+    return _KINDS.get(concept.name) or _KINDS.get(subject) or (subject, 0)
+
+
+def _rank(each: Observation, has_each_side: bool, lexicon: Lexicon) -> tuple[object, ...]:
+    """The best first. One that a case can be about goes before any other."""
+    concept = lexicon.concepts[each.concept]
+    sides = ("left", "right") if has_each_side else ("bilateral",)
+    is_exact = (each.side in sides, bool(each.side), bool(each.site), bool(each.size))
+    is_wanted = (each.status == "present", bool(concept.subjects), not each.is_subtle, *is_exact)
+    return *(not each for each in is_wanted), _kind(concept)[1], -len(each.looks)
+
+
+def _are_apart(first: Observation, second: Observation) -> bool:
+    if {first.side, second.side} == {"left", "right"}:
+        return True
+    if not (first.site and second.site):
+        return False
+    (*zones, noun), (*other_zones, other_noun) = first.site.split(), second.site.split()
+    levels = [set(each).intersection(_WORDING["levels"]) for each in (zones, other_zones)]
+    if noun == other_noun and all(levels) and levels[0].isdisjoint(levels[1]):
+        return True
+    if first.region in _SKELETON:  # a rib and the spine, but not a rib and "the bones"
+        return first.region != second.region and "bones" not in (first.site, second.site)
+    return {_height(first.site), _height(second.site)} == {"top", "bottom"}
+
+
+def _height(site: str) -> str | None:
+    heights = [height for height in ("top", "bottom") if not set(site.split()).isdisjoint(_WORDING[height])]
+    return heights[0] if len(heights) == 1 else None
+
+
+def _completed(kept: Observation, group: Sequence[Observation]) -> Observation:
+    """With the size that the others give, where a side has only one of the thing."""
+    same = [each for each in group if (each.concept, each.status) == (kept.concept, kept.status)]
+    sizes = {each.size for each in same if each.size and each.side in (None, kept.side)}
+    size = kept.size or (sizes.pop() if len(sizes) == 1 and kept.region in ("heart", "pleura") else None)
+    return kept if size == kept.size else kept._replace(size=size)
+
+
+def overstates(normality: Observation, observations: Sequence[Observation], lexicon: Lexicon) -> bool:
+    """Whether a part is called normal beside something that is found in it, or next to it."""
+    clashes = lexicon.concepts[normality.concept].all("clashes")
+    return any(
+        each.status != "absent" and each.region in clashes and "hardware" not in lexicon.concepts[each.concept].flags
+        for each in observations
+    )

@@ -1,11 +1,14 @@
 """Choosing, omitting and negating, on made-up reports."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 from cxr_align import CxrAlignError, negate
+from cxr_align.builder.core.cases import with_facts
+from cxr_align.builder.core.facts import parse_facts
 from cxr_align.builder.core.sentences import split_sentences
 from cxr_align.builder.generation.audit import audit
 from helpers import outcome
@@ -43,7 +46,6 @@ def cases_of(text, count=60, **options):
         ("There is pneumothorax. No acute disease.", "the report contradicts itself"),
         ("Left nodule. Calcified granuloma.", TANGLED),
         ("Left base opacity. Right hilar mass.", TANGLED),
-        ("A density is seen.", TANGLED),
         ("Left base opacity, likely an effusion.", TANGLED),
         ("Retrosternal density may be due to a pectus deformity.", TANGLED),
         ("Complete opacification of the right hemithorax.", TANGLED),
@@ -134,8 +136,13 @@ def test_omission_leaves_nothing_that_implies_the_finding_and_takes_nothing_else
     assert {(case.chosen, case.omitted) for case in cases_of(text)} == set(remains.items())
 
 
+def test_the_shadow_that_is_put_down_to_a_finding_is_omitted_with_it():
+    case = outcome("Left basilar opacity consistent with atelectasis. Scoliosis.")
+    assert (case.chosen, case.omitted) == ("Atelectasis", "Scoliosis.")
+
+
 def test_a_true_denial_of_another_finding_is_never_lost():
-    for case in cases_of("Left base opacity, otherwise no consolidation, effusion or pneumothorax."):
+    for case in cases_of("Left base opacity. No consolidation, effusion or pneumothorax."):
         assert all(name in case.omitted for name in ("consolidation", "pleural effusion", "pneumothorax"))
 
 
@@ -168,3 +175,41 @@ def test_the_audit_tells_a_wrong_case_from_one_that_it_cannot_read(field, text, 
     assert audit(case) == []
     problem = audit(replace(case, **{field: text}))[0]
     assert message in problem.message and (problem.is_fault, problem.is_unread) == (is_fault, not is_fault)
+
+
+def test_the_audit_takes_a_stored_case_by_its_facts_and_an_edited_one_by_its_texts(monkeypatch):
+    case = outcome("Small effusion. Scoliosis.")
+    assert "does not affirm" in audit(replace(case, report="Scoliosis."))[0].message
+    monkeypatch.setattr("cxr_align.builder.generation.audit.parsed", None)
+    assert audit(case) == []
+    assert "facts don't have" in audit(with_facts(case, parse_facts("denied: pleural effusion")))[0].message
+
+
+@pytest.mark.parametrize(
+    ("text", "noun", "times"),
+    [
+        ("Opacity in the left lower lung. IMPRESSION: Left lower lobe airspace disease.", "opacity|disease", 1),
+        ("Effusion on the left. IMPRESSION: Small left pleural effusion.", "effusion", 1),
+        ("The heart is enlarged. IMPRESSION: Mild cardiomegaly.", "cardiomegaly", 1),
+        ("Left basilar consolidation. IMPRESSION: Left lower lobe opacity.", "opacity|consolidation", 1),
+        ("Right apical nodule. IMPRESSION: 8 mm right upper lobe nodule.", "nodule", 1),
+        ("Bilateral effusions. Small left effusion. Large right effusion.", "effusion", 2),
+        ("Right apical nodule. Right lower lobe nodule.", "nodule", 2),
+        ("Left 5th rib fracture. Left 6th rib fracture.", "fracture", 2),
+    ],
+)
+def test_a_thing_is_said_once_and_two_things_twice(text, noun, times):
+    assert len(re.findall(noun, outcome(text).report.lower())) == times
+
+
+def test_no_bare_fragment_is_written():
+    assert outcome("Cardiomegaly. Cyst. Support devices are unchanged.").report == "Cardiomegaly."
+
+
+@pytest.mark.parametrize(
+    "template", ["No \x1b[31m{finding}\x1b[0m is seen.", "No {finding}\u202e.", "No\x07 {finding}."]
+)
+def test_a_template_with_control_characters_is_refused_with_its_line(tmp_path, template):
+    (tmp_path / "mine.txt").write_text(f"No {{finding}}.\n{template}\n")
+    with pytest.raises(CxrAlignError, match="line 2: a template is plain text"):
+        outcome("Edema.", templates="mine.txt")

@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -9,12 +10,14 @@ from cxr_align import read
 from cxr_align.builder.core.cases import Case
 from cxr_align.builder.core.sentences import split_sentences
 from cxr_align.builder.generation.audit import audit
+from cxr_align.builder.text.facts import facts_in_text, finding_of
+from cxr_align.builder.text.lexicon import lexicon_named
 from helpers import ROOT, outcome
 
 TEXT = ROOT / "builder/text"
 OUR_WORDS = {
     word
-    for file in [*TEXT.glob("lexicon/*.txt"), TEXT / "templates.toml"]
+    for file in [*TEXT.glob("lexicon/*.txt"), *TEXT.glob("write/*.toml")]
     for word in re.findall(r"[a-z]+", re.sub("#.*", "", file.read_text(encoding="utf-8").lower()))
 }
 SENTENCES = [
@@ -60,7 +63,7 @@ def test_no_case_refers_to_another_exam(cases):
 
 
 def test_every_case_passes_the_audit_and_omits_only_whole_statements(cases):
-    assert [(case, problem) for case in cases for problem in audit(case)] == []
+    assert [(case, problem) for case in cases for problem in audit(replace(case, facts=None))] == []
     assert all(set(split_sentences(case.omitted)) < set(split_sentences(case.report)) for case in cases)
 
 
@@ -68,6 +71,14 @@ def test_the_original_reads_as_affirming_the_finding_and_the_negation_does_not(c
     for case in cases:
         assert read(case.report).labels[case.chosen] == 1, case
         assert read(case.negation).labels[case.chosen] in (0, None), case
+
+
+def test_the_stored_facts_have_the_chosen_finding_and_no_statement_goes_against_them(cases):
+    for case in cases:
+        assert case.chosen in map(finding_of, case.facts.present), case
+        read_back = facts_in_text(case.report, lexicon_named())
+        assert read_back.present.keys().isdisjoint(case.facts.absent), case
+        assert read_back.denied <= case.facts.absent, case
 
 
 def test_an_unknown_word_anywhere_in_a_sentence_never_leaves_it_affirmed():

@@ -3,18 +3,27 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from ...files.packaged import packaged_toml
 from ..lexicon import Entry, Lexicon
 from ..lexicon.entries import words_of
 from ..observations import Observation
 from ..read.grammar import CACHED, parsed
 
+_WORDING = packaged_toml("text/write/wording.toml")
 _PATTERNS = {"interstitial", "alveolar", "airspace", "ground-glass"}  # side by side, and not one within another
 
 
 @lru_cache(CACHED)
 def named(observation: Observation, lexicon: Lexicon) -> str | None:
-    """As a noun phrase, such as "small left pleural effusion". None if we would not read that as the same thing."""
+    """As a noun phrase, such as "small left pleural effusion".
+
+    None if it would be awkward, as a bare fragment is, or if we would not read it as the same thing.
+    """
+    if _is_awkward(observation, lexicon.concepts[observation.concept]):
+        return None
     for phrase in _phrases(observation, lexicon):
+        if observation.status == "present" and observation.concept in _WORDING["operations"]:
+            phrase = _WORDING["operation"].format(operation=phrase)
         parse = parsed(sentence(f"no {phrase}" if observation.status == "absent" else phrase), lexicon)
         if parse.is_understood and [_gist(each) for each in parse.observations] == [_gist(observation)]:
             return phrase
@@ -23,6 +32,13 @@ def named(observation: Observation, lexicon: Lexicon) -> str | None:
 
 def sentence(phrase: str) -> str:
     return f"{phrase[0].upper()}{phrase[1:]}."
+
+
+def _is_awkward(observation: Observation, concept: Entry) -> bool:
+    if observation.status != "absent":
+        return not observation.site and concept.name in _WORDING["need_a_site"]
+    is_of_a_part = bool(observation.site) and not (concept.label or "vague" in concept.flags)  # "no edema of the neck"
+    return is_of_a_part or not set(observation.looks).isdisjoint(_WORDING["awkward_looks"])
 
 
 def _gist(observation: Observation) -> tuple[object, ...]:
@@ -35,7 +51,7 @@ def _phrases(observation: Observation, lexicon: Lexicon) -> Iterator[str]:
     whole = (observation.is_plural and concept.one("plural")) or concept.name
     site, zones = _site_of(observation, lexicon)
     is_placed = site is not None and (observation.relation == "in" or "of" in concept.values)
-    if (short := concept.one("short")) and is_placed:
+    if (short := concept.one("short")) and (is_placed or _PATTERNS.intersection(observation.looks)):
         yield _phrase(observation, concept, whole.split()[-1] if observation.is_plural else short, site, zones, lexicon)
     yield _phrase(observation, concept, whole, site, zones, lexicon)
     if observation.status != "absent" and (observation.looks or observation.site):  # to say less is still true
@@ -65,7 +81,8 @@ def _phrase(
         else " ".join((*close, name))
     )
     if site is None:
-        where = [side, name]
+        needs_noun = side != "bilateral" and concept.region == "lung" and not {"lung", "pulmonary"} & set(name.split())
+        where = [f"{side}-sided" if side and needs_noun else side, name]
     else:
         side = None if side == site.one("side") else side
         where = _before(side, site, zones, name, concept, observation) or _after(

@@ -133,8 +133,8 @@ def _checked(typed: str, where: str) -> str:
         raise CxrAlignError(
             f"{where}: a template is one sentence of up to {_LONGEST} characters, with one {SLOT} at most."
         )
-    if re.search("[<>*]", text):
-        raise CxrAlignError(f"{where}: a template is plain text. Take out the markup.")
+    if re.search(r"[<>*\\\[\]]", text) or not text.isprintable():
+        raise CxrAlignError(f"{where}: a template is plain text. Take out the markup and any control characters.")
     if re.search("[{}]", text.replace(SLOT, "")):
         raise CxrAlignError(
             f"{where}: only {SLOT} may stand in braces. A file that isn't a table has one template a line."
