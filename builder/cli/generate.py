@@ -21,7 +21,7 @@ def add(commands: Commands) -> None:
     command.set_defaults(command=_demo)
     command.add_argument("--out", default="cxr-align-demo", metavar="DIR", help="default: %(default)s")
 
-    command = commands.add_parser("generate", help="make a set from reports")
+    command = commands.add_parser("generate", help="make a set from reports, or from a table of image labels")
     command.set_defaults(command=_generate)
     command.add_argument("--out", required=True, metavar="DIR", help="a new folder, or an earlier set to replace")
     command.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
@@ -29,9 +29,13 @@ def add(commands: Commands) -> None:
     command.add_argument("--keep-all", action="store_true", help="also write every readable report, for training")
     command.add_argument("--resplit", metavar="A/B/C", help="store splits by patient, such as 80/10/10")
     command.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the output is the same")
-    command.add_argument("--source", metavar="NAME", help="the set's name in its JSON; default: mimic, openi or custom")
+    command.add_argument(
+        "--source", metavar="NAME", help="the set's name in its JSON; default: the source's, or custom"
+    )
     command.add_argument("--labeler", default="rules", help=_LABELERS)
     _add_report_options(command)
+    command.add_argument("--view-column", metavar="NAME", help="default: view, ViewPosition or the like")
+    command.add_argument("--keep-columns", nargs="+", default=(), metavar="NAME", help="for evaluate --by")
     command.add_argument("--metadata", metavar="FILE", help="MIMIC's metadata table; default: the one near REPORTS")
 
     command = commands.add_parser("read", help="write each report's reading, and name the words that the lexicon lacks")
@@ -53,7 +57,7 @@ def _add_report_options(command: argparse.ArgumentParser) -> None:
     )
     command.add_argument("--lexicon", metavar="FILE", help="further phrases for the reader")
     for name, default in (("id", "id"), ("text", "report"), ("image", "image"), ("patient", "patient_id")):
-        command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}")
+        command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}, or the like")
     command.add_argument("--split", metavar="NAME", help="keep only train, validation or test")
     command.add_argument("--split-table", metavar="FILE", help="MIMIC's split table; default: the one near REPORTS")
     add_llm_options(command)
@@ -98,9 +102,13 @@ def _label(reports: str, out: str, **options: Any) -> int:
 
 
 def _print_generated(result: Generated) -> None:
-    print(f"Read {count(result.read, 'report')} and wrote {count(result.kept, 'case')} to {result.folder}")
+    is_labels = result.texts_from == "labels"
+    read = f"the labels of {count(result.read, 'image')}" if is_labels else count(result.read, "report")
+    print(f"Read {read} and wrote {count(result.kept, 'case')} to {result.folder}")
     if result.reports:
-        print(f"Wrote {count(result.reports, 'standardised report')} to reports.jsonl")
+        print(f"Wrote {count(result.reports, 'text' if is_labels else 'standardised report')} to reports.jsonl")
+    if result.columns:
+        print("\nColumns used", *(f"{role:>8}  {name}" for role, name in result.columns.items()), sep="\n")
     print_counts("Chosen findings", result.findings)
-    print_counts("Left out (see excluded.csv)", result.excluded)
+    print_counts("With no case (see excluded.csv)" if is_labels else "Left out (see excluded.csv)", result.excluded)
     print_llm_reading(result.llm)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.findings import FINDINGS, Label, Labels
@@ -14,10 +15,11 @@ from ..files.paths import PathLike, as_path, optional_path
 from ..files.tables import csv_bytes, has_header
 from ..files.writing import write_file
 from ..labelers import RuleLabeler, labeler_named
-from ..labelers.llm import REQUESTS, TIMEOUT, LlmReading, language_model
-from ..sources import Columns, Reports
+from ..labelers.llm import LlmReading
+from ..sources import Reports
 from ..text.lexicon import lexicon_named
 from ..text.read.report import LABEL_OF, Clause, Withheld, is_foreign, labels_in
+from .options import ReportOptions, model_in, with_report_options
 from .read_reports import clauses_by_report, reports_in, warn_of_foreign
 
 _CELLS = {Label.POSITIVE: "1", Label.NEGATIVE: "0", Label.UNCERTAIN: "-1", None: ""}
@@ -36,25 +38,14 @@ class Labelled:
     llm: LlmReading | None = None
 
 
+@with_report_options
 def label(
     reports: Reports,
     out: PathLike,
     *,
     labeler: PathLike = "rules",
     mentions: PathLike | None = None,
-    lexicon: PathLike | None = None,
-    id_column: str | None = None,
-    text_column: str | None = None,
-    image_column: str | None = None,
-    patient_column: str | None = None,
-    split_table: PathLike | None = None,
-    split: str | None = None,
-    llm: str | None = None,
-    llm_model: str | None = None,
-    llm_allow_remote: bool = False,
-    llm_cache: PathLike | None = None,
-    llm_requests: int = REQUESTS,
-    llm_timeout: int = TIMEOUT,
+    **options: Unpack[ReportOptions],
 ) -> Labelled:
     """Write a CSV of `id` and CheXpert's 14 labels to `out`: 1, 0, -1 (uncertain) or empty (unmentioned).
 
@@ -63,15 +54,15 @@ def label(
     """
     file, spans_file = as_path("out", out), optional_path("mentions", mentions)
     _require_replaceable(file, _LABELS_HEADER)
-    labelling, known = labeler_named(labeler), lexicon_named(lexicon)
+    labelling, known = labeler_named(labeler), lexicon_named(options["lexicon"])
     if spans_file:
         _require_replaceable(spans_file, _MENTIONS_HEADER)
         if spans_file == file or not isinstance(labelling, RuleLabeler):
             raise CxrAlignError("--mentions needs the rules labeler, and a file other than --out.")
-    if llm is not None and not isinstance(labelling, RuleLabeler):
+    if options["llm"] is not None and not isinstance(labelling, RuleLabeler):
         raise CxrAlignError("--llm needs the rules labeler here: the model reads only what the rules can't.")
-    model = language_model(llm, llm_model, llm_allow_remote, llm_cache, llm_requests, llm_timeout, file)
-    kept, read = reports_in(reports, Columns(id_column, text_column, image_column, patient_column), split_table, split)
+    model = model_in(options, file)
+    kept, read = reports_in(reports, options)
     reread, by_model = model.reread(kept, known) if model else ({}, None)
     rows: dict[str, Labels | None] = dict.fromkeys(report.id for report in kept)
     spans: list[Sequence[str]] = [_MENTIONS_HEADER]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
@@ -13,14 +14,15 @@ from ..core.reports import Report
 from ..files.ours import require_own_file
 from ..files.paths import PathLike, as_path, optional_path
 from ..files.writing import write_file
-from ..labelers.llm import READER, REQUESTS, TIMEOUT, LlmReading, language_model
-from ..sources import Columns, Reports, read_source
+from ..labelers.llm import READER, LlmReading
+from ..sources import Reports, read_source
 from ..text.lexicon import Lexicon, lexicon_named
 from ..text.read.observed import FOREIGN
 from ..text.read.report import Clause, Withheld, clauses_of
 from ..text.reading import Reading, reading_of, unreadable
+from .options import ReportOptions, columns_in, model_in, with_report_options
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in version 1 an observation has no `is_subtle`
 _OPENING = b'{"readings_version": '
 
 
@@ -38,31 +40,15 @@ class Readings:
     llm: LlmReading | None = None
 
 
-def read_reports(
-    reports: Reports,
-    out: PathLike,
-    *,
-    lexicon: PathLike | None = None,
-    id_column: str | None = None,
-    text_column: str | None = None,
-    image_column: str | None = None,
-    patient_column: str | None = None,
-    split_table: PathLike | None = None,
-    split: str | None = None,
-    llm: str | None = None,
-    llm_model: str | None = None,
-    llm_allow_remote: bool = False,
-    llm_cache: PathLike | None = None,
-    llm_requests: int = REQUESTS,
-    llm_timeout: int = TIMEOUT,
-) -> Readings:
+@with_report_options
+def read_reports(reports: Reports, out: PathLike, **options: Unpack[ReportOptions]) -> Readings:
     """Write each report's `id` and its reading to `out`, as JSON Lines. The arguments are those of `generate`."""
-    file, known = as_path("out", out), lexicon_named(lexicon)
+    file, known = as_path("out", out), lexicon_named(options["lexicon"])
     require_own_file(
         file, "a file that `read` wrote", lambda opening: opening.removeprefix(BOM_UTF8).startswith(_OPENING)
     )
-    model = language_model(llm, llm_model, llm_allow_remote, llm_cache, llm_requests, llm_timeout, file)
-    kept, read = reports_in(reports, Columns(id_column, text_column, image_column, patient_column), split_table, split)
+    model = model_in(options, file)
+    kept, read = reports_in(reports, options)
     reread, by_model = model.reread(kept, known) if model else ({}, None)
     lines: list[str] = []
     reasons: dict[str, str] = {}
@@ -87,12 +73,10 @@ def read_reports(
     )
 
 
-def reports_in(
-    reports: Reports, columns: Columns, split_table: PathLike | None, split: str | None
-) -> tuple[list[Report], int]:
+def reports_in(reports: Reports, options: ReportOptions) -> tuple[list[Report], int]:
     """Those of the split, with or without an image, and how many were read."""
-    table = optional_path("split_table", split_table)
-    found = read_source(reports, columns, split_table=table, split=split, need_images=False)
+    table, split = optional_path("split_table", options["split_table"]), options["split"]
+    found = read_source(reports, columns_in(options), split_table=table, split=split, need_images=False)
     kept = [report for report in found.reports if not report.unusable]
     if not kept:
         raise CxrAlignError(f"{found.path} has no report in the split {split!r}. Name another, or leave out --split.")

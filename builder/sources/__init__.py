@@ -2,18 +2,24 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..core.cases import SPLITS, split_named
 from ..core.errors import CxrAlignError, not_one_of, some
+from ..core.findings import FINDINGS
 from ..core.plugins import kinds_in
 from ..core.reports import Report, Source
 from ..files.paths import PathLike, as_path
 from ..files.reading import file_digests, within_memory
 from ..files.tables import Rows, Table, read_table, table_of
+from ..files.tables.header import Layout
+from ..text.lexicon import Lexicon, lexicon_named
+from . import labels
 from . import table as own
 from .collection import Collection, whole_file_in
+from .columns import REMEDY, names_for
 from .kind import Columns, Found, Kind, Request
 
 __all__ = ["Columns", "Reports", "Source", "read_source"]
@@ -31,6 +37,8 @@ def read_source(
     split_table: Path | None = None,
     split: str | None = None,
     need_images: bool = True,
+    keep: Sequence[str] = (),
+    lexicon: Lexicon | None = None,
 ) -> Source:
     """Every report at a path, or in a list of dicts, a `DataFrame` or a `Dataset`.
 
@@ -39,39 +47,59 @@ def read_source(
     """
     if split is not None and not (isinstance(split, str) and split):
         raise not_one_of("split", split, SPLITS)
-    request = Request(columns, need_images, split_named(split or "", "--split"), metadata, split_table)
+    split = split_named(split or "", "--split")
+    request = Request(columns, need_images, split, metadata, split_table, keep, lexicon_named(lexicon))
     kinds: list[Kind] = [module.KIND for module in kinds_in(__name__, "KIND")]
     if isinstance(reports, str | os.PathLike):
         with within_memory(path := as_path("reports", reports)):
             kind, found, where, inputs = _from_path(path, kinds, request)
     else:
-        layouts = _layouts(kinds, columns)
-        kind, found, where, inputs = _from_table(table_of(reports, *layouts, remedy=own.REMEDY), layouts, request)
+        layouts = _layouts(kinds, request)
+        kind, found, where, inputs = _from_table(table_of(reports, *layouts, remedy=REMEDY), layouts, request)
     if not found.reports:
         raise CxrAlignError(f"{where} has a header and no reports. Check that the whole file was saved.")
     if repeated := [name for name, times in Counter(report.id for report in found.reports).items() if times > 1]:
         raise CxrAlignError(f"{where} holds several reports with one id: {some(repeated)}. Keep one for each id.")
-    kept = _keeping(request.split, found, where) if request.split else found.reports
-    return Source(kind.name, kind.terms, where, inputs | file_digests(*found.also_read), kept)
+    kind, kept = found.kind or kind, _keeping(split, found, where) if split else found.reports
+    return Source(
+        kind.name, kind.terms, where, inputs | file_digests(*found.also_read), kept, kind.citation, found.roles
+    )
 
 
 def _from_path(path: Path, kinds: list[Kind], request: Request) -> _Read:
     path = (path.is_dir() and whole_file_in(path, kinds)) or path
     if not (collection := Collection(path, kinds)):
-        layouts = _layouts(kinds, request.columns)
-        return _from_table(read_table(path, *layouts, remedy=own.REMEDY), layouts, request)
+        layouts = _layouts(kinds, request)
+        return _from_table(read_table(path, *layouts, remedy=REMEDY), layouts, request)
     kind, form, files, inputs = collection.read()
     _refuse_idle_options(kind, path, request)
     return kind, form.read(path, files, request), path, inputs
 
 
-def _layouts(kinds: list[Kind], columns: Columns) -> dict[tuple[str, ...], Kind]:
-    """Each kind of table by its columns. The user's own comes first, and alone once they name a column."""
-    published = [kind for kind in kinds if kind is not own.KIND] if columns == Columns() else []
-    return {tuple(columns.required): own.KIND} | {tuple(kind.table.columns): kind for kind in published if kind.table}
+def _layouts(kinds: list[Kind], request: Request) -> dict[Layout, Kind]:
+    """Each kind of table by its columns, in the order in which they are tried. Reports come before labels."""
+    named = request.columns
+    ids, texts = (
+        names_for(named, "id") + (() if named.id else names_for(named, "image", "study")),
+        names_for(named, "text"),
+    )
+    layouts: dict[Layout, Kind] = {(ids, texts[0]): own.KIND}
+    if named == Columns():
+        layouts |= {
+            tuple(kind.table.columns): kind for kind in kinds if kind.table and kind not in (own.KIND, labels.KIND)
+        }
+    layouts[ids, texts] = own.KIND
+    if request.need_images and not named.text:  # a column of names or a finding helps to tell the header from a title
+        likely = [
+            (ids, (*names_for(named, "names"), *FINDINGS)),
+            (ids,),
+            *(each.known_by for each in labels.KNOWN_TABLES),
+        ]
+        layouts |= dict.fromkeys(likely, labels.KIND)
+    return layouts
 
 
-def _from_table(table: Table, layouts: dict[tuple[str, ...], Kind], request: Request) -> _Read:
+def _from_table(table: Table, layouts: dict[Layout, Kind], request: Request) -> _Read:
     kind, form = next((kind, kind.table) for columns, kind in layouts.items() if kind.table and table.has(*columns))
     _refuse_idle_options(kind, table.path, request)
     return kind, form.read(table, request), table.path, table.digests()

@@ -3,34 +3,32 @@
 Its reader gives each report as a `core.reports.Report`. `openi.py` is an example with both a table and files.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core.errors import CxrAlignError
 from ..core.reports import Report
 from ..files.tables import Table
+from ..text.lexicon import Lexicon, lexicon_named
 
 File = tuple[str, bytes]  # its path, with forward slashes and at least its own folder, and its content
 
 
 @dataclass(frozen=True)
 class Columns:
-    """The names that the user gave. An image or patient column is only required once it is named."""
+    """The names that the user gave."""
 
     id: str | None = None
     text: str | None = None
     image: str | None = None
     patient: str | None = None
+    view: str | None = None
 
     def __post_init__(self) -> None:
         for name, column in vars(self).items():
             if not isinstance(column, str | None):
                 raise CxrAlignError(f"{name}_column must be a column's name, not {column!r}.")
-
-    @property
-    def required(self) -> list[str]:
-        return list(dict.fromkeys(filter(None, [self.id or "id", self.text or "report", self.image, self.patient])))
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,8 @@ class Request:
     split: str | None = None  # a reader only gives each report its split; `read_source` leaves the others out
     metadata: Path | None = None
     split_table: Path | None = None
+    keep: Sequence[str] = ()  # columns for `Report.columns`
+    lexicon: Lexicon = field(default_factory=lexicon_named)
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,8 @@ class Found:
 
     reports: Sequence[Report]
     also_read: Sequence[Path] = ()  # other files, whose digests belong in the provenance
+    roles: Mapping[str, str] = field(default_factory=dict)  # the column that served each
+    kind: "Kind | None" = None  # where only the content shows whose it is
 
 
 @dataclass(frozen=True)
@@ -84,3 +86,4 @@ class Kind:
     files: AsFiles | None = None
     published_as: Sequence[str] = ()  # patterns, best first: such a file is read in place of the folder that holds it
     takes: Sequence[str] = ()  # which of `columns`, `split`, `metadata` and `split_table` it heeds
+    citation: str = ""  # BibTeX

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..core.cases import split_named
@@ -13,13 +13,11 @@ from ..files.reading import decoded
 from ..files.survey import tables_near
 from ..files.tables import read_table
 from ..files.tables.cells import names_nothing
+from ..files.terms import known_terms
 from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_not_frontal
 from .kind import AsFiles, File, Found, Kind, Request
 
-TERMS = (
-    "PhysioNet Credentialed Health Data License and Data Use Agreement (MIMIC-CXR). "
-    "Share what is made from it only on PhysioNet, under the same agreement"
-)
+TERMS = known_terms()["mimic"].text
 
 _REPORT_FILE = re.compile(r"s(\d+)(?:\W.*)?\.txt", re.IGNORECASE)  # a copy, "s1 (2).txt", must equal its original
 _PATIENT_FOLDER = re.compile(r"p(\d+)")  # and never a study's folder of images
@@ -30,13 +28,13 @@ _RANKS = {"PA": 0, "AP": 1}
 _UNKNOWN_VIEW, _NOT_FRONTAL = 2, 3
 _OUTCOMES = (("PA", None), ("AP", None), (None, VIEW_UNKNOWN), (None, NO_FRONTAL_IMAGE))  # view, reason
 
-_Image = tuple[int, str, str]  # rank, dicom_id, patient
+_Image = tuple[int, str, str, list[str]]  # rank, dicom_id, patient, the kept cells
 
 
 def _read(path: Path, files: Iterator[File], request: Request) -> Found:
     studies = _studies(path, files)
     tables = _tables(path, request)
-    images = _best_images(tables["metadata"]) if "metadata" in tables else None
+    images = _best_images(tables["metadata"], request.keep) if "metadata" in tables else None
     splits = _splits(tables["split"]) if "split" in tables else {}
     reports = []
     for study in sorted(studies):
@@ -44,7 +42,8 @@ def _read(path: Path, files: Iterator[File], request: Request) -> Found:
         report_id, view, reason = study, None, None
         if images is not None:
             report_id, patient, view, reason = _pictured(study, patient, images.get(study))
-        reports.append(Report(report_id, text, None, patient, study, view, splits.get(study), reason))
+        kept = dict(zip(request.keep, images[study][-1], strict=True)) if images and study in images else None
+        reports.append(Report(report_id, text, None, patient, study, view, splits.get(study), reason, kept or None))
     if repeated := [name for name, times in Counter(report.id for report in reports).items() if times > 1]:
         raise CxrAlignError(f"{tables['metadata']} puts an image in two studies: {some(repeated)}. {TABLE_REMEDY}")
     if "split" in tables and (unplaced := [study for study in studies if study not in splits]):
@@ -98,23 +97,25 @@ def _pictured(study: str, patient: str | None, image: _Image | None) -> tuple[st
     """A report's id, patient and view, and why it is unusable."""
     if image is None:
         return study, patient, None, "study not in the metadata table"
-    rank, dicom_id, listed_patient = image
+    rank, dicom_id, listed_patient, _ = image
     if patient not in (None, listed_patient):
         return study, patient, None, "another patient in the metadata table"
     view, reason = _OUTCOMES[rank]
     return dicom_id if view else study, listed_patient, view, reason
 
 
-def _best_images(path: Path) -> dict[str, _Image]:
+def _best_images(path: Path, keep: Sequence[str]) -> dict[str, _Image]:
     """By study: PA before AP, then the first dicom_id, so that the order of the rows changes nothing."""
     columns = ("dicom_id", "subject_id", "study_id", "ViewPosition")
     best: dict[str, _Image] = {}
-    for place, (dicom_id, patient, study, view) in read_table(path, columns, remedy=TABLE_REMEDY).rows(*columns):
+    table = read_table(path, columns, remedy=TABLE_REMEDY)
+    table.require(keep, remedy="Check --keep-columns.")
+    for place, (dicom_id, patient, study, view, *kept) in table.rows(*columns, *keep):
         if names_nothing(dicom_id):
             raise CxrAlignError(f"{path}, {place}: dicom_id is empty. {TABLE_REMEDY}")
         study = id_number(study, path, place)
         rank = _RANKS.get(view.upper(), _NOT_FRONTAL if is_not_frontal(view) else _UNKNOWN_VIEW)
-        image = (rank, dicom_id, id_number(patient, path, place))
+        image = (rank, dicom_id, id_number(patient, path, place), kept)
         if image < best.setdefault(study, image):
             best[study] = image
     return best
@@ -139,4 +140,5 @@ KIND = Kind(
     files=AsFiles(_REPORT_FILE.pattern, _read, subfolders=_PATIENT_FOLDER.pattern, hint=_HINT),
     published_as=[r"mimic-cxr-reports\.(zip|tar\.gz|tgz|tar)"],
     takes=("split", "metadata", "split_table"),
+    citation=known_terms()["mimic"].citation + known_terms()["physionet"].citation,
 )

@@ -17,13 +17,14 @@ from ..files.reading import decoded
 from ..files.survey import TO_REPORTS
 from ..files.tables import Table, read_table
 from ..files.tables.cells import is_gap, names_nothing, whole_id
+from ..files.terms import known_terms
 from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_frontal, is_not_frontal
 from .kind import AsFiles, AsTable, File, Found, Kind, Request
 
 PROJECTIONS_FILE = "indiana_projections.csv"
 COLUMNS = ("uid", "findings", "impression")
 ROOT_TAG = "eCitation"
-TERMS = "CC BY-NC-ND 4.0 (Indiana University Chest X-ray Collection, Open-i), which restricts sharing edited reports"
+TERMS = known_terms()["openi"].text
 
 _REMEDY = "It comes with Open-I's reports on Kaggle and says which images are frontal."
 _FOLDERS = re.compile("NLMCXR_reports|ecgen-radiology", re.IGNORECASE)
@@ -33,11 +34,11 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([,. ']\d{3})+")
 
 def _from_table(table: Table, request: Request) -> Found:
     """Kaggle's CSV."""
-    ids = Ids(table.path, "uid")
-    reports = [
-        Report(uid := ids.checked(_uid(cell, table, place), place), _text(sections), study_id=uid)
-        for place, (cell, *sections) in table.rows(*COLUMNS)
-    ]
+    table.require(request.keep, remedy="Check --keep-columns.")
+    ids, reports = Ids(table.path, "uid"), []
+    for place, (cell, findings, impression, *cells) in table.rows(*COLUMNS, *request.keep):
+        uid, kept = ids.checked(_uid(cell, table, place), place), dict(zip(request.keep, cells, strict=True))
+        reports.append(Report(uid, _text([findings, impression]), study_id=uid, columns=kept or None))
     if not request.need_images:
         return Found(reports)
     if isinstance(table.path, str):
@@ -57,6 +58,8 @@ def _uid(cell: str, table: Table, place: str) -> str:
 
 
 def _from_xml(path: Path, files: Iterator[File], request: Request) -> Found:
+    if request.keep:
+        raise CxrAlignError(f"{path} is XML, which has no columns. Leave out --keep-columns.")
     by_id: dict[str, Report] = {}
     others = []
     for name, data in files:
@@ -73,13 +76,11 @@ def _from_xml(path: Path, files: Iterator[File], request: Request) -> Found:
     reports = [by_id[uid] for uid in sorted(by_id, key=int)]
     if not request.need_images:
         return Found([replace(report, image=None, unusable=None) for report in reports])
-    if projections := _projections_near(path):
-        return _with_frontal_images(reports, projections)
-    warn(
-        f"{PROJECTIONS_FILE} is not beside {path}, and the XML gives no view. Each report gets its first image "
-        f"by name, of which about 15% are lateral, and `view` is null. Put that file there. {_REMEDY}"
-    )
-    return Found(reports)
+    if not (projections := _projections_near(path)):
+        raise CxrAlignError(
+            f"{PROJECTIONS_FILE} is not beside {path}, and the XML gives no view. {_REMEDY} Put it there."
+        )
+    return _with_frontal_images(reports, projections)
 
 
 def _parsed(text: str, where: str) -> Element:
@@ -155,4 +156,5 @@ KIND = Kind(
     table=AsTable(COLUMNS, _from_table),
     files=AsFiles(r".*\.xml", _from_xml, marker=ROOT_TAG.encode(), folders=_FOLDERS.pattern),
     published_as=[r"indiana_reports\.csv", r"NLMCXR_reports\.(tgz|tar(\.gz)?)"],
+    citation=known_terms()["openi"].citation,
 )

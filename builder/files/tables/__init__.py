@@ -5,16 +5,17 @@ Every cell is text, so `007` keeps its zeros and a report that reads "None" stay
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 from ...core.errors import CxrAlignError
-from ...core.limits import MOST_ROWS
 from ..reading import file_digests
-from .cells import cell_text, inert, table_text
-from .header import Layouts, Row, holds, key
+from .cells import cell_text, inert, list_text, table_text
+from .header import Column, Layout, Row, holds, key, spellings
 from .in_memory import Rows, read_rows
 from .records import read_json, read_parquet
 from .separated import read_separated
@@ -33,31 +34,58 @@ _BREAKS = re.compile(r'[,;"\t\r\n]')
 _COLUMN_NAME = re.compile(r"(?!.*\d{3})([^\W\d][\w-]{0,39})?")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     path: Path | str  # a str names a table that is in memory
     header: Sequence[str]
     _rows: Iterator[Row]
     _seen: "hashlib._Hash" = field(default_factory=hashlib.sha256)
+    _is_recognised: bool = False
 
-    def has(self, *columns: str) -> bool:
+    def has(self, *columns: Column) -> bool:
         return holds(self.header, columns)
 
-    def rows(self, *columns: str) -> Iterator[tuple[str, list[str]]]:
-        """Each row's place and its cells in `columns`; an absent column reads as empty. A table is read once."""
-        keys = [key(name) for name in self.header]
-        for column in columns:
-            if keys.count(key(column)) > 1:
-                raise CxrAlignError(f"{self.path} has two columns named {column!r}. Rename one.")
-        indexes = [keys.index(key(column)) if self.has(column) else None for column in columns]
-        for number, (place, cells) in enumerate(self._rows):
-            if number == MOST_ROWS:
-                raise CxrAlignError(f"{self.path} has more than {MOST_ROWS:,} rows, our limit. Divide it.")
-            values = [cells[index] if index is not None and index < len(cells) else "" for index in indexes]
+    def named(self, *names: str) -> list[str]:
+        """Those that it has, as its header spells them."""
+        return [own for name in dict.fromkeys(map(key, names)) for own in self.header if key(own) == name]
+
+    def require(self, *layouts: Layout, remedy: str) -> "Table":
+        """Refuses it unless it has all the columns of one of `layouts`. The error names the first."""
+        if not any(self.has(*layout) for layout in layouts):
+            raise self.lacking(layouts[0], remedy)
+        self._is_recognised = True
+        return self
+
+    def lacking(self, columns: Layout, remedy: str) -> CxrAlignError:
+        names = " or ".join(repr(spellings(column)[0]) for column in columns if not self.has(column))
+        # Without a header the first row is report text, which no message may hold.
+        looks_named = (
+            self._is_recognised or any(map(self.has, columns)) or all(map(_COLUMN_NAME.fullmatch, self.header))
+        )
+        found = f"Its columns are: {', '.join(filter(None, self.header))}." if looks_named else "Has it a header row?"
+        return CxrAlignError(f"{self.path} has no column {names}. {found} {remedy}")
+
+    def first_row(self) -> str:
+        """Its cells as one text. `rows` still gives it."""
+        opening = list(islice(self._rows, 1))
+        self._rows = chain(opening, self._rows)
+        return " ".join(list_text(cell) for _, cells in opening for cell in cells)
+
+    def rows(self, *columns: str | None, lists: Sequence[str] = ()) -> Iterator[tuple[str, list[str]]]:
+        """Each row's place, and its cells in `columns` and then `lists`, where a cell may hold several values.
+
+        An absent column reads as empty. A table is read once.
+        """
+        wanted = [(column or "", table_text) for column in columns] + [(column, list_text) for column in lists]
+        if doubled := [column for column, _ in wanted if column and len(self.named(column)) > 1]:
+            raise CxrAlignError(f"{self.path} has two columns named {doubled[0]!r}. Rename one.")
+        indexes = {key(name): index for index, name in enumerate(self.header) if key(name)}
+        readers = [(column, indexes.get(key(column), math.inf), read) for column, read in wanted]
+        for place, cells in self._rows:
             texts = []
-            for column, value in zip(columns, values, strict=True):
+            for column, index, read in readers:
                 try:
-                    texts.append(table_text(value))
+                    texts.append(read(cells[int(index)]) if index < len(cells) else "")
                 except (TypeError, UnicodeError):
                     raise CxrAlignError(
                         f"{self.path}, {place}: a cell is not plain text or a number, in the column {column!r}. "
@@ -72,12 +100,12 @@ class Table:
         return file_digests(self.path) if isinstance(self.path, Path) else {"rows": f"sha256:{self._seen.hexdigest()}"}
 
 
-def read_table(path: Path, *layouts: Sequence[str], remedy: str) -> Table:
+def read_table(path: Path, *layouts: Layout, remedy: str) -> Table:
     """Open a table that has all the columns of one of `layouts`. The first layout is the one that errors name."""
     ending = Path(path.name.lower().removesuffix(".gz")).suffix
     if ending in _UNREAD:
         raise CxrAlignError(f"{path}: {ending} files can't be read. Use CSV, TSV, JSON Lines, Parquet or .xlsx.")
-    return _checked(Table(path, *READERS.get(ending, read_separated)(path, layouts)), layouts, remedy)
+    return Table(path, *READERS.get(ending, read_separated)(path, layouts)).require(*layouts, remedy=remedy)
 
 
 def has_header(path: Path, columns: Sequence[str]) -> bool:
@@ -88,20 +116,10 @@ def has_header(path: Path, columns: Sequence[str]) -> bool:
         return False
 
 
-def table_of(rows: Rows, *layouts: Sequence[str], remedy: str) -> Table:
+def table_of(rows: Rows, *layouts: Layout, remedy: str) -> Table:
     """As `read_table`, for a list of dicts, a `DataFrame` or a `Dataset`."""
     name, content = read_rows(rows)
-    return _checked(Table(name, *content), layouts, remedy)
-
-
-def _checked(table: Table, layouts: Layouts, remedy: str) -> Table:
-    if not any(table.has(*layout) for layout in layouts):
-        lacking = " or ".join(repr(column) for column in layouts[0] if not table.has(column))
-        # Without a header the first row is report text, which no message may hold.
-        looks_named = any(map(table.has, layouts[0])) or all(map(_COLUMN_NAME.fullmatch, table.header))
-        found = f"Its columns are: {', '.join(filter(None, table.header))}." if looks_named else "Has it a header row?"
-        raise CxrAlignError(f"{table.path} has no column {lacking}. {found} {remedy}")
-    return table
+    return Table(name, *content).require(*layouts, remedy=remedy)
 
 
 def csv_bytes(rows: Iterable[Sequence[str]]) -> bytes:

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import PurePath
 from uuid import UUID
 
@@ -9,6 +10,7 @@ import numpy
 import pandas
 
 from ...core.errors import CxrAlignError
+from ...core.findings import Label
 
 EXACT_BELOW = 10**15  # a spreadsheet keeps 15 digits of a number, and a float hardly more
 
@@ -16,6 +18,11 @@ _GAPS = frozenset({"", "null", "(null)", "\\n", "none", "na", "n/a", "#n/a", "<n
 # A spreadsheet's errors in any language (#REF!, #WERT!, #NV), and what people type for want of a value.
 _NO_VALUE = re.compile(r"#\S{2,12}[!?]|#n/?[a-z]|[\W_]+|unknown|missing", re.IGNORECASE)
 _KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([=+@-].*)""", re.DOTALL)
+_LABELS = {
+    **dict.fromkeys(("1", "+1", "yes", "y", "true", "positive", "present"), Label.POSITIVE),
+    **dict.fromkeys(("0", "no", "n", "false", "negative", "absent"), Label.NEGATIVE),
+    **dict.fromkeys(("-1", "uncertain"), Label.UNCERTAIN),
+}
 _EXPONENT_FORM = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
 
 
@@ -35,12 +42,31 @@ def cell_text(value: object) -> str:
 
 def table_text(value: object) -> str:
     """As `cell_text`, but ="007" is 007, `inert` is undone, and a float that has lost digits passes for no id."""
+    if isinstance(value, bool | numpy.bool_):
+        return str(value)
     if isinstance(value, float) and abs(value) >= EXACT_BELOW:
         return f"{value:E}"
     text = cell_text(value)
     if text.startswith(("=", "'")) and (kept := _KEPT_AS_TEXT.fullmatch(text)):
         return (kept[1] or kept[2] or "").strip()
     return text
+
+
+def list_text(value: object) -> str:
+    """As `table_text`, but the items of a list are joined by bars, and what is no text at all is empty."""
+    if isinstance(value, list | tuple | numpy.ndarray):
+        return "|".join(map(list_text, value))
+    return "" if isinstance(value, bytes) or not pandas.api.types.is_scalar(value) else table_text(value)
+
+
+@lru_cache(256)
+def label_in(cell: str) -> Label | None:
+    """None for an empty cell, and for one that holds no label."""
+    return _LABELS.get(re.sub(r"[.,]0+$", "", cell.lower().replace("\N{MINUS SIGN}", "-")))
+
+
+def is_label(cell: str) -> bool:
+    return label_in(cell) is not None or names_nothing(cell)
 
 
 def is_gap(cell: str) -> bool:

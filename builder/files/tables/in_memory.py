@@ -1,13 +1,13 @@
 """Tables that a program hands over: a list of dicts, a pandas `DataFrame` or a `datasets.Dataset`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any, TypeAlias
 
 import datasets
 import pandas
 
 from ...core.errors import CxrAlignError
-from .header import Content
+from .header import Content, require_rows
 from .records import from_records
 
 Rows: TypeAlias = Iterable[Mapping[str, Any]] | pandas.DataFrame | datasets.Dataset
@@ -15,6 +15,7 @@ Rows: TypeAlias = Iterable[Mapping[str, Any]] | pandas.DataFrame | datasets.Data
 
 def read_rows(rows: Rows) -> tuple[str, Content]:
     """What messages call the table, and its content. Rows are counted from 0, as Python counts them."""
+    require_rows(len(rows) if isinstance(rows, Sized) else 0, "reports")
     if isinstance(rows, pandas.DataFrame):
         return "The DataFrame", _frame(rows)
     if isinstance(rows, datasets.Dataset | datasets.IterableDataset):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
@@ -14,7 +15,7 @@ import pyarrow.parquet
 from ...core.errors import CxrAlignError
 from ...core.limits import require_size
 from ..reading import read_bytes, read_text
-from .header import Content, Layouts, Row, key
+from .header import Content, Layouts, Row, key, require_rows
 
 _JSON_REMEDY = "It should hold one object a line, or one list of objects; mend it, or copy it again if it was cut off."
 
@@ -25,6 +26,7 @@ def read_json(path: Path, _layouts: Layouts) -> Content:
     if text.lstrip().startswith("["):
         values = ((f"entry {number}", value) for number, value in enumerate(_listed(path, text), 1))
     else:
+        require_rows(sum(1 for _ in re.finditer(r"(?m)^\s*+\S", text)), path)
         lines = enumerate(io.StringIO(text, newline=None), 1)
         values = ((f"line {number}", _parsed(line)) for number, line in lines if line.strip())
     return from_records(_objects(path, values))
@@ -35,6 +37,7 @@ def from_records(records: Iterable[tuple[str, Mapping[Any, object]]]) -> Content
     header: dict[str, str] = {}
     rows = []
     for place, record in records:
+        require_rows(len(rows) + 1, "The table")
         header.update({key(str(name)): str(name) for name in record})
         rows.append((place, {key(str(name)): value for name, value in record.items()}))
     return list(header.values()), ((place, [row.get(name) for name in header]) for place, row in rows)
@@ -68,6 +71,7 @@ def read_parquet(path: Path, _layouts: Layouts) -> Content:
     data = read_bytes(path)
     with _as_parquet(path):
         file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        require_rows(file.metadata.num_rows, path)
         require_size(sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)), path)
     return file.schema_arrow.names, _parquet_rows(path, file)
 

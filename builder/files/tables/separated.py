@@ -3,12 +3,13 @@
 import csv
 import io
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from ...core.errors import CxrAlignError
 from ..reading import read_text
-from .header import HEADER_WITHIN, Content, Layouts, Row, fit
+from .header import HEADER_WITHIN, Content, Layouts, Row, fit, is_too_many, require_rows
 
 _SEPARATORS = ",\t;|"
 
@@ -24,7 +25,10 @@ def read_separated(path: Path, layouts: Layouts) -> Content:
         for separator in _SEPARATORS
     ]
     header, separator, number = max(candidates, key=lambda row: (fit(row[0], layouts), -row[2], len(row[0])))
-    return header, _rows(path, text.encode(), separator, skip=number + 1, width=len(header))
+    rows = partial(_rows, path, text.encode(), separator, skip=number + 1, width=len(header))
+    if is_too_many(max(text.count("\n"), text.count("\r"))):  # counted before any is held in memory
+        require_rows(sum(1 for _ in rows()), path)
+    return header, rows()
 
 
 def _rows(path: Path, data: bytes, separator: str, skip: int, width: int) -> Iterator[Row]:

@@ -9,35 +9,48 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from defusedxml.ElementTree import iterparse
 
-from ...core.errors import CxrAlignError, count, some, warn
+from ...core.errors import CxrAlignError, some
 from ...core.limits import require_size
 from ..reading import read_bytes
 from .cells import EXACT_BELOW
 from .header import HEADER_WITHIN, Content, Layouts, Row, fit
 
 _LAST_ROW = 1_048_576  # Excel's
+_Merged = dict[int, list[tuple[int, int]]]  # by first row: the column and last row of each merged cell
 
 
 def read_workbook(path: Path, layouts: Layouts) -> Content:
     """The one visible sheet that has the wanted columns. A formula gives the value that was saved with it."""
-    import openpyxl  # slow to import, and seldom needed
+    from openpyxl.reader.excel import ExcelReader  # slow to import, and seldom needed
 
     if not (content := read_bytes(path)):
         raise CxrAlignError(f"{path} is empty. Download or save it again.")
     data = io.BytesIO(content)
     with _as_workbook(path), warnings.catch_warnings(action="ignore"):  # of styles and the like, which we don't read
         require_size(sum(member.file_size for member in zipfile.ZipFile(data).infolist()), path)
-        book = openpyxl.load_workbook(data, read_only=True, data_only=True, keep_links=False)
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        book = ExcelReader(data, read_only=True, data_only=True, keep_links=False)
+        book.read()
+        sheets = [sheet for sheet in book.wb.worksheets if sheet.sheet_state == "visible"]
         headers = [(sheet, *_header(sheet, layouts)) for sheet in sheets]
         sheet, number, header = max(headers, key=lambda found: fit(found[2], layouts))
-    if len(fitting := [sheet.title for sheet, _, cells in headers if fit(cells, layouts)[0]]) > 1:
+        parts = {listed.name: link.target for listed, link in book.parser.find_sheets()}
+        merged, hidden = _layout(book.archive.open(parts[sheet.title]))
+    if (
+        len(
+            fitting := [
+                sheet.title
+                for sheet, _, cells in headers
+                if fit(cells, layouts) >= max(fit(header, layouts), (True, 0))
+            ]
+        )
+        > 1
+    ):
         raise CxrAlignError(f"{path} has such a table on several sheets: {some(fitting)}. Join them, or keep one.")
-    return header, _rows(path, sheet, skip=number)
+    return header, _rows(path, sheet, merged, hidden, skip=number)
 
 
 def _header(sheet: Any, layouts: Layouts) -> tuple[int, list[str]]:
@@ -50,11 +63,9 @@ def _header(sheet: Any, layouts: Layouts) -> tuple[int, list[str]]:
     return max(enumerate(opening, 1), key=likeness, default=(0, []))
 
 
-def _rows(path: Path, sheet: Any, skip: int) -> Iterator[Row]:
+def _rows(path: Path, sheet: Any, merged: _Merged, hidden: set[int], skip: int) -> Iterator[Row]:
     """A cell that is merged over several rows belongs to each of them."""
-    hidden_count = 0
     with _as_workbook(path):
-        merged, hidden = _layout(sheet)
         reaching: dict[int, tuple[int, object]] = {}  # by column: a merged cell's last row, and its value
         for number, row in enumerate(sheet.iter_rows(min_row=skip + 1), skip + 1):
             if number > _LAST_ROW:
@@ -65,35 +76,30 @@ def _rows(path: Path, sheet: Any, skip: int) -> Iterator[Row]:
             reaching |= {
                 column: (last, cells[column]) for column, last in merged.get(number, ()) if column < len(cells)
             }
+            if is_filled and number in hidden:
+                raise CxrAlignError(
+                    f"{path} has rows hidden by a filter or by hand, such as row {number}, so it is not clear which "
+                    "you mean. Show them all, or copy the visible rows to a new file."
+                )
             if is_filled:
                 cells += [None] * (max(reaching, default=0) + 1 - len(cells))
-                hidden_count += number in hidden
                 yield f"row {number}", [reaching[n][1] if n in reaching else cell for n, cell in enumerate(cells)]
-    if hidden_count:
-        warn(
-            f"{path} has {count(hidden_count, 'hidden row')}, as a filter leaves them. They are read like the others. "
-            "To leave them out, delete them or copy the visible rows to a new file."
-        )
 
 
-def _layout(sheet: Any) -> tuple[dict[int, list[tuple[int, int]]], set[int]]:
-    """The column and last row of each merged cell, by its first row; and the hidden rows.
-
-    openpyxl gives these only for a workbook that it holds in memory whole.
-    """
+def _layout(sheet: IO[bytes]) -> tuple[_Merged, set[int]]:
+    """The merged cells and hidden rows, which openpyxl gives only for a workbook that it holds in memory whole."""
     from openpyxl.worksheet.cell_range import CellRange
 
     merged, hidden, number = defaultdict(list), set(), 0
-    with sheet._get_source() as source:
-        for _, element in iterparse(source):
-            if element.tag.endswith("}row"):
-                number = int(float(element.get("r", number + 1)))
-                if element.get("hidden") in ("1", "true"):
-                    hidden.add(number)
-                element.clear()
-            elif element.tag.endswith("}mergeCell"):
-                cells = CellRange(element.get("ref"))
-                merged[cells.min_row].append((cells.min_col - 1, cells.max_row))
+    for _, element in iterparse(sheet):
+        if element.tag.endswith("}row"):
+            number = int(float(element.get("r", number + 1)))
+            if element.get("hidden") in ("1", "true"):
+                hidden.add(number)
+            element.clear()
+        elif element.tag.endswith("}mergeCell"):
+            cells = CellRange(element.get("ref"))
+            merged[cells.min_row].append((cells.min_col - 1, cells.max_row))
     return merged, hidden
 
 
