@@ -45,3 +45,4 @@ class Observed(NamedTuple):
     observations: Sequence[Observation]  # of the clauses that were read, in order
     in_doubt: frozenset[str] = frozenset()  # concepts that an unread clause may bear on, or only another view shows
     is_complete: bool = True  # it describes the whole image, so what it doesn't mention is absent
+    left_open: frozenset[str] = frozenset()  # concepts that aren't absent just because no observation names them
