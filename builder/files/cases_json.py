@@ -1,6 +1,5 @@
 """`cxr-align.json`, the file that holds a set of cases."""
 
-import io
 import json
 from collections import Counter
 from collections.abc import Iterable
@@ -9,19 +8,21 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
-from ..core.cases import LOCATIONS, Case, location_at, relative_image, split_named
+import msgspec
+
+from ..core.cases import LOCATIONS, Case, location_at
 from ..core.errors import CxrAlignError, quoted, some, warn
-from ..core.facts import Facts, parse_facts
 from ..core.limits import LONGEST_FIELD, LONGEST_REPORT
 from ..core.sentences import split_sentences
 from .commit import require_finished
+from .exam_details import DETAILS, read_details, stored_details
 from .reading import read_text
 from .tables import cell_text
 
 FILE_NAME = "cxr-align.json"
 _REQUIRED = ("report", "chosen", "location", "omitted", "negation")
-_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "template", "reader", "subtlety", "facts", "facts_for")
-_FIELDS = frozenset(_REQUIRED + _OPTIONAL)
+_OPTIONAL = ("template", "subtlety")
+_FIELDS = frozenset(_REQUIRED + _OPTIONAL + DETAILS)
 _MOST_SENTENCES = 400  # in two texts that are compared, which takes time by the square
 _SHAPE = '{"mimic": {"<id>": {"report": ..., "chosen": ..., "location": ..., "omitted": ..., "negation": ...}}}'
 
@@ -29,12 +30,9 @@ _SHAPE = '{"mimic": {"<id>": {"report": ..., "chosen": ..., "location": ..., "om
 def cases_json(cases: Iterable[Case]) -> bytes:
     sources: dict[str, dict[str, dict[str, object]]] = {}
     for case in cases:
-        fields = {name: str(value) for name in _REQUIRED + _OPTIONAL if (value := getattr(case, name)) is not None}
-        sources.setdefault(case.source, {})[case.id] = {**fields, **({"columns": case.columns} if case.columns else {})}
-    out = io.BytesIO()  # json.dumps would hold every token at once, at five times the size of the file
-    out.writelines(map(str.encode, json.JSONEncoder(indent=1).iterencode(sources)))
-    out.write(b"\n")
-    return out.getvalue()
+        sources.setdefault(case.source, {})[case.id] = stored_details(case, *_REQUIRED, *_OPTIONAL)
+    # json keeps it ASCII, which opens under any locale, but is slow to indent.
+    return msgspec.json.format(json.dumps(sources).encode(), indent=1) + b"\n"
 
 
 def cases_file(data: Path) -> Path:
@@ -101,7 +99,9 @@ def _case(path: str, source: str, case_id: str, entry: object) -> Case:
     where = f"{path}, case {quoted(case_id)}"
     if not isinstance(entry, _Object) or not case_id.strip():
         raise CxrAlignError(f"{where} is not an id with an object of fields. The file should look like {_SHAPE}.")
-    fields = _clean_fields(entry) or _fields(entry, where)
+    given: dict[str, Any] = dict(entry)
+    is_repeated, columns = len(given) < len(entry), given.pop("columns", None)
+    fields = given if not is_repeated and _is_tidy(given) else _fields(entry, where)
     for name in _REQUIRED:
         if name not in fields or not (fields[name] or name in ("omitted", "location")):
             raise CxrAlignError(
@@ -117,45 +117,20 @@ def _case(path: str, source: str, case_id: str, entry: object) -> Case:
         location=location if location in LOCATIONS else locate(fields["omitted"], fields["negation"]),
         omitted=fields["omitted"],
         negation=fields["negation"],
-        image=relative_image(fields.get("image", ""), where),
-        patient_id=fields.get("patient_id") or None,
-        study_id=fields.get("study_id") or None,
-        view=fields.get("view") or None,
-        split=split_named(fields.get("split", ""), where),
         template=fields.get("template") or None,
-        reader=fields.get("reader") or None,
         subtlety=fields.get("subtlety") or None,
-        columns=stored_columns(dict(entry).get("columns"), where),
-        facts=stored_facts(fields.get("facts", ""), where),
-        facts_for=fields.get("facts_for") or None,
+        **read_details(fields, columns, where),
     )
 
 
-def stored_facts(value: str, where: str) -> Facts | None:
-    try:
-        return parse_facts(value) if value else None
-    except ValueError:
-        raise CxrAlignError(
-            f"{where}: the field 'facts' is damaged. Restore it, or delete it and the text will be read instead."
-        ) from None
-
-
-def stored_columns(value: Any, where: str) -> dict[str, str] | None:
-    try:
-        return {name: cell_text(cell) for name, cell in dict(value).items()} if value else None
-    except (TypeError, ValueError):
-        raise CxrAlignError(f"{where}: the field 'columns' must be an object of strings.") from None
-
-
-def _clean_fields(entry: _Object) -> dict[str, str] | None:
-    """The fields, if none needs tidying. That is nearly always so, and one look at them all is three times as quick."""
-    fields: dict[str, Any] = dict(entry)
+def _is_tidy(fields: dict[str, Any]) -> bool:
+    """That is nearly always so, and one look at them all is three times as quick as tidying each."""
     try:
         joined = "|".join(["", *fields.values(), ""])
     except TypeError:
-        return None
-    is_tidy = len(joined) <= LONGEST_FIELD and joined.isprintable() and " |" not in joined and "| " not in joined
-    return fields if is_tidy and len(fields) == len(entry) and _FIELDS.issuperset(fields) else None
+        return False
+    is_plain = len(joined) <= LONGEST_FIELD and joined.isprintable() and " |" not in joined and "| " not in joined
+    return is_plain and _FIELDS.issuperset(fields)
 
 
 def _fields(entry: _Object, where: str) -> dict[str, str]:

@@ -8,29 +8,40 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ..core.cases import LabelledReport, relative_image, split_named
+import msgspec
+
+from ..core.cases import LabelledReport
 from ..core.errors import CxrAlignError, quoted, some
 from ..core.findings import FINDINGS, finding_named
 from ..core.limits import LONGEST_FIELD
-from .cases_json import stored_columns, stored_facts
+from .exam_details import DETAILS, read_details, stored_details
 from .reading import read_text
+from .stored import converted, parse_json
 from .tables import cell_text
 
 REPORTS_FILE = "reports.jsonl"
 FORMAT_VERSION = 2  # version 1 has no facts
 
 _REQUIRED = ("id", "source", "text")
-_OPTIONAL = ("image", "patient_id", "study_id", "view", "split", "reader", "facts", "facts_for")
 _REMEDY = "Mend it, or generate the set again with --keep-all."
+_Cell = str | int | float | None  # pandas writes an id as a number
+
+
+class _Line(msgspec.Struct):
+    format_version: int
+    id: _Cell
+    source: str
+    text: str
+    labels: dict[str, int | float | None]
+    columns: dict[str, _Cell] | None = None
 
 
 def reports_jsonl(rows: Iterable[LabelledReport]) -> bytes:
     out = io.BytesIO()
     for row in rows:
-        fields = {name: str(value) for name in _REQUIRED + _OPTIONAL if (value := getattr(row, name)) is not None}
-        kept = {"columns": row.columns} if row.columns else {}
         labels = {finding: row.labels.get(finding) for finding in FINDINGS}
-        out.write(json.dumps({"format_version": FORMAT_VERSION, **fields, **kept, "labels": labels}).encode() + b"\n")
+        line = {"format_version": FORMAT_VERSION, **stored_details(row, *_REQUIRED), "labels": labels}
+        out.write(json.dumps(line).encode() + b"\n")
     return out.getvalue()
 
 
@@ -43,59 +54,28 @@ def read_reports_file(path: Path) -> list[LabelledReport]:
     return reports
 
 
-def _report(line: str, where: str) -> LabelledReport:
-    stored = _object(line, where)
-    fields = {name: _field(stored, name, where) for name in _REQUIRED + _OPTIONAL}
-    try:
-        labels = _labels(tuple(stored["labels"].items()))
-    except (KeyError, AttributeError, TypeError, ValueError):
-        raise CxrAlignError(
-            f"{where} (id {quoted(fields['id'])}): `labels` must be an object that gives CheXpert's findings by name, "
-            f"each once, as 1, 0, -1 or null. {_REMEDY}"
-        ) from None
-    return LabelledReport(
-        id=fields["id"],
-        source=fields["source"],
-        text=fields["text"],
-        labels=labels,
-        image=relative_image(fields["image"], where),
-        patient_id=fields["patient_id"] or None,
-        study_id=fields["study_id"] or None,
-        view=fields["view"] or None,
-        split=split_named(fields["split"], where),
-        reader=fields["reader"] or None,
-        columns=stored_columns(stored.get("columns"), where),
-        facts=stored_facts(fields["facts"], where),
-        facts_for=fields["facts_for"] or None,
-    )
-
-
-def _object(line: str, where: str) -> dict[str, Any]:
-    try:
-        given = json.loads(line)
-        stored = {name.strip().lower(): value for name, value in given.items()}
-    except (ValueError, RecursionError, AttributeError):
-        raise CxrAlignError(f"{where} is not a whole JSON object; the file may be cut off. {_REMEDY}") from None
+def _report(text: str, where: str) -> LabelledReport:
+    given = parse_json(text, dict[str, Any], where, _REMEDY)
+    stored = {name.strip().lower(): value for name, value in given.items()}
     if len(stored) < len(given):
         raise CxrAlignError(f"{where} has a field twice, in two spellings. Keep one.")
-    version = stored.get("format_version")
-    if isinstance(version, int | float) and version > FORMAT_VERSION:
+    if isinstance(version := stored.get("format_version"), int) and version > FORMAT_VERSION:
         raise CxrAlignError(f"{where} is in a newer format than this cxr-align reads. Upgrade cxr-align.")
-    if version not in (1, FORMAT_VERSION):
-        raise CxrAlignError(f'{where} lacks "format_version": {FORMAT_VERSION}, so it is not a set\'s. {_REMEDY}')
-    return stored
-
-
-def _field(stored: Mapping[str, object], name: str, where: str) -> str:
+    line = converted(stored, _Line, where, _REMEDY)
+    cells = converted({name: stored.get(name) for name in _REQUIRED + DETAILS}, dict[str, _Cell], where, _REMEDY)
+    fields = {name: "" if cell is None else cell_text(cell) for name, cell in cells.items()}
+    for name, value in fields.items():
+        if len(value) > LONGEST_FIELD or (not value and name in _REQUIRED):
+            raise CxrAlignError(f"{where}: the field {name!r} is empty or over {LONGEST_FIELD:,} characters. {_REMEDY}")
     try:
-        text = cell_text(stored.get(name))
-    except (TypeError, UnicodeError):
-        raise CxrAlignError(f"{where}: the field {name!r} is not plain text. Write it as a JSON string.") from None
-    if len(text) > LONGEST_FIELD:
-        raise CxrAlignError(f"{where}: the field {name!r} is over {LONGEST_FIELD:,} characters long. Shorten it.")
-    if not text and name in _REQUIRED:
-        raise CxrAlignError(f"{where}: the field {name!r} is missing or empty. {_REMEDY}")
-    return text
+        labels = _labels(tuple(line.labels.items()))
+    except ValueError:
+        raise CxrAlignError(
+            f"{where} (id {quoted(fields['id'])}): `labels` must give CheXpert's findings by name, each once, "
+            f"as 1, 0, -1 or null. {_REMEDY}"
+        ) from None
+    details = read_details(fields, line.columns, where)
+    return LabelledReport(fields["id"], fields["source"], fields["text"], labels, **details)
 
 
 @lru_cache(1 << 14)

@@ -30,13 +30,25 @@ def read_json(path: Path, kind: type[Stored], versions: Container[int], remedy: 
 
 
 def parse_json(text: str | bytes, kind: type[Stored], where: object, remedy: str) -> Stored:
-    """The message says which field is wrong, and never quotes a value, which may be report text."""
     try:
         return msgspec.json.decode(text, type=kind)
-    except msgspec.ValidationError as error:
-        field = re.search(r" - at `[^`]*`$", str(error))
-        is_safe = str(error).startswith(("Expected", "Object missing"))
-        cause = str(error) if is_safe else f"A value is not allowed{field[0] if field else ''}"
-    except (ValueError, RecursionError):
-        cause = "It is not whole JSON"
-    raise CxrAlignError(f"{where} is damaged. {cause}. {remedy}")
+    except (ValueError, RecursionError) as error:
+        raise _damaged(error, where, remedy) from None
+
+
+def converted(value: object, kind: type[Stored], where: object, remedy: str) -> Stored:
+    """As `parse_json`, for what is parsed already."""
+    try:
+        return msgspec.convert(value, kind)
+    except ValueError as error:
+        raise _damaged(error, where, remedy) from None
+
+
+def _damaged(error: Exception, where: object, remedy: str) -> CxrAlignError:
+    """It says which field is wrong, and never quotes a value, which may be report text."""
+    cause = str(error)
+    if not isinstance(error, msgspec.ValidationError):
+        cause = "It is not whole JSON, and may be cut off"
+    elif not cause.startswith(("Expected", "Object missing")):
+        cause = "A value is not allowed" + "".join(re.findall(r" - at `[^`]*`$", cause))
+    return CxrAlignError(f"{where} is damaged. {cause}. {remedy}")
