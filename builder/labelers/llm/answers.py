@@ -1,12 +1,13 @@
-"""Replies to many questions: each distinct one asked once, side by side, and stored as it comes."""
+"""Replies to many questions: each distinct one asked once, side by side, and stored as it comes if it is usable."""
 
 import hashlib
+import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from typing import Any
 
 from ...core.errors import CxrAlignError
 from ...core.progress import bar
@@ -16,6 +17,7 @@ from .server import Reply, Server
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x43585241  # "CXRA", by which SQLite marks whose file it is
 _SECONDS_TO_WAIT = 60  # for another run that is writing to the same file
+_JSON_TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "integer": int}
 
 
 def default_cache(server: Server) -> Path:
@@ -36,15 +38,15 @@ class Answers:
     def to(self, questions: Iterable[Question], doing: str) -> dict[Question, Reply | None]:
         keys = {question: _digest(self.server.model, question) for question in questions}
         with self._database() as database:
-            replies = {question: _stored(database, key) for question, key in keys.items()}
+            replies = {question: _stored(database, key, question) for question, key in keys.items()}
             missing = [question for question, reply in replies.items() if reply is None]
             self.asked, self.reused = self.asked + len(missing), self.reused + len(keys) - len(missing)
-            with ThreadPool(self.server.connections) as pool:  # unlike an executor's, its threads don't delay Ctrl-C
-                coming = pool.imap_unordered(lambda question: (question, self.server.ask(question)), missing)
-                for question, reply in bar(doing, "questions", coming, total=len(missing)):
-                    if reply is not None:
-                        database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?, ?)", (keys[question], *reply))
-                        replies[question] = _stored(database, keys[question])  # another run's, if that came first
+            coming = self.server.side_by_side(self.server.ask, missing)
+            for question, reply in bar(doing, "questions", coming, total=len(missing)):
+                earlier = _stored(database, keys[question], question)  # another run's, if that came first
+                if reply and not earlier and _is_usable(reply, question):
+                    database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?)", (keys[question], *reply))
+                replies[question] = earlier or reply
         return replies
 
     @contextmanager
@@ -74,9 +76,31 @@ def _prepare(database: sqlite3.Connection) -> None:
         raise sqlite3.DatabaseError("another program or a newer cxr-align wrote it")
 
 
-def _stored(database: sqlite3.Connection, key: str) -> Reply | None:
+def _stored(database: sqlite3.Connection, key: str, question: Question) -> Reply | None:
+    """Version 0.2.0 also stored failures."""
     rows = database.execute("SELECT text, is_cut_off FROM replies WHERE question = ?", (key,)).fetchall()
-    return Reply(rows[0][0], bool(rows[0][1])) if rows else None
+    return next((reply for text, cut in rows if _is_usable(reply := Reply(text, bool(cut)), question)), None)
+
+
+def _is_usable(reply: Reply, question: Question) -> bool:
+    schema = json.loads(question)["response_format"]["json_schema"]["schema"]
+    try:
+        return not reply.is_cut_off and _fits(json.loads(reply.text), schema)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _fits(value: Any, schema: dict[str, Any]) -> bool:
+    """For as much of JSON Schema as our questions use, in which every field is required."""
+    kind = _JSON_TYPES.get(str(schema.get("type")), object)
+    if not isinstance(value, kind) or value not in schema.get("enum", [value]):
+        return False
+    if fields := schema.get("properties"):
+        return value.keys() == fields.keys() and all(_fits(value[name], own) for name, own in fields.items())
+    if items := schema.get("items"):
+        least, most = schema.get("minItems", 0), schema.get("maxItems", len(value))
+        return least <= len(value) <= most and all(_fits(item, items) for item in value)
+    return True
 
 
 def _digest(*parts: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -15,18 +16,21 @@ import urllib3
 import cxr_align
 from cxr_align import CxrAlignError, CxrAlignWarning
 from cxr_align.builder.cli import main
-from cxr_align.builder.labelers.llm import checks, questions, server, server_at
+from cxr_align.builder.core import chat_server
+from cxr_align.builder.labelers.llm import checks, questions, server_at
+from cxr_align.builder.labelers.llm.answers import Answers
 from helpers import ROOT
 from stand_in_llm import StandIn, cases_in, completion, files_in, kind_of, readings, table, text_of
 
 ODD = "There is a stubborn left pleural effusion."
 MANY = [f"There is a {word} left pleural effusion." for word in ("stubborn", "nasty", "whopping", "dreary", "pesky")]
+STORED = ROOT / "tests/formats/llm-answers-v1"
 KEY = "made-up-key-123"
 
 
 @pytest.fixture(autouse=True)
 def no_pause_between_tries(monkeypatch):
-    monkeypatch.setattr(server, "_RETRIES", server._RETRIES.new(backoff_factor=0))
+    monkeypatch.setattr(chat_server, "_RETRIES", chat_server._RETRIES.new(backoff_factor=0))
 
 
 @pytest.fixture
@@ -198,6 +202,55 @@ def test_a_bad_reply_costs_only_its_clause_and_is_counted(llm, kind, reply, reas
     with pytest.warns(CxrAlignWarning, match=f"^1 clause stayed unread because {reason}"):
         found, summary = readings(llm, *MANY[:2])
     assert ([each["reader"] for each in found], summary.unread) == ([None, "llm"], {reason: 1})
+    llm.fault = lambda request: None  # the server is mended
+    Path("readings.jsonl").unlink()
+    assert readings(llm, *MANY[:2])[1].read == 2
+
+
+def test_what_0_2_0_stored_is_reused_but_for_its_failures(llm):
+    shutil.copy(STORED / "answers.sqlite", ".")
+    asked = json.loads((STORED / "questions.json").read_bytes())
+    llm.fault = lambda request: completion({"answer": "no"})
+    for number in (3, 0):
+        with closing(server_at(llm.url, llm.models[0], False, 1, 9)) as server:
+            answers = Answers(server, Path("answers.sqlite"))
+            replies = answers.to(asked.values(), "")
+        found = {kind: json.loads(replies[question].text)["answer"] for kind, question in asked.items()}
+        assert (answers.asked, found) == (number, {"usable": "yes", "cut off": "no", "null": "no", "prose": "no"})
+
+
+@pytest.mark.parametrize("refused", [None, "reasoning_effort", "chat_template_kwargs"])
+def test_thinking_is_turned_off_in_each_way_that_the_server_takes(llm, refused):
+    def thinking(request):
+        if refused in request:
+            return 400, "Unknown field"
+        is_off = request.get("reasoning_effort") == "none" or request.get("chat_template_kwargs")
+        return None if is_off else completion("", "length")
+
+    llm.spares_probe, llm.fault = False, lambda request: request and thinking(request)
+    assert readings(llm, ODD)[1].read == 1
+    switches = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
+    assert all(
+        each.get(name) == (None if name == refused else off) for each in llm.questions for name, off in switches.items()
+    )
+
+
+@pytest.mark.parametrize("content", [None, "", "\n"])
+def test_an_empty_reply_to_the_probe_stops_the_run(llm, content):
+    reply = {"choices": [{"message": {"content": content, "reasoning": "Let me think"}, "finish_reason": "length"}]}
+    llm.spares_probe, llm.fault = False, lambda request: request and (200, reply)
+    with pytest.raises(CxrAlignError, match=r"empty reply.*thinks"):
+        readings(llm, ODD)
+    assert ODD not in json.dumps(llm.questions)
+
+
+def test_an_answer_that_the_server_took_for_reasoning_is_read(llm):
+    def misplaced(request):
+        message = {"content": None, "reasoning_content": json.dumps(llm._content(request))}
+        return 200, {"choices": [{"message": message, "finish_reason": "stop"}]}
+
+    llm.fault = misplaced
+    assert readings(llm, ODD)[1].read == 1
 
 
 def test_a_busy_or_slow_server_is_tried_again(llm):
@@ -215,11 +268,9 @@ def test_requests_run_side_by_side_and_each_distinct_question_once(llm):
     assert summary.asked == len(llm.questions) == len(set(map(json.dumps, llm.questions))) == 2 * len(MANY) + 1
 
 
-@pytest.mark.filterwarnings("ignore:.*stayed unread because")
 def test_a_repeat_asks_nothing_and_gives_the_same_bytes(llm):
-    llm.fault = lambda request: completion("{") if text_of(request) == ODD else None
     first = cxr_align.generate(table(*MANY), "first", **llm.options)
-    llm.fault, llm.believes = lambda request: None, lambda *_: "absent"
+    llm.believes = lambda *_: "absent"
     second = cxr_align.generate("reports.csv", "second", **llm.options)
     assert (second.llm.asked, second.llm.reused) == (0, first.llm.asked)
     assert files_in("first") == files_in("second")
@@ -258,7 +309,7 @@ def test_a_server_that_fails_midway_stops_the_run_which_then_resumes(llm):
         cxr_align.generate(table(*MANY), "set", llm_requests=1, **llm.options)
     assert files_in("set") == before
     llm.fault = lambda request: None
-    result = cxr_align.generate("reports.csv", "set", **llm.options)
+    result = cxr_align.generate("reports.csv", "new-set", **llm.options)
     assert (result.kept, result.llm.reused) == (len(MANY), 3)
 
 
