@@ -9,14 +9,18 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 
-from ...core.errors import CxrAlignError, not_one_of
+from ...core.chat_server import REQUESTS, TIMEOUT
+from ...core.errors import CxrAlignError, not_one_of, warn
 from ...core.plugins import kinds_in
+from ...files.paths import PathLike
 from . import _imported
+from ._prompt import Prompt
 
 DTYPES = ("float32", "bfloat16", "float16")
 
@@ -29,6 +33,12 @@ class Settings:
     trust_remote_code: bool
     dtype: object = None  # one of DTYPES, or torch's own object for it
     batch_size: int = 32
+    served_model: str | None = None
+    prompt: PathLike | None = None
+    allow_remote: bool = False
+    requests: int = REQUESTS
+    timeout: int = TIMEOUT
+    distributed: bool = True
 
     def __post_init__(self) -> None:
         if self.dtype_name not in (None, *DTYPES):
@@ -43,6 +53,7 @@ class Model(ABC):
     """A model that we run. It is an `Encoder`, or has `score(prepared_image, texts)`."""
 
     about: Mapping[str, object]  # all that decides its scores, for the results and for resuming
+    noise: float | None = None  # how far a score may move when asked again, if `about` can't pin the weights
 
     @abstractmethod
     def prepared(self, image: Image.Image) -> Any:
@@ -52,8 +63,8 @@ class Model(ABC):
     def tokens(self, text: str) -> tuple[int, ...]:
         """What the model gets to see of the text."""
 
-    @abstractmethod
-    def is_truncated(self, text: str) -> bool: ...
+    def is_truncated(self, text: str) -> bool:
+        return False
 
 
 class Encoder(Model):
@@ -67,6 +78,23 @@ class Encoder(Model):
 
     @abstractmethod
     def encode_texts(self, texts: list[str]) -> Any: ...
+
+
+def find_models(given: Mapping[str, Any], settings: Settings) -> dict[str, Loader]:
+    """Checks every name, before any weights load. Under `torchrun`, every process must make this call."""
+    from . import served
+
+    Prompt(settings.prompt)
+    if settings.served_model and not any(isinstance(each, str) and served.claims(each) for each in given.values()):
+        raise CxrAlignError("--served-model needs a server's address as --model, such as http://127.0.0.1:8000/v1.")
+
+    def loaded(name: str, load: Loader) -> Any:
+        model = load()
+        if settings.prompt is not None and "prompt" not in about(model):
+            warn(f"{name} is not asked a question, so --prompt does nothing to its scores.")
+        return model
+
+    return {name: partial(loaded, name, find(each, settings)) for name, each in given.items()}
 
 
 def find(given: Any, settings: Settings) -> Loader:

@@ -11,7 +11,7 @@ from PIL import Image
 from transformers import Cache
 
 from ...core.errors import CxrAlignError
-from ._question import Question
+from ._chat_form import ChatForm
 from ._torch import Runner
 
 _TOWERS = ("vision_tower", "vision_model", "vision_encoder", "visual")
@@ -22,7 +22,7 @@ class OneByOne:
 
     shares = "nothing"
 
-    def __init__(self, runner: Runner, question: Question, batch_size: int) -> None:
+    def __init__(self, runner: Runner, question: ChatForm, batch_size: int) -> None:
         self._run, self._model, self._question, self._batch_size = runner, runner.model, question, batch_size
 
     def prepared(self, image: Image.Image) -> Any:
@@ -45,6 +45,8 @@ class OneByOne:
         In bfloat16, logits near 20 lie 0.125 apart, so many texts would tie.
         """
         head, answers = self._model.get_output_embeddings(), self._question.yes + self._question.no
+        if copies := getattr(head, "modules_to_save", None):  # an adapter's own output layer
+            head = next(iter(copies.values())) if len(copies) == 1 else head
 
         def narrowed(_: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
             return inputs[0][range(len(places)), places][:, None]
@@ -52,13 +54,14 @@ class OneByOne:
         def precise(_: Any, inputs: tuple[torch.Tensor], logits: torch.Tensor) -> torch.Tensor:
             logits, bias = logits.float(), 0 if head.bias is None else head.bias[answers].float()
             # Not a matrix product, which autocast would round again.
-            logits[..., answers] = (inputs[0].float()[..., None, :] * head.weight[answers].float()).sum(-1) + bias
+            states = inputs[0].to(logits.device).float()[..., None, :]
+            logits[..., answers] = (states * head.weight[answers].float()).sum(-1) + bias
             return logits
 
         with ExitStack() as hooks:
             if head is not None:
                 hooks.enter_context(head.register_forward_pre_hook(narrowed))
-            if type(head) is torch.nn.Linear and not head.weight.is_meta:  # not quantised, adapted or offloaded
+            if type(head) is torch.nn.Linear and not head.weight.is_meta:  # not quantised, under LoRA or offloaded
                 hooks.enter_context(head.register_forward_hook(precise))
             yield
 
@@ -93,7 +96,7 @@ class SharingPrefix(OneByOne):
 
     shares = "prefix"
 
-    def __init__(self, runner: Runner, question: Question, batch_size: int) -> None:
+    def __init__(self, runner: Runner, question: ChatForm, batch_size: int) -> None:
         super().__init__(runner, question, batch_size)
         # The last token that two chats have in common may still merge with the start of a third text.
         self._start = list(map(operator.eq, question.tokens("A"), question.tokens("z"))).index(False) - 1

@@ -8,23 +8,22 @@ import torch
 from PIL import Image
 
 from ...core.errors import CxrAlignError
-from . import Model
+from . import Model, Settings
 from ._asking import OneByOne, SharingPrefix, SharingVision
-from ._question import PROMPT, Question
+from ._chat_form import ChatForm
+from ._prompt import Prompt
 from ._torch import Runner
 
-_SCORE = "The log-odds of yes against no as the first token of the answer. Each text is asked about on its own."
 _TRIAL_TEXTS = ["No effusion.", "There is a small left pleural effusion, and the heart is enlarged."]
 # How far rounding alone may move the logits, as a share of their spread.
 _ROUNDING = {torch.bfloat16: 0.05, torch.float16: 0.01}
 _ROUNDING_IN_32_BITS = 1e-4
-_LEAST_ANSWERED = 0.01
 
 
 class Generative(Model):
-    def __init__(self, runner: Runner, processor: Any, about: dict[str, object], batch_size: int) -> None:
-        self._name = str(about["name"])
-        self._question = question = Question(processor, self._name)
+    def __init__(self, runner: Runner, processor: Any, about: dict[str, object], settings: Settings) -> None:
+        self._name, batch_size = str(about["name"]), settings.batch_size
+        self._question = question = ChatForm(processor, self._name, Prompt(settings.prompt))
         self._limit: int | None = getattr(runner.model.config.get_text_config(), "max_position_embeddings", None)
 
         image = Image.fromarray(np.random.default_rng(0).integers(256, size=(448, 384), dtype=np.uint8)).convert("RGB")
@@ -43,18 +42,11 @@ class Generative(Model):
             "kind": "generative",
             **about,
             "token_limit": self._limit,
-            "prompt": PROMPT,
             "chat": question.rendered("{text}"),
             "answers": {"yes": question.spelled(question.yes), "no": question.spelled(question.no)},
-            "score": _SCORE,
             "texts_share": self._asking.shares,
+            **question.prompt.about(expected.softmax(0)[question.yes + question.no].sum().item()),
         }
-        if expected.softmax(0)[question.yes + question.no].sum() < _LEAST_ANSWERED:
-            note = (
-                f"On a trial question, yes and no together were under {_LEAST_ANSWERED:.0%} likely to start the "
-                "answer, so the scores may say little. The model may reason first, or not follow instructions."
-            )
-            self.about |= {"notes": [note]}
 
     def prepared(self, image: Image.Image) -> Any:
         return self._asking.prepared(image.convert("RGB"))
@@ -73,9 +65,6 @@ class Generative(Model):
                 "Leave out the cases with the longest texts, or run only the mirrored tasks."
             )
         return tuple(tokens)
-
-    def is_truncated(self, text: str) -> bool:
-        return False
 
     def _log_odds(self, logits: torch.Tensor) -> float:
         yes, no = (logits[tokens].cpu().double().logsumexp(0) for tokens in (self._question.yes, self._question.no))

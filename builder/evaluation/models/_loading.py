@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 
 from ...core.errors import CxrAlignError, count, some
 from ...files.reading import digest, file_digests
 
+ADAPTER_CONFIG = "adapter_config.json"
 _PARTS = (".json", ".jinja", ".txt", ".model", ".py", ".safetensors", ".bin")  # of a model's folder
 
 
@@ -25,10 +27,17 @@ class Place:
             return Path(self.name, name)
         return Path(hf_hub_download(self.name, name, revision=self.revision))
 
+    def has(self, name: str) -> bool:
+        try:
+            return self.file(name).is_file()
+        except EntryNotFoundError:
+            return False
+
     def origin(self, *also: str) -> dict[str, object]:
         """The name and revision for the results. A folder's revision digests its usual files, and `also` these."""
         if self.revision is not None:  # the cache names a snapshot by its commit
-            return {"name": self.name, "revision": self.file("config.json").parent.name}
+            config = ADAPTER_CONFIG if self.has(ADAPTER_CONFIG) else "config.json"
+            return {"name": self.name, "revision": self.file(config).parent.name}
         folder = Path(self.name)
         files = sorted(
             path for path in folder.iterdir() if path.is_file() and (path.suffix in _PARTS or path.name in also)
@@ -64,6 +73,10 @@ def loading(name: str, remedy: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
+        if isinstance(error, ImportError):
+            remedy = (
+                "Install what is missing. If it needs other versions than you have, serve it, or see docs/models.md."
+            )
         raise CxrAlignError(f"Can't load the model {name}: {cause}. {remedy}") from error
 
 

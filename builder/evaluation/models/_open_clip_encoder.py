@@ -34,7 +34,7 @@ class OpenClipEncoder(Encoder):
 
         self._transform, self._tokenizer, self._limit = transform, tokenizer, int(tokenizer.context_length)
         self.scale, self.bias = scale_and_bias(model)
-        revision = weights_digest(model.state_dict())  # the library doesn't say which commit they came from
+        revision = weights_digest(model)  # the library doesn't say which commit they came from
         self._run = Runner(model.to(device, dtype))
         self.about = {
             **about,

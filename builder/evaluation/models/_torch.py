@@ -2,13 +2,16 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
 
 from ...core.errors import CxrAlignError
+
+# Layers whose weights are read without a call, so that accelerate would not fetch them if they are offloaded.
+_READ_DIRECTLY = ("head.attention.out_proj", "position_embedding")
 
 
 class Runner:
@@ -17,7 +20,13 @@ class Runner:
     def __init__(self, model: Any, dtype: str | None = None) -> None:
         self.model = model
         weight = next(weight for weight in model.parameters() if weight.is_floating_point())
-        self.device: torch.device = weight.device
+        # Where accelerate has spread or offloaded a model, its hooks know the device, and a weight may have none.
+        hooks = (getattr(part, "_hf_hook", None) for part in model.modules())
+        devices = (getattr(own, "execution_device", None) for hook in hooks for own in getattr(hook, "hooks", [hook]))
+        self.device = torch.device(next((each for each in devices if each is not None), weight.device))
+        if self.device.type == "meta":
+            raise CxrAlignError("The model's weights are on the device meta, which holds no values. Load them first.")
+        self._read_directly = [part for name, part in model.named_modules() if name.endswith(_READ_DIRECTLY)]
         self._stored: torch.dtype = weight.dtype
         self.dtype: torch.dtype = getattr(torch, dtype) if dtype else self._stored
         if self.dtype not in (self._stored, torch.bfloat16, torch.float16):
@@ -45,11 +54,15 @@ class Runner:
         try:
             for part in training:  # not eval() and train(), which would thaw the parts that the user froze
                 part.training = False
-            with torch.no_grad(), cast:  # what a model caches in inference_mode can't be trained with later
+            # What a model caches in inference_mode can't be trained with later.
+            with torch.no_grad(), cast, ExitStack() as fetched:
+                for part in self._read_directly:
+                    fetched.enter_context(_with_weights(part))
                 yield
         except torch.OutOfMemoryError:
             raise CxrAlignError(
-                "The device ran out of memory. Give a smaller batch_size (--batch-size), or the dtype bfloat16."
+                "The device ran out of memory. Give a smaller batch_size (--batch-size), the dtype bfloat16, or the "
+                "device auto."
             ) from None
         finally:
             for part in training:
@@ -58,9 +71,9 @@ class Runner:
 
 def device_named(name: str | None) -> torch.device:
     """By default this process's GPU, if there is one."""
-    if name in (None, "cuda") and torch.cuda.is_available():
+    if name in (None, "auto", "cuda") and torch.cuda.is_available():
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
-    if name is None:
+    if name in (None, "auto"):
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     try:
         return torch.zeros(1, device=name).device
@@ -75,15 +88,29 @@ def dtype_named(name: str | None) -> torch.dtype:
 
 def scale_and_bias(model: torch.nn.Module) -> tuple[float, float]:
     """What turns a cosine into the model's own logit."""
-    scale, bias = (getattr(model, name, None) for name in ("logit_scale", "logit_bias"))
-    return 1.0 if scale is None else scale.float().exp().item(), 0.0 if bias is None else bias.item()
+    with _with_weights(model):
+        scale, bias = (getattr(model, name, None) for name in ("logit_scale", "logit_bias"))
+        return 1.0 if scale is None else scale.float().exp().item(), 0.0 if bias is None else bias.item()
 
 
-def weights_digest(weights: Mapping[str, Any]) -> str:
+def weights_digest(model: torch.nn.Module) -> str:
     """The revision of a model that has no commit or file to name."""
     digest = hashlib.sha256()
-    for name, tensor in sorted(weights.items()):
-        digest.update(name.encode())
-        if isinstance(tensor, torch.Tensor) and not tensor.is_meta:
-            digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    for name, part in model.named_modules():
+        with _with_weights(part):
+            for own, tensor in (*part.named_parameters(name, False), *part.named_buffers(name, False)):
+                if own.rpartition(".")[2] not in part._non_persistent_buffers_set:
+                    digest.update(own.encode())
+                    digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
     return f"sha256:{digest.hexdigest()}"
+
+
+def _with_weights(part: torch.nn.Module) -> AbstractContextManager[Any]:
+    """Fetches a layer's own weights for a while, if they are offloaded."""
+    hook = getattr(part, "_hf_hook", None)
+    if not any(getattr(own, "offload", False) for own in getattr(hook, "hooks", [hook])):
+        return nullcontext()
+    fetched = ExitStack()
+    hook.pre_forward(part)  # type: ignore[union-attr]
+    fetched.callback(hook.post_forward, part, None)  # type: ignore[union-attr]
+    return fetched

@@ -1,12 +1,18 @@
-"""Models of `transformers`, which encode or generate: by folder, as `org/name[@revision]`, or live."""
+"""Models of `transformers` and their PEFT adapters: by folder, as `org/name[@revision]`, or live."""
 
 import json
+import os
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ...core.errors import CxrAlignError
+import msgspec
+
+from ...core.errors import CxrAlignError, count, some
 from ...core.extras import needing
+from ...files.reading import read_text
+from ...files.stored import parse_json
 from . import Loader, Model, Settings
-from ._loading import loading, place_named, quiet_transformers, require_weights
+from ._loading import ADAPTER_CONFIG, Place, loading, place_named, quiet_transformers, require_weights
 
 if TYPE_CHECKING:
     from ._torch import Runner
@@ -17,43 +23,66 @@ _REMEDY = (
     "processor needs a scorer of your own."
 )
 _LIVE_REMEDY = "Give (model, processor): a transformers model, and what AutoProcessor.from_pretrained gives for it."
+_PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 _GENERATIVE_CLASSES = ("AutoModelForImageTextToText", "AutoModelForCausalLM")  # as code of a model's own may map them
 
 
+class _AdapterConfig(msgspec.Struct):
+    base_model_name_or_path: str
+    revision: str | None = None
+    num_virtual_tokens: int | None = None
+    alora_invocation_tokens: list[int] | None = None
+
+
 def find(name: str, settings: Settings) -> Loader:
+    """All but the weights is loaded at once, so that a missing file or package is named first."""
     with needing("models", f"The model {name}"):
         import transformers
 
         from ._torch import Runner, device_named, dtype_named
-    device = device_named(settings.device)
-    with loading(name, _REMEDY):
+    device, is_spread = device_named(settings.device), settings.device == "auto"
+    if is_spread:
+        with needing("models", "The device auto"):
+            import accelerate  # noqa: F401
+        if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+            raise CxrAlignError("The device auto gives one process every GPU. Start it without torchrun.")
+    with loading(name, _REMEDY), quiet_transformers():
         place = place_named(name, _REMEDY)
-        config = json.loads(place.file("config.json").read_bytes())
+        base = _base_of(place) if place.has(ADAPTER_CONFIG) else place
+        config = json.loads(base.file("config.json").read_bytes())
         is_built_in = config.get("model_type") in transformers.CONFIG_MAPPING
         if "auto_map" in config and not is_built_in and not settings.trust_remote_code:
             raise CxrAlignError(
                 f"The model {name} runs code of its own. Read that code, and if you trust it, "
                 "pass trust_remote_code=True (--trust-remote-code)."
             )
+        trust = {"trust_remote_code": settings.trust_remote_code}
+        source = place if base is place or any(map(place.has, _PROCESSOR_FILES)) else base
+        auto_processor: Any = transformers.AutoProcessor
+        processor = auto_processor.from_pretrained(source.name, revision=source.revision or "main", **trust)
+        if not _is_whole(processor):
+            raise CxrAlignError(f"{name} lacks its tokenizer or its image processor. {_REMEDY}")
+        auto_class = _auto_class(config, is_built_in)
 
     def load() -> Model:
         with loading(name, _REMEDY), quiet_transformers():
-            how = {"revision": place.revision or "main", "trust_remote_code": settings.trust_remote_code}
-            auto_class = _auto_class(config, is_built_in)
             # In 32 bits, most generative models don't fit a GPU.
             as_saved = auto_class in _GENERATIVE_CLASSES and not settings.dtype_name and device.type != "cpu"
             model, report = getattr(transformers, auto_class).from_pretrained(
-                place.name,
+                base.name,
+                revision=base.revision or "main",
                 dtype="auto" if as_saved else dtype_named(settings.dtype_name),
+                device_map="auto" if is_spread else None,
                 output_loading_info=True,
-                **how,
+                **trust,
             )
             _require_kind(name, model)
-            require_weights(name, list(report["missing_keys"]))
-            processor = transformers.AutoProcessor.from_pretrained(place.name, **how)  # type: ignore[no-untyped-call]
-            if not _is_whole(processor):
-                raise CxrAlignError(f"{name} lacks its tokenizer or its image processor. {_REMEDY}")
-            return _scorer(Runner(model.to(device)), processor, place.origin(), settings)
+            require_weights(base.name, list(report["missing_keys"]))
+            origin = place.origin()
+            if base is not place:
+                _adapt(model, place)
+                origin |= dict(zip(("base", "base_revision"), base.origin().values(), strict=True))
+            return _scorer(Runner(model if is_spread else model.to(device)), processor, origin, settings)
 
     return load
 
@@ -61,23 +90,60 @@ def find(name: str, settings: Settings) -> Loader:
 def find_live(model: Any, processor: Any, settings: Settings) -> Loader:
     import torch
 
+    from ._sharded import gathered
     from ._torch import Runner, device_named, weights_digest
 
     if not isinstance(model, torch.nn.Module) or not _is_whole(processor):
         raise CxrAlignError(f"Can't score a {type(model).__name__} with a {type(processor).__name__}. {_LIVE_REMEDY}")
+    model = gathered(getattr(model, "_orig_mod", model), is_in_every_process=settings.distributed)
     while wrapped := dict(model.named_children()).keys() & {"module", "_orig_mod"}:  # by DDP or torch.compile
         model = getattr(model, wrapped.pop())
+    if hasattr(model, "get_base_model"):  # PEFT has put the adapter's layers into it
+        _require_plain_adapter("The live model", model.active_peft_config)
+        model = model.get_base_model()
     name = type(model).__name__
     _require_kind("The live model", model)
     runner = Runner(model, settings.dtype_name)
-    if settings.device and device_named(settings.device) != runner.device:
+    if settings.device not in (None, "auto") and device_named(settings.device) != runner.device:
         raise CxrAlignError(f"The model is on {runner.device}, and a live model is never moved. Leave device out.")
 
     def load() -> Model:
         with loading(name, _LIVE_REMEDY), quiet_transformers():
-            return _scorer(runner, processor, {"name": name, "revision": weights_digest(model.state_dict())}, settings)
+            return _scorer(runner, processor, {"name": name, "revision": weights_digest(model)}, settings)
 
     return load
+
+
+def _base_of(adapter: Place) -> Place:
+    with needing("models", f"The adapter {adapter.name}"):
+        import peft  # noqa: F401
+    file, remedy = adapter.file(ADAPTER_CONFIG), f"Set base_model_name_or_path in its {ADAPTER_CONFIG}."
+    config = parse_json(read_text(file), _AdapterConfig, file, remedy)
+    _require_plain_adapter(adapter.name, config)
+    with loading(f"{config.base_model_name_or_path}, the base of {adapter.name}", remedy):
+        base = place_named(config.base_model_name_or_path, f"It is the base of {adapter.name}. {remedy}")
+        base = replace(base, revision=base.revision and (config.revision or base.revision))
+        base.file("config.json").stat()
+    if base.has(ADAPTER_CONFIG):
+        raise CxrAlignError(f"The base of {adapter.name} holds an adapter too. Keep each in a folder of its own.")
+    return base
+
+
+def _require_plain_adapter(name: str, config: Any) -> None:
+    if getattr(config, "num_virtual_tokens", None) or getattr(config, "alora_invocation_tokens", None):
+        raise CxrAlignError(f"{name} has an adapter that works on the prompt. Wrap it in a scorer of your own.")
+
+
+def _adapt(model: Any, adapter: Place) -> None:
+    """The library only notes weights that fit nowhere, and the base would then be scored under the adapter's name."""
+    report = model.load_adapter(adapter.name, adapter_kwargs={"revision": adapter.revision or "main"})
+    if report is None:
+        raise CxrAlignError("An adapter needs a newer transformers. Run: pip install --upgrade transformers")
+    if unfit := sorted({*report.missing_keys, *report.unexpected_keys, *(key for key, *_ in report.mismatched_keys)}):
+        raise CxrAlignError(
+            f"The adapter {adapter.name} doesn't fit its base in {count(len(unfit), 'weight')}: {some(unfit)}. "
+            "Check its base, or merge it with the versions that trained it, and name the merged model."
+        )
 
 
 def _auto_class(config: dict[str, Any], is_built_in: bool) -> str:
@@ -124,4 +190,4 @@ def _scorer(runner: "Runner", processor: Any, origin: dict[str, object], setting
     }
     if _encodes(runner.model):
         return DualEncoder(runner, processor, about)
-    return Generative(runner, processor, about, settings.batch_size)
+    return Generative(runner, processor, about, settings)

@@ -17,7 +17,7 @@ from PIL import Image
 
 from cxr_align import CxrAlignError, evaluate
 from cxr_align.builder.evaluation.models import _asking, _generative
-from cxr_align.builder.evaluation.models._question import PROMPT
+from cxr_align.builder.evaluation.models._prompt import PROMPT
 
 TEXTS = ["There is edema.", "There is no edema.", "No.", "", "  a space first", "Small left effusion. " * 4, "ü 2 cm"]
 

@@ -1,4 +1,4 @@
-"""The question that a generative model is asked about a text, in its chat template, and the tokens of its answers."""
+"""The prompt in a generative model's chat template, and the tokens of its answers."""
 
 import copy
 from typing import Any
@@ -6,20 +6,19 @@ from typing import Any
 from PIL import Image
 
 from ...core.errors import CxrAlignError
+from ._prompt import Prompt
 
-# It holds one text, so no text comes first. The image comes before it, so that all texts can share the image's work.
-PROMPT = "Statement: {text}\nIs this statement true of the chest X-ray? Answer yes or no."
 _SPELLINGS = (("Yes", "No"), ("yes", "no"), (" Yes", " No"), (" yes", " no"))
 
 
-class Question:
-    def __init__(self, processor: Any, name: str) -> None:
-        self._processor = processor
+class ChatForm:
+    def __init__(self, processor: Any, name: str, prompt: Prompt) -> None:
+        self._processor, self.prompt = processor, prompt
         self._tokenizer = copy.deepcopy(processor.tokenizer)  # the processor is busy in other threads
         added = self._tokenizer.added_tokens_decoder.values()
         self._controls = [str(token) for token in added if token.special or str(token).startswith("<")]
         self._template = getattr(processor, "chat_template", None) or self._tokenizer.chat_template
-        if not self._template or PROMPT.format(text="") not in self.rendered(""):
+        if not self._template or prompt("A") not in self.rendered("A"):
             raise CxrAlignError(
                 f"{name} has no chat template for an image and a text. Name its instruction-tuned version, put a "
                 "chat_template.jinja in its folder, or wrap it in a scorer of your own."
@@ -42,7 +41,7 @@ class Question:
         return [self._tokenizer.decode([token]) for token in tokens]
 
     def _chat(self, image: dict[str, Any], text: str, **how: object) -> Any:
-        content = [image, {"type": "text", "text": PROMPT.format(text=self._as_text(text))}]
+        content = [image, {"type": "text", "text": self.prompt(self._as_text(text))}]
         if "enable_thinking" in str(self._template):  # the next token must be the answer
             how["enable_thinking"] = False
         return self._processor.apply_chat_template(
