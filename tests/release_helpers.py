@@ -6,12 +6,13 @@ from pathlib import Path
 
 from PIL import Image
 
+import cxr_align
 from cxr_align.builder.core.cases import LabelledReport
 from cxr_align.builder.files.reports_file import reports_jsonl
 from helpers import dicom_id, patient, study, write_set, write_tables
 
 CONFIGS = ["original", "omitted", "negation", "triplet", "pairs"]
-EVERY_CONFIG = [*CONFIGS, "swaps", "swaps_control", "sides", "reports"]
+EVERY_CONFIG = [*CONFIGS, "swaps", "swaps_control", "denials", "sides", "reports"]
 FULL = {"content": "full", "license": "cc-by-4.0"}
 
 
@@ -64,6 +65,25 @@ def hospital(folder="set", count=12):
         secrets += [f"N.{n:04}", f"OK{n:04}", normal.split(". ")[1]]
     write_set(folder, cases, "hospital").joinpath("reports.jsonl").write_bytes(reports_jsonl(reports))
     return [secret.encode() for secret in secrets]
+
+
+def labelled(folder="set", count=48):
+    """A generated set, with facts, two views, a kept column, two images a patient, and rows that give no case."""
+    reports = [
+        "Left pleural effusion. No pneumothorax. No cardiomegaly.",
+        "Right pneumothorax. No pleural effusion. No cardiomegaly.",
+        "Mild cardiomegaly. No pleural effusion. No pneumothorax.",
+        "Emphysema. No pleural effusion. No pneumothorax.",
+        "No pleural effusion. No pneumothorax.",
+    ]
+    rows = [
+        {"id": f"A{n}", "patient_id": f"P{n // 2}", "report": reports[n % 5], "view": ("PA", "AP")[n // 24 % 2]}
+        | {"Sex": "FM"[n // 2 % 2], "split": "test" if n // 2 % 4 else "train"}
+        for n in range(count)
+    ]
+    cxr_align.generate(rows, folder, keep_all=True, keep_columns=["Sex"])
+    for n in range(count):
+        noise(Path(folder, f"A{n}.png"), n)
 
 
 def made_up_mimic(folder="set", count=24, source="mimic"):

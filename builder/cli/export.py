@@ -21,7 +21,7 @@ def add(commands: Commands) -> None:
 
 
 def add_data_options(command: argparse.ArgumentParser, default_configs: str) -> None:
-    command.add_argument("--image-size", type=int, metavar="N", help="the shorter side in pixels; default: untouched")
+    command.add_argument("--image-size", metavar="N", help="the shorter side, or exactly 224x224; default: untouched")
     command.add_argument(
         "--configs", nargs="+", metavar="NAME", help=f"each has its own copy of the images; default: {default_configs}"
     )

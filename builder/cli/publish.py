@@ -10,7 +10,7 @@ from ..publishing.request import CONTENTS
 from .export import add_data_options, print_rows, size_text
 from .shared import Commands, add_set_options, print_counts
 
-_HOLDS = {"manifest": "hashes and counts, with no text, image or id", "full": "THE REPORTS AND THE IMAGES"}
+_HOLDS = {"manifest": "hashes and counts, with no text, image or id", "full": "THE TEXTS AND THE IMAGES"}
 
 
 def add(commands: Commands) -> None:
@@ -19,7 +19,9 @@ def add(commands: Commands) -> None:
     command.add_argument("repo", metavar="REPO", help="a dataset repo, such as my-org/my-set")
     command.add_argument("--version", required=True, metavar="X.Y.Z", help="becomes the tag vX.Y.Z, and never changes")
     command.add_argument("--content", choices=CONTENTS, default="manifest", help="full adds reports and images")
-    command.add_argument("--license", metavar="ID", help="the Hub's id, such as cc-by-4.0; needed for full content")
+    command.add_argument(
+        "--license", metavar="ID", help="the Hub's id, such as cc-by-4.0; a full release of your own needs it"
+    )
     command.add_argument("--public", action="store_true", help="let everyone read it; default: private")
     command.add_argument("--dry-run", metavar="OUT", help="write the files to this folder, and leave the Hub alone")
     add_data_options(command, "all")

@@ -4,18 +4,24 @@ import hashlib
 import hmac
 import json
 import re
-from dataclasses import asdict, dataclass, field, fields
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+import msgspec
 
 from .. import __version__
-from ..core.cases import SPLITS, Case
+from ..core.cases import SPLITS, Case, Exam, LabelledReport
 from ..core.errors import CxrAlignError
 from .reading import read_text
+from .stored import read_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST_FILE = "release.json"
 KEY_FILE = "release.key"
+
+Counts = dict[str, dict[str, int]]  # by config or finding, and by split
 
 
 @dataclass(frozen=True)
@@ -35,32 +41,59 @@ class Hasher:
         """With the id mixed in, so that equal reports don't show and a common one can't be guessed."""
         return self.of(purpose, case.id, case.report, case.omitted, case.negation, case.chosen)
 
+    def facts(self, case: Case) -> str:
+        """With the texts mixed in too, since a case has few possible facts."""
+        return self.of("facts", self.texts(case, "facts"), _stored_facts(case))
+
+    def report(self, report: LabelledReport) -> str:
+        return self.of("report", report.id, report.text, report.digest, _stored_facts(report))
+
     @property
     def key_check(self) -> str | None:
         return self.of("key") if self.key else None
 
 
-@dataclass(frozen=True)
-class Manifest:
+def _stored_facts(exam: Exam) -> str | None:
+    """Never those read from a text, which another version may read otherwise."""
+    return str(exam.facts) if exam.facts is not None and exam.facts_for == exam.digest else None
+
+
+class About(msgspec.Struct, frozen=True, kw_only=True):
+    """For people."""
+
+    source: str
+    terms: str
+    texts_from: str = "reports"
+    generated_with: str | None = None
+    options: dict[str, Any]
+    accepted_faults: int
+    rows: Counts
+    findings: Counts
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    generator: Literal["cxr_align"] = "cxr_align"
+    package_version: str = __version__
     version: str
-    content: str  # manifest or full
+    content: Literal["manifest", "full"]
     license: str
-    about: dict[str, Any]  # for people: source, terms, options and counts
+    about: About
     key_check: str | None  # None when the hashes have no key
     data_digest: str | None  # of a full release's images and other columns
-    pairs_digest: str
-    cases: dict[str, dict[str, str]]  # by split: the digest of each case's texts, by the hash of its id
+    # By split: the digest of each case's texts, by the hash of its id.
+    cases: Annotated[dict[str, dict[str, str]], msgspec.Meta(min_length=1)]
+    facts: dict[str, str] | None  # their digest, by the hash of each case's id
+    reports: list[str] | None  # the digest of each row of `reports`, if the release has them
     patients: dict[str, list[str]] | None  # by split; None where their hashes could be reversed
-    sealed_pairs: str
-    sealed_mirrored: dict[str, str] = field(default_factory=dict)  # the other mirrored configs; 0.1.0 wrote none
-
-    def to_json(self) -> bytes:
-        stamp = {"format_version": FORMAT_VERSION, "generator": "cxr_align", "package_version": __version__}
-        return (json.dumps(stamp | asdict(self), indent=1) + "\n").encode()
+    sealed_pairs: dict[str, str]  # by mirrored config
 
     def by_hash(self) -> dict[str, tuple[str, str]]:
         """Each case's split and the digest of its texts."""
         return {name: (split, texts) for split, cases in self.cases.items() for name, texts in cases.items()}
+
+    def has_other_facts(self, case: Case, hasher: Hasher) -> bool:
+        return self.facts is not None and self.facts.get(hasher.id(case.id)) != hasher.facts(case)
 
     def hasher(self, key: bytes | None) -> Hasher | None:
         """The one that made this manifest; None if that takes another key."""
@@ -68,20 +101,21 @@ class Manifest:
         return hasher if hasher.key_check == self.key_check else None
 
 
-def parse_manifest(data: bytes, name: str) -> Manifest:
-    try:
-        stored = json.loads(data)
-        if (is_ours := stored["generator"] == "cxr_align") and stored["format_version"] == FORMAT_VERSION:
-            manifest = Manifest(**{own.name: stored[own.name] for own in fields(Manifest) if own.name in stored})
-            has_tables = isinstance(manifest.about, dict) and isinstance(manifest.sealed_mirrored, dict)
-            if has_tables and manifest.by_hash() and set(manifest.cases) <= set(SPLITS):
-                return manifest
-        is_newer = is_ours and stored["format_version"] > FORMAT_VERSION
-    except (ValueError, RecursionError, KeyError, TypeError, AttributeError):
-        is_newer = False
-    if is_newer:
-        raise CxrAlignError(f"{name} was published in a newer format than this cxr-align reads. Upgrade cxr-align.")
-    raise CxrAlignError(f"The {MANIFEST_FILE} of {name} is damaged, or was not written by `cxr-align publish`.")
+def read_manifest(path: Path, name: str) -> Manifest:
+    """`name` is what the user calls the release."""
+    remedy = f"Only `cxr-align publish` writes the {MANIFEST_FILE} of {name}: restore it, or tell its publisher."
+    stored = read_json(path, dict[str, Any], (1, FORMAT_VERSION), remedy)
+    with suppress(msgspec.ValidationError, TypeError):
+        manifest = msgspec.convert(_from_format_1(stored) if stored["format_version"] == 1 else stored, Manifest)
+        if set(manifest.cases) <= set(SPLITS):
+            return manifest
+    raise CxrAlignError(f"{path} is damaged. {remedy}")
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """It pins no facts or reports, and its digest of the data covers other things."""
+    sealed = {"pairs": stored.get("sealed_pairs"), **stored.get("sealed_mirrored", {})}
+    return stored | {"sealed_pairs": sealed, "facts": None, "reports": None, "data_digest": None}
 
 
 def read_key(file: Path) -> bytes | None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from huggingface_hub import DatasetCardData
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -11,14 +12,16 @@ from markupsafe import Markup
 from ..core.blind import BLIND_RULES, TEXT_TASKS
 from ..core.cases import SPLITS, Case
 from ..core.citation import BENCHMARK
-from ..files.manifest import Manifest
+from ..files.exports import CARD_FILE, COUNTS_FILE, named_by_content, stamped
+from ..files.manifest import Counts, Manifest
 from ..files.packaged import PACKAGE
+from ..files.tables import csv_bytes
+from ..files.terms import UNKNOWN, Terms
 from ..loading.catalog import Entry
 from ..loading.configs import CONFIGS
 from ..loading.local_set import LocalSet
-from .data import Counts, Data, without
-from .folder import stamped
-from .origin import UNKNOWN, Origin
+from .data import Data, without
+from .origin import Origin
 from .parquet import patterns
 
 # What Markdown, HTML, a table, a formula, an emoji or a bare link starts with. Inside a word, _ means nothing.
@@ -46,11 +49,17 @@ _TEMPLATES = Environment(
 
 def export_card(origin: Origin, local: LocalSet, data: Data, arguments: str) -> str:
     """`arguments` are those of open_clip's trainer."""
-    return _card("export", origin.license, origin, local, data.rows, data, manifest=None, arguments=arguments)
+    keys = _front_matter(origin.terms.license, origin.terms, data, _configs(data) if data.format == "parquet" else [])
+    return _card("export", keys, origin, local, data.rows, data, manifest=None, arguments=arguments)
 
 
-def release_card(repo: str, manifest: Manifest, origin: Origin, local: LocalSet, data: Data | None) -> str:
-    return _card("release", manifest.license, origin, local, manifest.about["rows"], data, manifest=manifest, repo=repo)
+def write_release_card(
+    staged: Path, repo: str, manifest: Manifest, origin: Origin, local: LocalSet, data: Data | None
+) -> None:
+    configs = _configs(data) if data else [_write_counts(staged, manifest)]
+    keys = _front_matter(manifest.license, origin.terms, data, configs)
+    card = _card("release", keys, origin, local, manifest.about.rows, data, manifest=manifest, repo=repo)
+    (staged / CARD_FILE).write_bytes(card.encode())
 
 
 def options_used(origin: Origin, local: LocalSet) -> dict[str, object]:
@@ -58,7 +67,7 @@ def options_used(origin: Origin, local: LocalSet) -> dict[str, object]:
     shares = release.shares if release else options.resplit
     given = {
         "resplit": shares and "/".join(f"{100 * share:g}" for share in shares),
-        "image_size": options.image_size,
+        "image_size": "x".join(map(str, size)) if isinstance(size := options.image_size, tuple) else size,
         "release": release and release.label,
         "missing_images": "skip" if options.missing_images == "skip" else None,
     }
@@ -73,13 +82,15 @@ def finding_counts(splits: Mapping[str, list[Entry]]) -> Counts:
 
 
 def _card(
-    kind: str, license: str, origin: Origin, local: LocalSet, rows: Counts, data: Data | None, **more: object
+    kind: str, front_matter: str, origin: Origin, local: LocalSet, rows: Counts, data: Data | None, **more: object
 ) -> str:
     skipped = data.skipped if data else frozenset()
     splits, reports = without(skipped, local.cases), without(skipped, local.reports) if "reports" in rows else {}
     cases = [case for entries in splits.values() for case, _ in entries]
     body = _TEMPLATES.get_template(f"{kind}.md.jinja").render(
         origin=origin,
+        terms=origin.terms,
+        kept_columns=list(dict.fromkeys(name for case in cases for name in case.columns or ())) if data else [],
         data=data,
         configs=CONFIGS,
         rows=rows,
@@ -95,10 +106,10 @@ def _card(
         benchmark=BENCHMARK,
         **more,
     )
-    return stamped(f"---\n{_front_matter(license, origin, data)}\n---\n\n{body}", kind)
+    return stamped(f"---\n{front_matter}\n---\n\n{body}", kind)
 
 
-def _front_matter(license: str, origin: Origin, data: Data | None) -> str:
+def _front_matter(license: str, terms: Terms, data: Data | None, configs: list[dict[str, object]]) -> str:
     card = DatasetCardData(
         pretty_name="CXR-Align",
         language=["en"],
@@ -106,20 +117,31 @@ def _front_matter(license: str, origin: Origin, data: Data | None) -> str:
         task_categories=["zero-shot-image-classification", "image-to-text"],
         tags=["medical", "radiology", "chest-x-ray", "negation", "cxr-align"],
     )
-    if data and data.format == "parquet":
-        card["configs"] = [_config(data, name) for name in data.rows]
-        card["configs"][0]["default"] = True
+    if configs:
+        card["configs"] = [configs[0] | {"default": True}, *configs[1:]]
     # The Hub's viewer copies the data to its own servers, that of private repos too.
-    if origin.is_restricted or "configs" not in card:
+    if terms.is_restricted or not (data and configs):
         card["viewer"] = False
     if license == "other":
-        card["license_name"] = "physionet-credentialed-health-data" if origin.is_credentialed else "see-terms-of-use"
+        card["license_name"], card["license_link"] = terms.license_name, terms.license_link
     return card.to_yaml()
 
 
-def _config(data: Data, name: str) -> dict[str, object]:
-    files = patterns(data.folder, name, data.rows[name])
+def _configs(data: Data) -> list[dict[str, object]]:
+    return [_config(name, patterns(data.folder, name, splits)) for name, splits in data.rows.items()]
+
+
+def _config(name: str, files: Mapping[str, str]) -> dict[str, object]:
     return {"config_name": name, "data_files": [{"split": split, "path": path} for split, path in files.items()]}
+
+
+def _write_counts(staged: Path, manifest: Manifest) -> dict[str, object]:
+    """The config that plain `load_dataset` gives of a manifest release, where it would else read release.json."""
+    note = "A manifest release holds no texts or images. Its card (README.md) says how to load your copy of them."
+    rows = [(name, split, str(n), note) for name, own in manifest.about.findings.items() for split, n in own.items()]
+    (staged / "data").mkdir()
+    (staged / "data" / COUNTS_FILE).write_bytes(csv_bytes([("finding", "split", "cases", "note"), *rows]))
+    return _config("counts_only_see_the_card", {"counts": f"{named_by_content(staged / 'data')}/{COUNTS_FILE}"})
 
 
 def _best_blind_rules(cases: Sequence[Case]) -> dict[str, tuple[str, float]]:

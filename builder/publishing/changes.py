@@ -45,7 +45,7 @@ def changes_since(earlier: Manifest, hasher: Hasher, splits: Mapping[str, list[E
                 added.append(case.id)
                 continue
             were_in[patient].add(pin[0])
-            edited += [case.id] if pin[1] != hasher.texts(case) else []
+            edited += [case.id] if pin[1] != hasher.texts(case) or earlier.has_other_facts(case, hasher) else []
             moved += [case.id] if pin[0] != name else []
     if gone and added and not patients:
         for patient, split in _mimic_patients(gone, hasher, catalog):

@@ -3,28 +3,32 @@
 import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from ..core.cases import AnExam, Case
 from ..core.errors import CxrAlignError, not_one_of, warn
 from ..core.progress import bar
-from ..files.reading import digest, file_digests
-from ..loading.catalog import Entry
+from ..files.exports import Index, Indexed, PairRows, Shards, named_by_content, write_index
+from ..files.manifest import Counts
+from ..files.reading import digest
+from ..loading.catalog import Entry, ReportEntry
 from ..loading.configs import CONFIGS, MIRRORED
 from ..loading.local_set import LocalSet
+from ..loading.pinned_pairs import pair_rows
 from ..loading.rows import Item, images_of
+from ..text.facts import facts_of
 from . import parquet, webdataset
-from .folder import data_folder
-from .spool import Spool
+from .origin import Origin
+from .spool import Shard, Spool
 
 AnItem = TypeVar("AnItem", bound=Item)
 Splits = Mapping[str, Sequence[Item]]
-Counts = dict[str, dict[str, int]]  # rows, by config and split
 
 
 class Format(NamedTuple):
-    write_split: Callable[[Path, str, str, Sequence[Item], Spool], Iterator[int]]  # gives each shard's rows
+    write_split: Callable[[Path, str, str, Sequence[Item], Spool], Iterator[Shard]]
     resized_as: str  # the file type of resized images
 
 
@@ -39,6 +43,7 @@ class Data:
     format: str
     rows: Counts
     skipped: frozenset[str]  # the paths of unreadable images, whose rows were left out
+    pairs: dict[str, PairRows]  # of every mirrored config
     digest: str  # of what the rows hold besides the cases' texts; the same whichever library versions wrote them
 
 
@@ -74,10 +79,19 @@ def without(skipped: frozenset[str], splits: Mapping[str, Sequence[AnItem]]) -> 
     return {name: items for name, items in kept.items() if items}
 
 
-def write_data(staged: Path, local: LocalSet, wanted: Mapping[str, Splits], named: Sequence[str], format: str) -> Data:
+def mirrored_rows(local: LocalSet, known: Mapping[str, Splits], skipped: frozenset[str]) -> dict[str, PairRows]:
+    """Of every mirrored config. `known` holds the items of those that were paired already."""
+    items: dict[str, Any] = items_of(local, MIRRORED.keys() - known.keys()) | dict(known)
+    return {name: pair_rows(without(skipped, items[name])) for name in MIRRORED}
+
+
+def write_data(
+    staged: Path, local: LocalSet, origin: Origin, wanted: Mapping[str, Splits], named: Sequence[str], format: str
+) -> Data:
     """Make the data folder in `staged`. `named` are the configs that the user asked for by name."""
-    options, (write_split, resized_as) = local.options, FORMATS[format]
+    options, (write_split, resized_as), folder = local.options, FORMATS[format], staged / "data"
     entries = (entry for own in wanted.values() for item in _all(own) for entry in images_of(item).values())
+    shards: dict[str, dict[str, Shards]] = {split: {} for split in (*local.cases, *wanted.get("reports", ()))}
     with tempfile.TemporaryFile(dir=staged) as file:
         spool = Spool(file, entries, options, resized_as)
         skipped = frozenset(spool.unreadable if options.missing_images == "skip" else ())
@@ -85,20 +99,30 @@ def write_data(staged: Path, local: LocalSet, wanted: Mapping[str, Splits], name
         counts = counted(kept)
         _report_empty([name for name in wanted if name not in counts], named, is_all=not counts)
         with bar("Writing", "rows", total=sum(sum(own.values()) for own in counts.values())) as progress:
-            for name in counts:
-                (staged / "data" / name).mkdir(parents=True)
-                for split, items in kept[name].items():
-                    for rows in write_split(staged / "data" / name, name, split, items, spool):
-                        progress.update(rows)
-    written = [file_digests(*sorted((staged / "data" / name).iterdir())) for name in counts]
-    folder = (staged / "data").rename(staged / data_folder(json.dumps(written).encode()))
-    # Unless they were named, the configs that 0.1.0 lacked don't count, so that its releases are still "unchanged".
-    listed = [name for name in counts if named or name == "pairs" or name not in MIRRORED]
-    details: list[object] = [_details(entry, spool) for entry in _all(without(skipped, local.cases))]
-    for split, reports in kept.get("reports", {}).items():
-        details += [(split, CONFIGS["reports"].cells(item), _image_digests(item, spool)) for item in reports]
-    summary = digest(json.dumps([listed, options.image_size, details]).encode())
-    return Data(folder.name, format, counts, skipped, summary)
+            for name, split in [(config, own) for config in counts for own in counts[config]]:
+                (folder / name).mkdir(parents=True, exist_ok=True)
+                for shard, items in write_split(folder / name, name, split, kept[name][split], spool):
+                    images = [spool.numbers.get(item.image) for item in items if isinstance(item, Entry)]
+                    shards[split].setdefault(name, {})[f"{name}/{shard}"] = images
+                    progress.update(len(items))
+    cases, reports = without(skipped, local.cases), kept.get("reports", {})
+    pairs = mirrored_rows(local, wanted, skipped)
+    for split, held in shards.items():
+        of_cases = [own for name, own in held.items() if name not in (*MIRRORED, "reports")]
+        pictured = of_cases[:1] + ([held["reports"]] if "reports" in held else [])
+        index = Index(
+            provenance=origin.stated,
+            image_size=options.image_size,
+            lacks_reports=local.has_reports and "reports" not in wanted,
+            cases=_indexed(cases.get(split, []) if pictured else [], spool),
+            reports=_indexed(reports.get(split, []), spool),
+            pairs={name: [row for row in rows if row[0] == split] for name, rows in pairs.items() if pictured},
+            shards=pictured,
+        )
+        write_index(folder, split, index)
+    details = [_details(entry, spool) for entry in (*_all(cases), *_all(reports))]
+    summary = digest(json.dumps([named, options.image_size, details]).encode())
+    return Data(named_by_content(folder), format, counts, skipped, pairs, summary)
 
 
 def _report_empty(empty: Sequence[str], named: Sequence[str], is_all: bool) -> None:
@@ -116,10 +140,15 @@ def _all(splits: Mapping[str, Sequence[AnItem]]) -> Iterator[AnItem]:
     return (item for items in splits.values() for item in items)
 
 
-def _details(entry: Entry, spool: Spool) -> tuple[str | None, ...]:
-    case, (image,) = entry.case, _image_digests(entry, spool)
-    return case.id, case.source, case.location, case.template, case.patient_id, case.study_id, case.view, image
+def _indexed(entries: Sequence[Entry[AnExam]], spool: Spool) -> list[Indexed[AnExam]]:
+    """Facts that were read from a text are stored too, so that every later version scores the same."""
+    return [
+        Indexed(replace(exam, image=None, facts=None, facts_for=None), str(facts_of(exam)), spool.numbers.get(image))
+        for exam, image in entries
+    ]
 
 
-def _image_digests(item: Item, spool: Spool) -> list[str | None]:
-    return [spool.digests.get(entry.image) for entry in images_of(item).values()]
+def _details(entry: Entry | ReportEntry, spool: Spool) -> tuple[object, ...]:
+    exam, image = entry
+    own = (exam.location, exam.template, exam.subtlety) if isinstance(exam, Case) else (exam.digest, exam.split)
+    return exam.id, exam.source, exam.patient_id, exam.study_id, exam.view, exam.columns, own, spool.digests.get(image)

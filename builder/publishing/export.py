@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import not_one_of, warn
-from ..files.paths import PathLike, as_path
-from ..files.swap import files_in
+from ..files.exports import CARD_FILE
+from ..files.paths import PathLike, as_path, files_in
 from ..loading.local_set import LocalSet
-from ..loading.options import parse_options
+from ..loading.options import ImageSize, parse_options
 from . import parquet, webdataset
 from .card import export_card
 from .data import FORMATS, Data, all_configs, items_of, named_configs, write_data
-from .folder import CARD_FILE, require_ours, staging
+from .folder import require_ours, staging
 from .origin import origin_of
 
 
@@ -37,7 +37,7 @@ def export(
     *,
     image_dir: PathLike | None = None,
     configs: str | Sequence[str] | None = None,
-    image_size: int | None = None,
+    image_size: ImageSize | None = None,
     missing_images: str = "error",
     resplit: str | None = None,
     release: PathLike | None = None,
@@ -47,7 +47,8 @@ def export(
 
     With `format="parquet"`, plain `datasets` loads the folder, and `configs` defaults to all that the set has.
     With `"webdataset"`, `open_clip` trains on it, and the default is `reports`, or `triplet` in a set without them.
-    Each config holds its own copy of the images. An earlier export in `out` is replaced; any other folder is refused.
+    `evaluate` scores either. Each config holds its own copy of the images.
+    An earlier export in `out` is replaced; any other folder is refused.
     """
     options = parse_options(
         data_dir=data_dir,
@@ -68,14 +69,14 @@ def export(
     wanted = items_of(local, named or (all_configs(local.has_reports) if format == "parquet" else to_train_on))
     entries = [*local.cases.values(), *(local.reports.values() if "reports" in wanted else ())]
     origin = origin_of(local.file, [entry.case for own in entries for entry in own])
-    with staging(folder, "export") as staged:
-        data = write_data(staged, local, wanted, named, format)
-        card = export_card(origin, local, data, _training_arguments(staged, Path("path/to/this/folder"), data))
-        (staged / CARD_FILE).write_bytes(card.encode())
-        size = sum(path.stat().st_size for path in files_in(staged).values())
+    with staging(folder, "export") as draft:
+        data = write_data(draft.staged, local, origin, wanted, named, format)
+        card = export_card(origin, local, data, _training_arguments(draft.staged, Path("path/to/this/folder"), data))
+        draft.write({CARD_FILE: card.encode()})
+        size = sum(path.stat().st_size for path in files_in(draft.staged).values())
     usage = _training_arguments(folder, folder, data) or _loading_call(folder, data)
     left_out = tuple(name for name in wanted if name not in data.rows)
-    return Exported(folder, data.rows, size, origin.terms, origin.is_restricted, left_out, usage)
+    return Exported(folder, data.rows, size, origin.terms.text, origin.terms.is_restricted, left_out, usage)
 
 
 def _loading_call(folder: Path, data: Data) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import yaml
 
 from ..core.errors import CxrAlignError
-from .folder import CARD_FILE, read_stamp, stamped
+from ..files.exports import CARD_FILE, read_stamp, stamped
 from .repo import Repo
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | re.MULTILINE)

@@ -9,19 +9,19 @@ import pyarrow.parquet as pq
 
 from ..loading.configs import CONFIGS
 from ..loading.rows import Item, images_of
-from .shards import shards
-from .spool import Spool
+from .spool import Shard, Spool
 
 _ENOUGH_SHARDS = 16
 # Writer and reader hold one row group at a time.
 _GROUP_BYTES, _GROUP_ROWS = 16 << 20, 100
 
 
-def write_split(folder: Path, config: str, split: str, items: Sequence[Item], spool: Spool) -> Iterator[int]:
-    parts = shards(items, spool, _ENOUGH_SHARDS)
+def write_split(folder: Path, config: str, split: str, items: Sequence[Item], spool: Spool) -> Iterator[Shard]:
+    parts = spool.shards(items, _ENOUGH_SHARDS)
     for number, part in enumerate(parts):
-        _write_shard(folder / f"{split}-{number:05}-of-{len(parts):05}.parquet", config, part, spool)
-        yield len(part)
+        name = f"{split}-{number:05}-of-{len(parts):05}.parquet"
+        _write_shard(folder / name, config, part, spool)
+        yield name, part
 
 
 def patterns(data: str, config: str, splits: Iterable[str]) -> dict[str, str]:
@@ -44,4 +44,5 @@ def _write_shard(path: Path, config: str, items: Sequence[Item], spool: Spool) -
 
 def _row(item: Item, config: str, spool: Spool) -> dict[str, object]:
     images = {column: spool.read(entry.image) for column, entry in images_of(item).items()}
-    return CONFIGS[config].cells(item) | {name: data and {"bytes": data, "path": None} for name, data in images.items()}
+    cells = CONFIGS[config].cells(item, spool.options.image_size)
+    return cells | {name: data and {"bytes": data, "path": None} for name, data in images.items()}

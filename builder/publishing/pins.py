@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..core.cases import Case
+from ..core.cases import DICOM_ID, Case, Exam, LabelledReport
 from ..core.errors import CxrAlignError
 from ..core.splits import patient_of
+from ..files.exports import PairRows
 from ..files.manifest import KEY_FILE, Hasher, Manifest, read_key
+from ..files.terms import Terms
 from ..loading.catalog import Entry
-from ..loading.pairs import Pair
 from ..loading.pinned_pairs import seal_pairs
-from .origin import Origin, has_random_id
 
 _KEY_NOTE = "# The secret key of this set's releases. Keep it beside cxr-align.json, and as safe as that file.\n"
 
 
-def hasher_for(content: str, origin: Origin, cases: Sequence[Case], key: bytes | None) -> Hasher:
+def hasher_for(content: str, terms: Terms, exams: Sequence[Exam], key: bytes | None) -> Hasher:
     """Keyed, unless the ids are no secret or can't be found by trying them all. A new key isn't saved yet."""
-    if content == "full" or origin.is_public or all(map(has_random_id, cases)):
+    if content == "full" or terms.is_public or all(DICOM_ID.fullmatch(exam.id) for exam in exams):
         return Hasher()
     return Hasher(key or secrets.token_bytes(32))
 
@@ -55,7 +55,8 @@ def patient_hash(case: Case, hasher: Hasher) -> str:
 
 def build_manifest(
     splits: Mapping[str, list[Entry]],
-    mirrored: Mapping[str, Mapping[str, Sequence[Pair]]],
+    pairs: Mapping[str, PairRows],
+    reports: Sequence[LabelledReport],
     hasher: Hasher,
     *,
     with_patients: bool,
@@ -64,27 +65,25 @@ def build_manifest(
     """Everything is sorted by hash, since the order of a file can follow dates or diagnoses."""
     cases = {name: [case for case, _ in entries] for name, entries in splits.items()}
     every_case = [case for own in cases.values() for case in own]
-    sealed = {config: seal_pairs(pairs, every_case, hasher) for config, pairs in mirrored.items()}
-    pairs_digest, sealed_pairs = sealed.pop("pairs")
     patients = {name: sorted({patient_hash(c, hasher) for c in own if c.patient_id}) for name, own in cases.items()}
     return Manifest(
         key_check=hasher.key_check,
-        pairs_digest=pairs_digest,
         cases={name: dict(sorted((hasher.id(c.id), hasher.texts(c)) for c in own)) for name, own in cases.items()},
+        facts=dict(sorted((hasher.id(case.id), hasher.facts(case)) for case in every_case)),
+        reports=sorted(map(hasher.report, reports)),
         patients=patients if with_patients and any(patients.values()) else None,
-        sealed_pairs=sealed_pairs,
-        sealed_mirrored={config: text for config, (_, text) in sealed.items()},
+        sealed_pairs=seal_pairs(pairs, every_case, hasher),
         **fields,
     )
 
 
-def differences(one: Manifest, other: Manifest) -> list[str]:
-    """What keeps two manifests from being the same release. What an upgrade alone can change doesn't count."""
-    aspects = {
-        "content": "kind of content",
-        "license": "licence",
-        "key_check": "key",
-        "data_digest": "images, configs or other columns",
-        "cases": "cases",
-    }
-    return [text for name, text in aspects.items() if getattr(one, name) != getattr(other, name)]
+def differences(earlier: Manifest, manifest: Manifest) -> list[str]:
+    """What keeps them from being the same release. Neither pairs count, nor what `earlier` is too old to pin."""
+    always = {"content": "kind of content", "license": "licence", "key_check": "key", "cases": "cases"}
+    if_pinned = {"facts": "facts", "reports": "reports", "data_digest": "images, configs or other columns"}
+    compared = always | {name: text for name, text in if_pinned.items() if getattr(earlier, name) is not None}
+    return [text for name, text in compared.items() if getattr(earlier, name) != getattr(manifest, name)]
+
+
+def has_other_pairs(earlier: Manifest, manifest: Manifest) -> bool:
+    return not earlier.sealed_pairs.items() <= manifest.sealed_pairs.items()

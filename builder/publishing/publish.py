@@ -4,28 +4,27 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from .. import __version__
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
-from ..files.manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, read_key
-from ..files.paths import PathLike, optional_path
+from ..files.exports import CARD_FILE
+from ..files.manifest import KEY_FILE, MANIFEST_FILE, About, Hasher, Manifest, read_key
+from ..files.paths import PathLike, files_in, optional_path
 from ..files.scratch import temporary_folder
-from ..files.swap import files_in
+from ..files.stored import json_bytes
+from ..files.writing import Draft
 from ..generation.audit import audit
 from ..loading.catalog import Entry
-from ..loading.configs import MIRRORED
 from ..loading.local_set import LocalSet
-from ..loading.options import parse_options
-from .card import finding_counts, options_used, release_card
+from ..loading.options import ImageSize, parse_options
+from ..loading.release import manifest_named
+from .card import finding_counts, options_used, write_release_card
 from .changes import Changes, changes_since, warn_of_crossings
-from .data import all_configs, counted, items_of, without, write_data
-from .folder import CARD_FILE, require_ours, staging
-from .origin import Origin
+from .data import all_configs, counted, items_of, mirrored_rows, without, write_data
+from .folder import require_ours, staging
 from .owners_card import joined_card
-from .pins import build_manifest, differences, hasher_for, save_key
+from .pins import build_manifest, differences, has_other_pairs, save_key
 from .repo import Repo, look_at, order
 from .request import Request, parse_request
 from .upload import deletions, send
@@ -65,7 +64,7 @@ def publish(
     confirm: Callable[[Published], bool] | None = None,
     image_dir: PathLike | None = None,
     configs: str | Sequence[str] | None = None,
-    image_size: int | None = None,
+    image_size: ImageSize | None = None,
     missing_images: str | None = None,
     resplit: str | None = None,
     release: PathLike | None = None,
@@ -73,10 +72,10 @@ def publish(
     """Publish the set as the tag `v<version>` of the dataset repo `repo`, which is private unless `public`.
 
     A `"manifest"` holds hashes and counts, and needs no images. `"full"` holds what `export` writes, and needs a
-    `license`; for restricted data also `allow_restricted` and a private repo. `dry_run` names a folder that gets
-    the files, and the Hub is left alone. `accept_faults` overrules the audit, and `new_key` goes on without the key
-    of the last release. `confirm` gets the planned release with its changes, and returns whether to send it.
-    The owner's own files in the repo stay, and so do their keys and text in its card.
+    `license` unless the source is known to be open, as NIH's is; for restricted data also `allow_restricted` and a
+    private repo. `dry_run` names a folder that gets the files, and the Hub is left alone. `accept_faults` overrules
+    the audit, and `new_key` goes on without the key of the last release. `confirm` gets the planned release with its
+    changes, and returns whether to send it. The owner's files in the repo stay, as do their keys and text in its card.
     """
     options = parse_options(
         data_dir=data_dir,
@@ -90,28 +89,27 @@ def publish(
     request = parse_request(options, repo, version, content, license, configs, **flags)
     if out := optional_path("dry_run", dry_run):
         require_ours(out, "release")
-    local = LocalSet(request.file, options)
-    cases = [case for entries in local.cases.values() for case, _ in entries]
-    faulty = _audited(cases, request.origin, accept_faults)
-    key = read_key(request.file)
-    hasher = hasher_for(content, request.origin, cases, key)
+    local, hasher = LocalSet(request.file, options), request.hasher
+    faulty = _audited([case for entries in local.cases.values() for case, _ in entries], accept_faults)
     if out:
-        with staging(out, "release") as staged:
-            plan, _, _ = _stage(staged, request, local, hasher, faulty)
-        return replace(plan, status="dry run", is_private=not public, key_file=save_key(request.file, hasher))
+        with staging(out, "release") as draft:
+            plan, manifest, _ = _stage(draft.staged, request, local, faulty)
+            _keep_earlier_pin(draft, manifest)
+            key_file = save_key(request.file, hasher)
+        return replace(plan, status="dry run", is_private=not public, key_file=key_file)
 
     seen = look_at(request.repo, public)
     earlier = seen.release_to_compare(request.version)
-    earlier_hasher = earlier and _hasher_of(earlier, request.file, key, new_key)
+    earlier_hasher = earlier and _hasher_of(earlier, request.file, new_key)
     with temporary_folder() as scratch:
-        with staging(folder := scratch / "release", "release") as staged:
-            plan, manifest, splits = _stage(staged, request, local, hasher, faulty)
+        with staging(folder := scratch / "release", "release") as draft:
+            plan, manifest, splits = _stage(draft.staged, request, local, faulty)
         changes = changes_since(earlier, earlier_hasher, splits, local.catalog) if earlier and earlier_hasher else None
         plan = replace(plan, is_private=seen.is_private if seen.exists else not public, changes=changes, url=seen.url)
         if earlier and request.version in seen.versions:
             _require_same(plan, earlier, manifest)
             return replace(plan, status="unchanged", key_file=save_key(request.file, hasher))
-        plan = _fitted(plan, folder, seen, request.license)
+        plan = _fitted(plan, folder, seen, request)
         _warn_of_surprises(request, seen, changes, public)
         if confirm and not confirm(plan):
             return plan
@@ -121,44 +119,59 @@ def publish(
 
 
 def _stage(
-    staged: Path, request: Request, local: LocalSet, hasher: Hasher, faulty: set[str]
+    staged: Path, request: Request, local: LocalSet, faulty: set[str]
 ) -> tuple[Published, Manifest, dict[str, list[Entry]]]:
     """Write all that is to be sent. A full release may skip cases whose image proves unreadable; the rest come back."""
-    origin, is_full = request.origin, request.content == "full"
-    wanted = items_of(local, request.configs or all_configs(with_reports=is_full and local.has_reports))
-    data = write_data(staged, local, wanted, request.configs, "parquet") if is_full else None
+    origin, hasher, is_full = request.origin, request.hasher, request.content == "full"
+    configs = request.configs or all_configs(local.has_reports)
+    wanted = items_of(local, [name for name in configs if is_full or name != "reports"])
+    data = write_data(staged, local, origin, wanted, request.configs, "parquet") if is_full else None
     skipped, counts = (data.skipped, data.rows) if data else (frozenset[str](), counted(wanted))
-    splits = without(skipped, local.cases)
-    mirrored: dict[str, Any] = items_of(local, MIRRORED.keys() - wanted.keys()) | wanted
-    about = {
-        "source": origin.source,
-        "terms": origin.terms,
-        "generated_with": origin.generated_with,
-        "options": options_used(origin, local),
-        "accepted_faults": sum(case.id in faulty for entries in splits.values() for case, _ in entries),
-        "rows": counts,
-        "findings": finding_counts(splits),
-    }
+    splits, reports = without(skipped, local.cases), without(skipped, local.reports if "reports" in configs else {})
+    about = About(
+        source=origin.source,
+        terms=origin.terms.text,
+        texts_from=origin.texts_from,
+        generated_with=origin.generated_with,
+        options=options_used(origin, local),
+        accepted_faults=sum(case.id in faulty for entries in splits.values() for case, _ in entries),
+        rows=counts,
+        findings=finding_counts(splits),
+    )
     manifest = build_manifest(
         splits,
-        {name: without(skipped, mirrored[name]) for name in MIRRORED},
+        data.pairs if data else mirrored_rows(local, wanted, skipped),
+        [report for entries in reports.values() for report, _ in entries],
         hasher,
-        with_patients=bool(data or hasher.key or origin.is_public),
+        with_patients=bool(data or hasher.key or origin.terms.is_public),
         version=request.version,
         content=request.content,
         license=request.license,
         about=about,
         data_digest=data.digest if data else None,
     )
-    (staged / MANIFEST_FILE).write_bytes(manifest.to_json())
-    (staged / CARD_FILE).write_bytes(release_card(request.repo, manifest, origin, local, data).encode())
-    plan = Published(
-        "planned", f"{request.repo}@v{request.version}", request.content, True, counts, _sizes(staged), None
-    )
-    return replace(plan, left_out=tuple(name for name in wanted if name not in counts)), manifest, splits
+    (staged / MANIFEST_FILE).write_bytes(json_bytes(manifest))
+    write_release_card(staged, request.repo, manifest, origin, local, data)
+    release, left_out = f"{request.repo}@v{request.version}", tuple(name for name in wanted if name not in counts)
+    plan = Published("planned", release, request.content, True, counts, _sizes(staged), None, left_out=left_out)
+    return plan, manifest, splits
 
 
-def _fitted(plan: Published, folder: Path, repo: Repo, license: str) -> Published:
+def _keep_earlier_pin(draft: Draft, manifest: Manifest) -> None:
+    """People load a dry run's folder as a release, so a version never changes there either."""
+    if not (draft.folder / MANIFEST_FILE).exists():
+        return
+    earlier = manifest_named(str(draft.folder))
+    if earlier.version != manifest.version:
+        draft.keep([MANIFEST_FILE], f"{draft.folder} held the {MANIFEST_FILE} of v{earlier.version}.")
+    elif different := differences(earlier, manifest) or ["pairs"] * has_other_pairs(earlier, manifest):
+        raise CxrAlignError(
+            f"{draft.folder} already pins v{earlier.version}, and a version never changes. This differs in its "
+            f"{'; '.join(different)}. Choose a new version or another folder, or delete it if it was only a preview."
+        )
+
+
+def _fitted(plan: Published, folder: Path, repo: Repo, request: Request) -> Published:
     """Join the staged card with the repo's, and add to the plan what becomes of all that the repo holds."""
     card = joined_card((folder / CARD_FILE).read_text(encoding="utf-8"), repo)
     (folder / CARD_FILE).write_bytes(card.text.encode())
@@ -167,7 +180,8 @@ def _fitted(plan: Published, folder: Path, repo: Repo, license: str) -> Publishe
         notes.append(f"These keys of the repo's card are replaced or deleted: {', '.join(card.replaced_keys)}.")
     if card.has_owners_text:
         notes.append("What was written in the card on the Hub stays, below this release's text.")
-    if license == "other" and not any(path.upper().startswith("LICENSE") for path in repo.files):
+    has_text = request.origin.terms.license_link or any(path.upper().startswith("LICENSE") for path in repo.files)
+    if request.license == "other" and not has_text:
         notes.append("For the licence `other`, the Hub asks for its text in a LICENSE file. Add one there; it stays.")
     deleted, kept = tuple(deletions(repo, files_in(folder))), tuple(repo.owners_files)
     return replace(plan, files=_sizes(folder), deleted=deleted, kept=kept, notes=tuple(notes))
@@ -177,27 +191,22 @@ def _sizes(folder: Path) -> dict[str, int]:
     return {name: path.stat().st_size for name, path in files_in(folder).items()}
 
 
-def _audited(cases: Sequence[Case], origin: Origin, accept_faults: bool) -> set[str]:
-    """The ids of the cases at fault. A set that passed another version's audit can still be published, as it could."""
+def _audited(cases: Sequence[Case], accept_faults: bool) -> set[str]:
+    """The ids of the cases at fault."""
     faults = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case) if problem.is_fault]
     ids = list(dict.fromkeys(fault.id for fault in faults))
     if faults and not accept_faults:
         commonest = Counter(fault.message for fault in faults).most_common(1)[0][0]
-        found = f"The audit faults {count(len(ids), 'case')} ({some(ids)}), most often because {commonest}."
-        if origin.is_edited or origin.has_failed_mends or origin.generated_with in (None, __version__):
-            raise CxrAlignError(
-                f"{found} Nothing was published. `cxr-align check` lists them all: mend them, or publish them as they "
-                "are with --accept-faults."
-            )
-        warn(
-            f"{found} They passed the audit of cxr-align {origin.generated_with}, which made the set, so they stay and "
-            "the card counts them. `cxr-align check` lists them all: mend them, or generate the set again."
+        raise CxrAlignError(
+            f"The audit faults {count(len(ids), 'case')} ({some(ids)}), most often because {commonest}. Nothing was "
+            "published. `cxr-align check` lists them all: mend them, generate the set again, or publish them as they "
+            "are with --accept-faults."
         )
     return set(ids)
 
 
-def _hasher_of(earlier: Manifest, file: Path, key: bytes | None, new_key: bool) -> Hasher | None:
-    if hasher := earlier.hasher(key):
+def _hasher_of(earlier: Manifest, file: Path, new_key: bool) -> Hasher | None:
+    if hasher := earlier.hasher(key := read_key(file)):
         return hasher
     if not new_key:
         raise CxrAlignError(
@@ -216,8 +225,10 @@ def _require_same(plan: Published, published: Manifest, manifest: Manifest) -> N
             f"{plan.release} is already published, and a version never changes. "
             f"This differs in its {'; '.join(different)}{cases}. Choose a new version."
         )
-    if published.pairs_digest != manifest.pairs_digest:
+    if has_other_pairs(published, manifest):
         warn(f"These cases would now be paired differently. {plan.release} keeps its pairs; a new version would not.")
+    if published.data_digest != manifest.data_digest:
+        warn(f"{plan.release} is in an earlier format, so its images and configs were not compared with these.")
 
 
 def _warn_of_surprises(request: Request, seen: Repo, changes: Changes | None, public: bool) -> None:

@@ -4,19 +4,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import RepositoryNotFoundError
 from huggingface_hub.hf_api import RepoFile
 
 from ..core.errors import CxrAlignError, some
+from ..files.exports import CARD_FILE, COUNTS_FILE, DATA_FOLDER
 from ..files.manifest import MANIFEST_FILE, Manifest
 from ..loading.hub import LOG_IN, HubError, asking_hub
-from ..loading.release import VERSION, fetch_manifest
-from .folder import CARD_FILE, DATA_FOLDER
+from ..loading.release import VERSION, fetch_file, fetch_manifest
 
-_SHARD = re.compile(rf"{DATA_FOLDER.pattern}/\w+/\w+-\d+-of-\d+\.parquet")
+_SHARD = re.compile(rf"{DATA_FOLDER.pattern}/(\w+/\w+-\d+-of-\d+\.parquet|index/\w+\.json\.gz|{COUNTS_FILE})")
 # What an owner puts in a repo that holds no data yet.
 _PAPERS = re.compile(r"(?i)\.git\w+|(licen[cs]e|copying|notice|citation)\b[^/]*|.+\.(md|pdf|bib)")
 
@@ -55,9 +54,7 @@ class Repo:
         return self.card_at(self.head) if self.head and CARD_FILE in self.files else ""
 
     def card_at(self, revision: str) -> str:
-        with asking_hub(f"fetch the card of {self.name}", "Nothing was sent."):
-            path = hub_api().hf_hub_download(self.name, CARD_FILE, repo_type="dataset", revision=revision)
-            return Path(str(path)).read_text(encoding="utf-8-sig", errors="replace")
+        return fetch_file(self.name, revision, CARD_FILE).read_text(encoding="utf-8-sig", errors="replace")
 
     def release_to_compare(self, version: str) -> Manifest | None:
         """This version if it is published, else the highest below it, else the lowest."""

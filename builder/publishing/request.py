@@ -3,20 +3,25 @@
 import difflib
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
+from ..core.cases import Exam
 from ..core.errors import CxrAlignError, not_one_of
 from ..files.cases_json import cases_file, read_cases
+from ..files.manifest import Hasher, read_key
 from ..files.packaged import packaged_toml
 from ..files.reports_file import read_reports_file
+from ..files.terms import Terms
 from ..loading.options import Options
 from ..loading.release import REPO, VERSION
 from ..loading.reports import reports_beside
 from .data import named_configs
 from .origin import Origin, origin_of
+from .pins import hasher_for
 
 CONTENTS = ("manifest", "full")
 
@@ -24,8 +29,8 @@ CONTENTS = ("manifest", "full")
 @dataclass(frozen=True)
 class Request:
     file: Path  # the set's JSON
-    options: Options
     origin: Origin
+    hasher: Hasher
     repo: str
     version: str
     content: str
@@ -50,25 +55,27 @@ def parse_request(
         raise not_one_of("content", content, CONTENTS)
     file = cases_file(options.required_data_dir)
     named, reports = named_configs(configs), reports_beside(file)
-    sends_reports = content == "full" and (not named or "reports" in named) and reports.exists()
-    origin = origin_of(file, [*read_cases(file), *(read_reports_file(reports) if sends_reports else ())])
+    has_reports = (not named or "reports" in named) and reports.exists()
+    exams: list[Exam] = [*read_cases(file), *(read_reports_file(reports) if has_reports else ())]
+    origin = origin_of(file, exams)
     if content == "full":
-        _require_right_to_share(origin, license, flags["public"], flags["allow_restricted"])
+        _require_right_to_share(origin.terms, license, flags["public"], flags["allow_restricted"])
     elif configs is not None or options.image_size is not None:
         raise CxrAlignError("--configs and --image-size go with --content full. A manifest serves every config.")
-    license = _license(license, origin)
-    return Request(file, options, origin, _repo(repo), _version(version), content, license, named)
+    license = origin.terms.license if license is None else _license(license)
+    hasher = hasher_for(content, origin.terms, exams, read_key(file))
+    return Request(file, origin, hasher, _repo(repo), _version(version), content, license, named)
 
 
-def _require_right_to_share(origin: Origin, license: str | None, public: bool, allow_restricted: bool) -> None:
-    if origin.is_restricted and (public or not allow_restricted):
-        what = "credentialed data, by its source or the shape of its ids" if origin.is_credentialed else "restricted"
+def _require_right_to_share(terms: Terms, license: str | None, public: bool, allow_restricted: bool) -> None:
+    if terms.is_restricted and (public or not allow_restricted):
+        what = "credentialed data, by its source or the shape of its ids" if terms.is_credentialed else "restricted"
         raise CxrAlignError(
             f"A full release would upload the reports and images, and this set is {what}. Its terms: "
-            f"{origin.terms.rstrip('.')}. Publish a manifest, the default, which holds neither. If you do hold the "
+            f"{terms.text.rstrip('.')}. Publish a manifest, the default, which holds neither. If you do hold the "
             "right to put this data on the Hub, --allow-restricted sends it to a private repo, never with --public."
         )
-    if license is None:
+    if license is None and not terms.is_open:
         raise CxrAlignError(
             "A full release uploads the reports and images. If you may share them, name their licence with --license, "
             "by the Hub's id for it, such as cc-by-4.0 or other. Otherwise publish a manifest, the default."
@@ -76,11 +83,8 @@ def _require_right_to_share(origin: Origin, license: str | None, public: bool, a
 
 
 def _repo(repo: str) -> str:
-    try:
+    with suppress(ValueError):
         validate_repo_id(repo)
-    except ValueError:
-        pass
-    else:
         if re.fullmatch(REPO, repo):
             return repo
     raise CxrAlignError(f"The repo must be named as on the Hub, such as my-org/my-set, not {repo!r}.")
@@ -92,9 +96,7 @@ def _version(version: str) -> str:
     return str(version).removeprefix("v")
 
 
-def _license(license: str | None, origin: Origin) -> str:
-    if license is None:
-        return origin.license
+def _license(license: str) -> str:
     ids, given = packaged_toml("publishing/assets/licences.toml")["ids"].split(), str(license).lower()
     if given not in ids:
         close = difflib.get_close_matches(given.replace(" ", "-"), ids, n=1)

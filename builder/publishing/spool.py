@@ -2,24 +2,28 @@
 
 import hashlib
 import io
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO
-
-from PIL import Image, JpegImagePlugin, PngImagePlugin
 
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
 from ..loading.catalog import Entry, ReportEntry
 from ..loading.images import UNREADABLE, cell, opened, why_unreadable
-from ..loading.options import Options
+from ..loading.options import ImageSize, Options
+from ..loading.pictures import open_picture, turn_of
 from ..loading.rows import Item, images_of
+from .picture import only_picture
 
 _THREADS = min(8, os.cpu_count() or 1)  # Pillow lets go of the interpreter while it decodes
 _AT_ONCE = 8 * _THREADS
-_ABOUT_PIXELS = (b"JFIF\0", b"ICC_PROFILE\0", b"Adobe")  # the JPEG segments that can't name a person or a path
+_SHARD_BYTES = 256 << 20  # of images, before compression
+_SHARD_ROWS = 32
+
+Shard = tuple[str, Sequence[Item]]  # a file's name, and its rows
 
 
 class Spool:
@@ -27,11 +31,12 @@ class Spool:
 
     def __init__(self, file: IO[bytes], entries: Iterable[Entry | ReportEntry], options: Options, resized_as: str):
         self._file = file
-        self._options = options
+        self.options = options
         self._resized_as = resized_as
         self._places: dict[str | None, tuple[int, int]] = {}  # offset and length
         self.unreadable: dict[str, str] = {}  # with the id of the case
         self.digests: dict[str | None, str] = {}  # of the user's files, which a new Pillow doesn't change
+        self.numbers: dict[str | None, int] = {}  # of those that were read
         wanted = list({image: case.id for case, image in entries if image}.items())
         progress = bar("Reading", "images", total=len(wanted))
         with ThreadPoolExecutor(_THREADS) as pool, progress:
@@ -42,6 +47,7 @@ class Spool:
                         self.unreadable[path] = case_id
                     else:
                         self._places[path] = (file.tell(), len(data))
+                        self.numbers[path] = len(self.numbers)
                         file.write(data)
                     progress.update()
         if lost := list(self.unreadable.values()):
@@ -51,6 +57,15 @@ class Spool:
     def length(self, item: Item) -> int:
         """Of all images in its row."""
         return sum(self._places.get(entry.image, (0, 0))[1] for entry in images_of(item).values())
+
+    def shards(self, items: Sequence[Item], enough: int) -> list[Sequence[Item]]:
+        """A stream gives each worker whole files, so even a small split is cut up, into equal parts.
+
+        There are no more than `enough`, unless their size asks for it.
+        """
+        size, length = sum(map(self.length, items)), len(items)
+        number = min(length, max(math.ceil(size / _SHARD_BYTES), min(enough, math.ceil(length / _SHARD_ROWS))))
+        return [items[length * i // number : length * (i + 1) // number] for i in range(number)]
 
     def read(self, path: str | None) -> bytes | None:
         if path not in self._places:
@@ -63,28 +78,20 @@ class Spool:
         try:
             original = Path(path).read_bytes()
             self.digests[path] = hashlib.sha256(original).hexdigest()
-            return _embedded(path, original, self._options.image_size, self._resized_as)
+            return _embedded(path, original, self.options.image_size, self._resized_as)
         except UNREADABLE as error:
-            if self._options.missing_images == "error":
+            if self.options.missing_images == "error":
                 raise CxrAlignError(why_unreadable(case_id, path, error)) from None
             return None
 
 
-def _embedded(path: str, original: bytes, size: int | None, resized_as: str) -> bytes:
-    """At full size, the file itself or else its pixels as PNG."""
-    if size is None and cell(path, None)["path"] and _holds_only_pixels(path):
-        return original
+def _embedded(path: str, original: bytes, size: ImageSize | None, resized_as: str) -> bytes:
+    """At full size, the file's own picture if it shows rightly with no metadata, or else its pixels as PNG."""
+    if size is None and cell(path, None)["path"] and (picture := only_picture(original)):
+        with open_picture(original, path) as file:
+            if turn_of(file) is None:
+                return picture
     image, out = opened(path, size), io.BytesIO()
     image.info = {}
     image.save(out, resized_as if size else "PNG")
     return out.getvalue()
-
-
-def _holds_only_pixels(path: str) -> bool:
-    """Converters leave names, dates and paths in a file's comments and EXIF."""
-    with Image.open(path) as file:
-        if isinstance(file, PngImagePlugin.PngImageFile):
-            return not (file.text or file.private_chunks or "exif" in file.info)
-        if isinstance(file, JpegImagePlugin.JpegImageFile):
-            return all(data.startswith(_ABOUT_PIXELS) for _, data in file.applist)
-    return False

@@ -11,10 +11,10 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, get_sessi
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from ..core.errors import CxrAlignError, some
+from ..files.exports import CARD_FILE
 from ..files.manifest import MANIFEST_FILE, Manifest
 from ..loading.hub import HubError, asking_hub, xet_status
 from ..loading.release import fetch_manifest
-from .folder import CARD_FILE
 from .owners_card import interim_card
 from .pins import differences
 from .repo import Repo, files_at, hub_api, look_at

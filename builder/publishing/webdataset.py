@@ -6,18 +6,14 @@ import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from PIL import Image
-
 from ..core.errors import CxrAlignError
 from ..core.seeded import fraction
 from ..loading.configs import CONFIGS
 from ..loading.rows import Item, images_of
-from .shards import shards
-from .spool import Spool
+from .spool import Shard, Spool
 
 _SIZES_FILE = "sizes.json"  # where open_clip looks for the samples in each shard
 _ENOUGH_SHARDS = 128  # open_clip needs one for each worker of each rank
-_EXTENSIONS = {"JPEG": "jpg", "PNG": "png"}
 
 
 def require_captions(configs: Sequence[str], missing_images: str) -> None:
@@ -30,11 +26,11 @@ def require_captions(configs: Sequence[str], missing_images: str) -> None:
         raise CxrAlignError("open_clip has no use for a sample without its image. Pass --missing-images skip.")
 
 
-def write_split(folder: Path, config: str, split: str, items: Sequence[Item], spool: Spool) -> Iterator[int]:
+def write_split(folder: Path, config: str, split: str, items: Sequence[Item], spool: Spool) -> Iterator[Shard]:
     """In a seeded order, since a file's may follow patients or dates, and a trainer shuffles only a few thousand."""
     mixed = sorted(items, key=lambda item: fraction("webdataset", *(e.case.id for e in images_of(item).values())))
     sizes = json.loads((folder / _SIZES_FILE).read_bytes()) if (folder / _SIZES_FILE).exists() else {}
-    for number, part in enumerate(shards(mixed, spool, _ENOUGH_SHARDS)):
+    for number, part in enumerate(spool.shards(mixed, _ENOUGH_SHARDS)):
         name = f"{split}-{number:05}"
         with tarfile.open(folder / f"{name}.tar", "w") as tar:
             samples = (sample for item in part for sample in _samples(item, config, spool))
@@ -44,7 +40,7 @@ def write_split(folder: Path, config: str, split: str, items: Sequence[Item], sp
                     member.size = len(data)
                     tar.addfile(member, io.BytesIO(data))
         sizes[f"{name}.tar"] = sum(len(images_of(item)) for item in part)
-        yield len(part)
+        yield f"{name}.tar", part
     (folder / _SIZES_FILE).write_bytes(json.dumps(sizes, indent=1).encode())
 
 
@@ -60,8 +56,7 @@ def _samples(item: Item, config: str, spool: Spool) -> Iterator[dict[str, bytes]
     row = {name: value for name, value in CONFIGS[config].cells(item).items() if name not in images}
     for column, entry in images.items():
         data, side = spool.read(entry.image) or b"", column.removeprefix("image")
-        with Image.open(io.BytesIO(data)) as image:
-            extension = _EXTENSIONS[str(image.format)]
+        extension = "png" if data.startswith(b"\x89PNG") else "jpg"
         text = row["original" if config == "triplet" else f"text{side}"]
         about = row | {"side": side.lstrip("_")} if side else row
         yield {extension: data, "txt": str(text).encode(), "json": json.dumps(about).encode()}

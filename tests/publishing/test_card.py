@@ -12,10 +12,10 @@ from huggingface_hub import DatasetCard
 from markdown_it import MarkdownIt
 
 import cxr_align
-from cxr_align.builder.core.citation import CITATION
 from cxr_align.builder.files.reading import file_digests
+from cxr_align.builder.files.terms import known_terms
 from helpers import CASE, ROOT, dicom_id, write_set
-from release_helpers import clinic, contents, edit
+from release_helpers import clinic, contents, edit, noise
 
 BENCHMARK = {"10.13026/7ebc-s018", "arXiv:2505.22079", "25897--25906"}
 MIMIC = {"10.1038/s41597-019-0322-0", "10.13026/jsn5-t979", "arXiv:1901.07042"}
@@ -31,7 +31,8 @@ REVIEW = {
 
 def card(**provenance):
     if provenance:
-        Path("set/provenance.json").write_text(json.dumps(provenance))
+        Path("set/provenance.json").write_text(json.dumps({"format_version": 2} | provenance))
+    shutil.rmtree("out", ignore_errors=True)
     cxr_align.publish("set", "org/name", version="1.0.0", dry_run="out")
     return DatasetCard.load("out/README.md").text
 
@@ -52,11 +53,30 @@ def cited(text):
 )
 def test_a_card_cites_the_sources_of_its_own_set(source, case_id, terms, sources):
     write_set("set", {case_id: CASE | {"split": "test"}}, source)
-    assert cited(card(terms=terms)) == BENCHMARK | sources
+    assert cited(card(terms=terms or "unknown")) == BENCHMARK | sources
 
 
-def test_the_builder_cites_what_the_published_set_asks_for():
-    assert cited(CITATION) == BENCHMARK | MIMIC | PHYSIONET and CITATION.count("{") == CITATION.count("}")
+@pytest.mark.parametrize(
+    ("name", "case_id", "parts"),
+    [
+        ("nih", "00000001_000", ["NIH Clinical Center", "wang2017chestxray8"]),
+        ("nih_adjudicated", "00000001_000", ["wang2017chestxray8", "majkowska2020"]),
+        ("chexpert", "1", ["Research Use Agreement", "irvin2019chexpert"]),
+        ("vindr", "1", ["restrict passing", "nguyen2022vindr"]),
+    ],
+)
+def test_cards_say_that_texts_came_from_labels_and_give_the_sources_terms(name, case_id, parts):
+    write_set("set", {case_id: CASE | {"split": "test", "columns": {"Age": "77"}}}, name.split("_")[0])
+    noise(f"set/{case_id}.png", 0)
+    released = card(terms=known_terms()[name].text, texts_from="labels")
+    assert json.loads(Path("out/release.json").read_text())["about"]["texts_from"] == "labels"
+    assert cxr_align.export("set", "export", configs="triplet").is_restricted == (not name.startswith("nih"))
+    exported = DatasetCard.load("export/README.md").text
+    for text in (released, exported):
+        assert [part for part in ["texts came from labels", *parts] if part not in text] == []
+        assert text.count("{") == text.count("}")
+    assert "columns of the source: Age." in exported and "Age." not in released
+    assert "came from labels" not in card(terms="CC0")
 
 
 def test_a_card_names_the_version_that_made_the_set_and_not_its_own():
@@ -80,21 +100,11 @@ def test_a_card_gives_the_options_that_made_the_set_and_names_no_file():
     assert not any(b"jane" in data for data in contents("out").values())
 
 
-def test_a_set_that_passed_an_earlier_audit_is_published_with_its_faults_counted():
-    def as_made_by(version, **more):
-        return card(package_version=version, outputs=file_digests(Path("set/cxr-align.json")), **more)
-
+def test_faults_need_accepting_whichever_version_made_the_set():
     clinic()
     edit(lambda cases: cases["A0000"].update(report="No pneumothorax."))
-    with pytest.raises(cxr_align.CxrAlignError, match="faults 1 case"):
-        as_made_by(cxr_align.__version__)
-    with pytest.raises(cxr_align.CxrAlignError, match="faults 1 case"):
-        as_made_by("0.1.0", reviews=[REVIEW | {"failed_mends": "keep", "failed_audit": ["A0000"]}])
-    with pytest.warns(cxr_align.CxrAlignWarning, match=r"faults 1 case .* passed the audit of cxr-align 0\.1\.0"):
-        assert "found a fault in 1 of the cases" in as_made_by("0.1.0")
-    edit(lambda cases: cases.popitem())
-    with pytest.raises(cxr_align.CxrAlignError, match="--accept-faults"):
-        card()
+    with pytest.raises(cxr_align.CxrAlignError, match=r"faults 1 case.*--accept-faults"):
+        card(package_version="0.1.0", outputs=file_digests(Path("set/cxr-align.json")))
 
 
 def test_a_card_carries_each_reviews_counts_and_no_id():

@@ -5,19 +5,20 @@ import io
 import os
 import random
 import shutil
+import zlib
 from pathlib import Path
 
 import datasets
 import pyarrow.parquet as pq
 import pytest
-from filelock import FileLock
 from huggingface_hub import DatasetCard
 from PIL import Image, PngImagePlugin
 
 from cxr_align import CxrAlignError, CxrAlignWarning
 from cxr_align.builder.cli import main
-from cxr_align.builder.publishing import parquet, shards, spool
+from cxr_align.builder.publishing import parquet, spool
 from cxr_align.builder.publishing.export import export
+from cxr_align.builder.publishing.folder import staging
 from helpers import CASE, ROOT, dicom_id, flat, load, published, python, write_image, write_set
 from release_helpers import CONFIGS, EVERY_CONFIG, as_pixels, clinic, contents, hospital
 
@@ -31,12 +32,14 @@ def embedded(folder, config="original"):
     return {row["id"]: row["image"] for table in tables for row in table.to_pylist()}
 
 
-@pytest.mark.parametrize("size", [None, pytest.param(16, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "size", [None, pytest.param(16, marks=pytest.mark.slow), pytest.param((12, 10), marks=pytest.mark.slow)]
+)
 def test_every_config_reads_back_as_the_builder_gives_it(size):
     hospital()
     result = export("set", "out", image_size=size)
     assert list(result.rows) == EVERY_CONFIG and result.size == sum(map(len, contents("out").values()))
-    for config in EVERY_CONFIG if size else ("triplet", "reports"):
+    for config in EVERY_CONFIG if size == 16 else ("triplet", "reports"):
         ours = load(config, image_size=size)
         assert result.rows[config] == {name: len(split) for name, split in ours.items()}
         assert read_back("out", config) == read_back("out", config, streaming=True) == as_pixels(ours)
@@ -74,7 +77,7 @@ def test_shards_and_row_groups_are_bounded_and_keep_the_order(monkeypatch):
     clinic(count=100, split="test")
     export("set", "small", configs="original")
     assert [pq.read_metadata(path).num_rows for path in sorted(Path("small").rglob("*.parquet"))] == [25] * 4
-    monkeypatch.setattr(shards, "_SHARD_BYTES", 20_000)
+    monkeypatch.setattr(spool, "_SHARD_BYTES", 20_000)
     monkeypatch.setattr(parquet, "_GROUP_BYTES", 5_000)
     export("set", "out", configs="original", image_size=16)
     files = [pq.ParquetFile(path) for path in Path("out").rglob("*.parquet")]
@@ -106,6 +109,44 @@ def test_no_path_or_image_metadata_gets_into_the_export(tmp_path):
     assert read_back("out", "original") == as_pixels(load())
 
 
+def png_chunk(kind, data):
+    return len(data).to_bytes(4) + kind + data + zlib.crc32(kind + data).to_bytes(4)
+
+
+@pytest.mark.parametrize("format", ["parquet", "webdataset"])
+def test_only_the_picture_leaves(format):
+    def saved(kind, mode="L", **options):
+        Image.frombytes("L", (40, 48), random.Random(0).randbytes(1920)).convert(mode).save(
+            out := io.BytesIO(), kind, **options
+        )
+        return out.getvalue()
+
+    secret, jpeg, png = b"Jane Roe", saved("JPEG"), saved("PNG")
+    scans, comment = saved("JPEG", "RGB", progressive=True).rpartition(b"\xff\xda"), b"\xff\xfe\0\x0a" + secret
+    files = {
+        "after.jpg": jpeg + secret,
+        "second.jpg": jpeg + saved("JPEG", comment=secret),
+        "between.jpg": scans[0] + comment + scans[1] + scans[2],
+        "late.jpg": jpeg[:-2] + comment + jpeg[-2:],
+        "thumbnail.jpg": jpeg[:4] + b"\0\x19" + jpeg[6:18] + b"\3\1" + secret + b"!" + jpeg[20:],
+        "profile.jpg": saved("JPEG", icc_profile=secret),
+        "after.png": png + secret,
+        "late.png": png[:-12] + png_chunk(b"tEXt", b"Name\0" + secret) + png[-12:],
+        "unknown.png": png[:33] + png_chunk(b"sPLT", secret + b"\0\x08") + png[33:],
+    }
+    folder = write_set("set", {name: CASE | {"image": name} for name in files}, "mine")
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    export("set", "out", configs="original", format=format)
+    if format == "webdataset":  # whose files are not compressed
+        assert secret not in b"".join(contents("out").values())
+        return
+    cells = {name: cell["bytes"] for name, cell in embedded("out").items()}
+    assert [name for name, data in cells.items() if secret in data] == []
+    assert (cells["second.jpg"], cells["after.png"]) == (jpeg, png)
+    assert read_back("out", "original") == as_pixels(load())
+
+
 @pytest.mark.slow
 def test_real_dicom_and_rgba_files_are_exported_as_they_are_shown(shared):
     pytest.importorskip("pydicom")
@@ -132,7 +173,7 @@ def test_a_config_with_no_rows_is_left_out_with_a_note():
     published(), flat()
     with pytest.warns(CxrAlignWarning, match="'pairs' has no rows"):
         result = export("set", "out", image_dir="flat")
-    assert (list(result.rows), list(result.left_out)) == (CONFIGS[:4], ["pairs", "swaps", "swaps_control", "sides"])
+    assert (list(result.rows), list(result.left_out)) == (CONFIGS[:4], EVERY_CONFIG[4:-1])
     with pytest.warns(CxrAlignWarning, match="'reports' has no rows.*--keep-all"):
         assert export("set", "named", image_dir="flat", configs="triplet,reports").left_out == ("reports",)
     assert datasets.get_dataset_config_names("out") == CONFIGS[:4]
@@ -225,12 +266,13 @@ def test_a_run_killed_at_any_step_leaves_the_old_export_or_the_new():
     assert widths == sorted(widths) and widths.count(8) > 1 and widths.count(16) > 1
 
 
-@pytest.mark.slow
-def test_two_runs_do_not_write_to_one_folder():
-    clinic()
-    Path("out/.cxr-align-unfinished").mkdir(parents=True)
-    with FileLock("out/.cxr-align-unfinished/lock"), pytest.raises(CxrAlignError, match="Another run"):
-        export("set", "out")
+@pytest.mark.parametrize("is_new", [True, False])
+def test_an_export_into_a_folder_that_another_is_writing_names_that_run(is_new):
+    clinic(count=2)
+    if not is_new:
+        export("set", "out", configs="original")
+    with staging(Path("out").resolve(), "export"), pytest.raises(CxrAlignError, match="Another run is writing"):
+        export("set", "out", configs="original")
 
 
 def test_the_command(capsys):
@@ -244,7 +286,7 @@ def test_the_command(capsys):
 def test_the_command_names_the_configs_that_it_left_out(capsys):
     clinic()
     assert main(["export", "set", "--out", "out"]) == 0
-    assert "gives them no rows: swaps, swaps_control, sides\n" in capsys.readouterr().out
+    assert "gives them no rows: swaps, swaps_control, denials, sides\n" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("out", ["ex [v2]", "ex*", "e?/set", "ex.py", "it's a {set} #1"])

@@ -75,7 +75,7 @@ def test_two_full_versions_load_back_without_the_package(hub, tmp_path):
     drop("A0004")
     hub.user.publish("1.1.0", **FULL, public=True, configs=["negation"], image_size=16)
     assert not set(files_of(hub)) & set(files_of(hub, "v1.0.0")) - {"README.md", "release.json"}
-    assert len(files_of(hub)) == 5 and not Path("set/release.key").exists()
+    assert len(files_of(hub)) == 8 and not Path("set/release.key").exists()
     run = python(
         "-c", PLAIN_LOAD, path=tmp_path / "nothing", **hub.user.environment | {"HF_HOME": str(tmp_path / "hf")}
     )
@@ -84,16 +84,13 @@ def test_two_full_versions_load_back_without_the_package(hub, tmp_path):
     assert hub.user.load("pairs", "1.1.0") == as_pixels(load("pairs"))
 
 
-def test_a_manifest_pins_the_mirrored_configs_and_says_nothing_of_reports(hub):
+def test_a_manifest_pins_the_mirrored_configs_and_shows_nothing_of_reports(hub):
     secrets = hospital()
     expected = {config: as_pixels(load(config)) for config in EVERY_CONFIG}
     result = hub.user.publish()
     assert list(result.rows) == EVERY_CONFIG[:-1] and leaks(hub, secrets) == []
     assert {config: hub.user.load(config) for config in EVERY_CONFIG} == expected and hub.user.warnings == []
-    assert set(json.loads(files_of(hub)["release.json"])["sealed_mirrored"]) == {"swaps", "swaps_control", "sides"}
-    Path("set/reports.jsonl").unlink()
-    hub.user.publish(dry_run="without")
-    assert contents("without") == files_of(hub)
+    assert set(json.loads(files_of(hub)["release.json"])["sealed_pairs"]) == set(EVERY_CONFIG[4:-1])
 
 
 @pytest.mark.slow
@@ -134,7 +131,11 @@ def load_plainly(config, revision):
 def test_no_id_text_pixel_or_path_of_a_mimic_set_is_sent(hub):
     secrets = made_up_mimic()
     secrets += [hashlib.sha256(patient(0).encode()).hexdigest()[:16].encode(), b"is pleural effusion"]
-    provenance = {"options": {"seed": 3, "text_column": dicom_id(0)}, "reviews": [{"mended": [dicom_id(1)]}]}
+    provenance = {
+        "format_version": 2,
+        "options": {"seed": 3, "text_column": dicom_id(0)},
+        "reviews": [{"mended": [dicom_id(1)]}],
+    }
     Path("set/provenance.json").write_text(json.dumps(provenance | {"inputs": {dicom_id(2): ""}}))
     hub.user.publish()
     drop(dicom_id(0))
@@ -148,11 +149,10 @@ def test_no_id_text_pixel_or_path_of_a_mimic_set_is_sent(hub):
 
 
 def publish_with_a_leak(secret):
-    from cxr_align.builder.files.manifest import Manifest
+    from cxr_align.builder.files.stored import json_bytes
     from cxr_align.builder.publishing.publish import publish
 
-    honest = Manifest.to_json
-    with mock.patch.object(Manifest, "to_json", lambda manifest: honest(manifest) + secret):
+    with mock.patch("cxr_align.builder.publishing.publish.json_bytes", lambda manifest: json_bytes(manifest) + secret):
         publish("set", "org/name", version="1.0.0")
 
 
@@ -175,7 +175,6 @@ def test_a_manifest_needs_no_images(hub):
 @pytest.mark.parametrize("options", [{}, FULL])
 def test_a_dry_run_writes_exactly_what_is_sent(hub, options):
     clinic()
-    hub.user.publish(dry_run="out", **FULL, image_size=8)  # an earlier one gives way
     result = hub.user.publish(dry_run="out", **options)
     assert hub.requests == [] and result.files == {name: len(data) for name, data in contents("out").items()}
     hub.user.publish(**options)
@@ -305,21 +304,6 @@ def test_a_version_never_changes(hub, options):
     with pytest.raises(CxrAlignError, match=r"already published.*0 added, 0 removed, 1 edited, 0 moved"):
         hub.user.publish(**options)
     assert hub.writes() == []
-
-
-def publish_without_swaps():
-    from cxr_align import publish
-
-    with mock.patch("cxr_align.builder.loading.pairs._swaps", lambda pool: []):
-        return publish("set", "org/name", version="1.0.0", **FULL)
-
-
-@pytest.mark.slow
-def test_a_full_release_from_before_there_were_swaps_is_still_unchanged(hub):
-    hospital(count=6)
-    assert "swaps" not in hub.user.call(publish_without_swaps).rows
-    again = hub.user.publish(**FULL)
-    assert again.status == "unchanged" and "swaps" in again.rows
 
 
 def test_changes_are_shown_and_patients_who_cross_test_are_warned_of(hub):

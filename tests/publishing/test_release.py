@@ -16,7 +16,7 @@ import cxr_align
 from cxr_align import CxrAlignError
 from cxr_align.builder.files.cases_json import read_cases
 from cxr_align.builder.files.manifest import Hasher
-from cxr_align.builder.publishing.origin import origin_of
+from cxr_align.builder.files.terms import known_terms, terms_of
 from cxr_align.builder.publishing.pins import hasher_for
 from cxr_align.builder.publishing.publish import publish
 from helpers import CASE, ROOT, dicom_id, load, python, write_set
@@ -25,6 +25,7 @@ from release_helpers import as_pixels, case, clinic, contents, edit, made_up_mim
 from stand_in_hub import Repo
 
 FORMAT_1 = ROOT / "tests/formats/release-v1"
+NIH = known_terms()["nih"].text
 
 
 def ids(splits):
@@ -211,7 +212,7 @@ def test_a_release_in_format_1_loads_whole(hub, manifest):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "Upgrade cxr-align"),
+        ({"format_version": 3}, "Upgrade cxr-align"),
         ({"generator": "other"}, "is damaged"),
         ({"cases": {"test": ["a"]}}, "is damaged"),
         ({"sealed_pairs": "AAAA" * 20}, "pairs of org/name@v1.0.0 are damaged"),
@@ -242,19 +243,28 @@ def test_a_damaged_or_newer_manifest_is_refused(hub, change, message):
         ("mine", "1", {}, "CC0, for unrestricted use", "keyed"),
         ("mine", "50000000", {}, None, "keyed"),
         ("demo", "1", {}, None, "keyed"),
+        ("chexpert", "1", {}, None, "restricted keyed"),
+        ("mine", "train/patient00001/study1/view1_frontal", {}, None, "restricted keyed"),
+        ("mine", "1", {}, known_terms()["vindr"].text, "restricted keyed"),
+        ("nih", "00000001_000", {}, NIH, "open"),
+        ("nih", "00000001_000", {}, known_terms()["nih_adjudicated"].text, "open"),
+        ("nih", "00000001_000", {}, None, "keyed"),
+        ("nih", "ACC1", {}, NIH, "keyed"),
+        ("nih", dicom_id(1), {}, NIH, "credentialed restricted"),
+        ("nih", "00000001_000", {}, f"{NIH}. Our own labels are confidential", "restricted keyed"),
     ],
 )
 def test_terms_are_told_from_the_source_the_provenance_and_the_ids(source, case_id, fields, terms, expected):
     write_set("set", {case_id: CASE | fields}, source)
     if terms:
-        Path("set/provenance.json").write_text(json.dumps({"terms": terms}))
+        Path("set/provenance.json").write_text(json.dumps({"format_version": 2, "terms": terms}))
     assert traits("set") == expected
 
 
 @pytest.mark.slow
 def test_terms_of_generated_sets(shared):
     cxr_align.demo("demo")
-    assert traits("demo") == ""
+    assert traits("demo") == "open"
     Path("reports").mkdir()
     shutil.copy(shared / "data/openi/indiana_projections.csv", "reports")
     lines = (shared / "data/openi/indiana_reports.csv").read_text().splitlines(keepends=True)
@@ -262,14 +272,14 @@ def test_terms_of_generated_sets(shared):
     cxr_align.generate("reports/indiana_reports.csv", "set", source="renamed")
     assert traits("set") == "restricted"
     Path("set/provenance.json").write_text("[]")
-    with pytest.raises(CxrAlignError, match="terms of use can't be read"):
+    with pytest.raises(CxrAlignError, match=r"is damaged.*terms of use"):
         traits("set")
 
 
 def traits(folder):
     file = Path(folder, "cxr-align.json")
     cases = read_cases(file)
-    origin = origin_of(file, cases)
-    found = {"credentialed": origin.is_credentialed, "restricted": origin.is_restricted}
-    found["keyed"] = hasher_for("manifest", origin, cases, None).key
+    terms = terms_of(file, cases)
+    found = {"credentialed": terms.is_credentialed, "restricted": terms.is_restricted, "open": terms.is_open}
+    found["keyed"] = hasher_for("manifest", terms, cases, None).key
     return " ".join(name for name, holds in found.items() if holds)
