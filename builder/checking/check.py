@@ -13,7 +13,7 @@ from ..core.cases import LabelledReport
 from ..core.errors import CxrAlignError, count, quoted
 from ..core.progress import bar
 from ..files.paths import PathLike
-from ..files.provenance import generated_from
+from ..files.provenance import read_provenance
 from ..generation.audit import Problem, audit
 from ..loading.catalog import Catalog
 from ..loading.grey_levels import is_flat
@@ -106,11 +106,10 @@ def check(
 def _on_reading(problems: Sequence[Problem], file: Path, lexicon: Lexicon) -> list[str]:
     """Advice, where the audit's problems may come of words that the lexicon lacks."""
     with suppress(CxrAlignError):  # a set loads without its provenance, so it is checked without it too
-        options, inputs = generated_from(file) if problems else ({}, {})
-        if options.get("lexicon") and not any(digest in inputs.values() for digest in lexicon.inputs.values()):
-            return [
-                f"The set was made with the lexicon {quoted(str(options['lexicon']))}. Give that file as --lexicon."
-            ]
+        made = read_provenance(file.parent) if problems else None
+        own = made and made.describes(file) and made.options.get("lexicon")
+        if made and own and not set(made.inputs.values()) & set(lexicon.inputs.values()):
+            return [f"The set was made with the lexicon {quoted(str(own))}. Give that file as --lexicon."]
     if any(problem.is_unread for problem in problems):
         return ["A case that can't be read may well be right. Read it with `review`, or add its words with --lexicon."]
     return []

@@ -11,7 +11,8 @@ from PIL import Image
 from ..core.errors import CxrAlignError, warn
 from ..files.packaged import package_digest
 from ..files.paths import PathLike, as_path
-from ..files.sets import PROVENANCE_FILE, own_provenance, write_set
+from ..files.provenance import PROVENANCE_FILE
+from ..files.sets import earlier_set, write_set
 from ..files.tables import read_table
 from ..files.writing import write_files
 from ..generation.generate import Generated, build_set
@@ -41,8 +42,8 @@ class Demo:
 def demo(out: PathLike = "cxr-align-demo") -> Demo:
     """Generate the made-up set in the folder `out`, load it, and draw a picture of a few cases there."""
     folder = as_path("out", out)
-    earlier = own_provenance(folder, _REPORTS.name)
-    if earlier and earlier.get("terms") != _TERMS:
+    earlier = earlier_set(folder, _REPORTS.name)
+    if earlier and earlier.terms != _TERMS:
         raise CxrAlignError(f"{folder} holds a set that is not the demo. Name a new or empty folder.")
     generated = _write_set(folder)
     dataset = datasets.load_dataset(NAME, "triplet", data_dir=str(folder), image_dir=str(folder))

@@ -11,7 +11,7 @@ from ..loading.catalog import Entry, read_catalog
 from ..loading.options import parse_options
 from ..sources import Reports
 from .readers import agreement_of, answers, is_disputed, joined, read_both
-from .rendering import Page, require_replaceable, write_page
+from .rendering import PageContent, require_replaceable, write_page
 from .source_reports import source_reports
 from .tally import tally
 
@@ -66,12 +66,15 @@ def review_agreement(
             )
         sources = None if reports is None else source_reports(reports, file, [entry.case for entry in entries])
         readers = [(path.name, verdicts) for path, verdicts in zip(paths, both, strict=True)]
-        write_page(page, Page(file, list(cases.values()), together, entries, sources, readers))
+        write_page(page, PageContent(file, list(cases.values()), together, entries, sources, readers))
 
     agreement = agreement_of(together.cases)
     rates = [(own.error_rate, own.ci95) for own in (tally(verdicts, cases) for verdicts in both)]
     judged = sum(bool(verdict.kind or verdict.readers) for verdict in together.cases)
     sample = sample_phrase(judged, sum(together.population.values()), together.only_llm)
     found_rates = " and ".join(rate_phrase(*rate) for rate in rates)
-    sentence = f"Two readers reviewed {sample}, and found error rates of {found_rates}; {agreement}."
+    sentence = (
+        f"Two readers reviewed {sample}, and found error rates, weighted by each finding's share of the cases, of "
+        f"{found_rates}; {agreement}."
+    )
     return Compared(agreement, answers(together.cases), rates, disputed, page if disputed else None, sentence)

@@ -1,27 +1,31 @@
 """`apply_review`: from a set and its verdicts to a new set and an error rate."""
 
 import shutil
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import msgspec
+
 from ..core.cases import Case
-from ..core.errors import CxrAlignError, count, not_one_of, quoted, some
-from ..core.sentences import split_sentences
-from ..files.cases_json import cases_file, locate, read_cases
+from ..core.errors import CxrAlignError, count, not_one_of, quoted, some, warn
+from ..files.cases_json import cases_file, read_cases
 from ..files.manifest import KEY_FILE
 from ..files.paths import PathLike, as_path
-from ..files.reading import digest, read_bytes
+from ..files.provenance import PROVENANCE_FILE, Provenance, read_provenance
+from ..files.reading import digest, file_digests, read_bytes
+from ..files.reports_file import REPORTS_FILE, read_reports_file, reports_jsonl
 from ..files.review_record import Agreement
-from ..files.sets import Exclusion, own_provenance, set_files, write_set
+from ..files.sets import EXCLUDED_FILE, Exclusion, earlier_set, set_files, write_set
+from ..files.stored import json_bytes
+from ..files.tables import read_table
+from ..files.terms import terms_of
 from ..generation.audit import Problem, audit
 from ..text.lexicon import lexicon_named
-from .history import read_history
-from .labelled_reports import reviewed_reports
+from .mends import mended_case, mended_report
 from .readers import is_disputed, joined, read_both, require_one_sample, settled
 from .tally import errors_by_finding, tally, warn_of_gaps
-from .verdicts import REASONS, Verdict, Verdicts, read_verdicts
+from .verdicts import REASONS, CaseVerdict, VerdictsFile, read_verdicts
 
 FAILED_MENDS = ("error", "exclude", "keep")
 
@@ -65,10 +69,10 @@ def apply_review(
     before, known = read_cases(file), lexicon_named(lexicon)
     cases = {case.id: case for case in before}
     given = _final_verdicts(path, agreement, cases)
-    history = read_history(file, before)
+    origin, exclusions = _history(file, before)
     _require_new(folder, file, given)
 
-    mends = {v.id: _mended(cases[v.id], v.texts) for v in given.cases if v.kind == "mend"}
+    mends = {v.id: mended_case(cases[v.id], v.texts, known) for v in given.cases if v.texts}
     reasons = {v.id: _rejection(v) for v in given.cases if v.kind == "reject"}
     found = [problem for case in mends.values() for problem in audit(case, known)]
     unchecked = list(dict.fromkeys(problem.id for problem in found if problem.is_unread))
@@ -84,39 +88,36 @@ def apply_review(
         raise CxrAlignError(f"{path} leaves no case in the set, so nothing was written.")
 
     warn_of_gaps(given, cases)
-    figures = tally(given, cases)
-    record = {
-        "set": given.set,
-        "verdicts": digest(read_bytes(path)),
-        "seed": given.seed,
-        **figures.stored(),
-        "mended": list(mends),
-        "unchecked": unchecked,
-        "failed_audit": list(dict.fromkeys(fault.id for fault in faults)),
-        "failed_mends": failed_mends,
-    }
-    exclusions = history.exclusions + [Exclusion(case_id, reasons[case_id]) for case_id in cases if case_id in reasons]
-    origin = history.origin | {"reviews": [*history.reviews, record]}
-    changed = {case.id: case.report for case in mends.values() if case.report != cases[case.id].report}
-    write_set(folder, set_files(kept, exclusions, origin, reviewed_reports(file, changed, reasons, lexicon)))
+    record = msgspec.structs.replace(
+        tally(given, cases),
+        verdicts=digest(read_bytes(path)),
+        mended=list(mends),
+        unchecked=unchecked,
+        failed_audit=list(dict.fromkeys(fault.id for fault in faults)),
+        failed_mends=failed_mends,
+    )
+    origin = msgspec.structs.replace(origin, reviews=[*origin.reviews, msgspec.json.decode(json_bytes(record))])
+    exclusions += [Exclusion(case_id, reasons[case_id]) for case_id in cases if case_id in reasons]
+    changed = {case.id: case for case in mends.values() if case.report != cases[case.id].report}
+    write_set(folder, set_files(kept, exclusions, origin, _reviewed_reports(file, changed, reasons, lexicon)))
     if (key := file.with_name(KEY_FILE)).exists() and not (folder / KEY_FILE).exists():
         shutil.copy(key, folder)  # so that the next release can be compared with the last
     return Reviewed(
         folder=folder,
         kept=len(kept),
-        verdicts=figures.counts,
+        verdicts=msgspec.structs.asdict(record.counts),
         findings={name: (sum(seen), len(seen)) for name, seen in errors_by_finding(given, cases).items()},
-        error_rate=figures.error_rate,
-        ci95=figures.ci95,
-        covered=figures.covered,
+        error_rate=record.error_rate,
+        ci95=record.ci95,
+        covered=record.covered,
         problems=problems,
         unchecked=unchecked,
-        agreement=figures.agreement,
-        sentence=figures.sentence,
+        agreement=record.agreement,
+        sentence=record.sentence,
     )
 
 
-def _final_verdicts(path: Path, readers: Sequence[PathLike] | None, cases: Mapping[str, Case]) -> Verdicts:
+def _final_verdicts(path: Path, readers: Sequence[PathLike] | None, cases: Mapping[str, Case]) -> VerdictsFile:
     given = read_verdicts(path, cases)
     if readers is not None:
         if isinstance(readers, str) or not isinstance(readers, Sequence) or len(readers) != 2:
@@ -134,32 +135,47 @@ def _final_verdicts(path: Path, readers: Sequence[PathLike] | None, cases: Mappi
     return given
 
 
-def _require_new(folder: Path, file: Path, given: Verdicts) -> None:
+def _require_new(folder: Path, file: Path, given: VerdictsFile) -> None:
     """Only an earlier result of reviewing the same set may be replaced."""
     if folder == file.parent:
         raise CxrAlignError(f"{folder} holds the set under review, which stays as it is. Name a new folder.")
-    match own_provenance(folder):
-        case None | {"reviews": [*_, {"set": given.set}]}:
-            return
-    raise CxrAlignError(f"{folder} holds another set. Name a new or empty folder.")
+    earlier = earlier_set(folder)
+    if earlier and not (earlier.reviews and earlier.reviews[-1].get("set") == given.set):
+        raise CxrAlignError(f"{folder} holds another set. Name a new or empty folder.")
 
 
-def _mended(case: Case, texts: Mapping[str, str]) -> Case:
-    """`template` stays only while the sentence that it made does."""
-    mended = replace(case, report=texts["report"], omitted=texts["omitted"], negation=texts["negation"])
-    template = case.template if _added(mended) == _added(case) else None
-    return replace(mended, location=locate(mended.omitted, mended.negation), template=template)
+def _history(file: Path, cases: Sequence[Case]) -> tuple[Provenance, list[Exclusion]]:
+    """What the new set inherits from the one in `file`."""
+    origin = read_provenance(file.parent)
+    if origin is None or not origin.describes(file):
+        if origin:
+            warn(f"{file.with_name(PROVENANCE_FILE)} is not about {file.name}, so only its terms are carried over.")
+        source = ", ".join(dict.fromkeys(case.source for case in cases))
+        return Provenance(source=source, terms=terms_of(file, cases).text, inputs=file_digests(file)), []
+    if origin.options:  # what comes of the published file has none, and we didn't generate it
+        origin = msgspec.structs.replace(origin, generated_with=origin.generated_with or origin.package_version)
+    if not (path := file.with_name(EXCLUDED_FILE)).exists():
+        warn(f"{path} is missing, so the new set lists only the review's exclusions.")
+        return origin, []
+    table = read_table(path, ("id", "reason"), remedy="Restore the file that came with the set.")
+    return origin, [Exclusion(*cells) for _, cells in table.rows("id", "reason")]
 
 
-def _added(case: Case) -> Counter[str]:
-    return Counter(split_sentences(case.negation)) - Counter(split_sentences(case.omitted))
+def _reviewed_reports(
+    file: Path, mended: Mapping[str, Case], rejected: Container[str], lexicon: PathLike | None
+) -> bytes | None:
+    """The new reports.jsonl. A rejected case's row goes too, or its facts would still be scored and taught."""
+    path = file.with_name(REPORTS_FILE)
+    rows = [row for row in read_reports_file(path) if row.id not in rejected] if path.exists() else []
+    kept = (mended_report(row, mended[row.id], lexicon) if row.id in mended else row for row in rows)
+    return reports_jsonl(filter(None, kept)) or None
 
 
-def _rejection(verdict: Verdict) -> str:
+def _rejection(verdict: CaseVerdict) -> str:
     return f"rejected in review: {REASONS[verdict.reason]}" if verdict.reason else "rejected in review"
 
 
-def _failed_mends_error(path: Path, faults: Sequence[Problem], given: Verdicts) -> CxrAlignError:
+def _failed_mends_error(path: Path, faults: Sequence[Problem], given: VerdictsFile) -> CxrAlignError:
     numbers = {verdict.id: number for number, verdict in enumerate(given.cases, 1)}
     page = "the readers' page" if given.has_two_readers else "the page"
     lines = "".join(f"  no. {numbers[fault.id]} on {page}, {quoted(fault.id)}: {fault.message}\n" for fault in faults)

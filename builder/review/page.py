@@ -10,10 +10,10 @@ from ..files.paths import PathLike, as_path
 from ..loading.catalog import load_splits
 from ..loading.options import parse_options
 from ..sources import Reports
-from .rendering import Page, require_replaceable, write_page
+from .rendering import PageContent, require_replaceable, write_page
 from .sample import draw, stratum
 from .source_reports import source_reports
-from .verdicts import Verdict, Verdicts, case_digest, set_digest, set_name
+from .verdicts import CaseVerdict, VerdictsFile, case_digest, set_digest, set_name
 
 _MOST_CASES = 2_000  # a browser holds all their images at once
 
@@ -65,14 +65,14 @@ def review(
     sample = [entries[case_id] for case_id in ids]
     sources = None if reports is None else source_reports(reports, file, [entry.case for entry in sample])
     whole_set = read_cases(file)
-    blank = Verdicts(
+    blank = VerdictsFile(
         set=set_digest(whole_set),
         set_name=set_name(file),
         seed=seed,
         population=dict(sorted(Counter(stratum(entry.case) for entry in entries.values()).items())),
         only_llm=bool(only_llm),
-        cases=[Verdict(entry.case.id, case_digest(entry.case)) for entry in sample],
+        cases=[CaseVerdict(entry.case.id, case_digest(entry.case), None) for entry in sample],
     )
-    write_page(page, Page(file, whole_set, blank, sample, sources))
+    write_page(page, PageContent(file, whole_set, blank, sample, sources))
     findings = dict(Counter(stratum(entry.case) for entry in sample).most_common())
     return Review(page, len(entries), ids, findings, without_image=sum(entry.image is None for entry in sample))

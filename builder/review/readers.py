@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
+from ..files.reading import digest
 from ..files.review_record import Agreement
 from .kappa import cohens_kappa
-from .verdicts import Verdict, Verdicts, are_same, read_verdicts
+from .verdicts import CaseVerdict, VerdictsFile, read_verdicts
 
 _FEW = 10  # of the rarer answer; below that, the interval of kappa is too narrow
 
 
-def read_both(first: Path, second: Path, cases: Mapping[str, Case]) -> tuple[Verdicts, Verdicts]:
+def read_both(first: Path, second: Path, cases: Mapping[str, Case]) -> tuple[VerdictsFile, VerdictsFile]:
     both = read_verdicts(first, cases), read_verdicts(second, cases)
     if first.samefile(second):
         raise CxrAlignError(f"{first} was named twice. Name each reader's own file.")
@@ -34,7 +37,7 @@ def read_both(first: Path, second: Path, cases: Mapping[str, Case]) -> tuple[Ver
     return both
 
 
-def require_one_sample(path: Path, one: Verdicts, other_path: Path, other: Verdicts) -> None:
+def require_one_sample(path: Path, one: VerdictsFile, other_path: Path, other: VerdictsFile) -> None:
     """One may be a larger sample that starts as the other does."""
     starts_alike = all(mine.id == theirs.id for mine, theirs in zip(one.cases, other.cases, strict=False))
     if not starts_alike or (one.population, one.only_llm) != (other.population, other.only_llm):
@@ -44,39 +47,52 @@ def require_one_sample(path: Path, one: Verdicts, other_path: Path, other: Verdi
         )
 
 
-def joined(first: Verdicts, second: Verdicts) -> Verdicts:
+def joined(first: VerdictsFile, second: VerdictsFile) -> VerdictsFile:
     """Each case with the verdict that stands: the one that both gave, or the only one. A disputed case has none."""
     pairs = zip_longest(first.cases, second.cases)
     return replace(first, cases=[_joined(one, other) if one and other else one or other for one, other in pairs])
 
 
-def _joined(one: Verdict, other: Verdict) -> Verdict:
+def _joined(one: CaseVerdict, other: CaseVerdict) -> CaseVerdict:
     if not (one.kind and other.kind):
-        return one if one.kind else other
-    readers = (one.kind, other.kind)
-    if one.kind != other.kind or (one.kind == "mend" and not are_same(one.texts, other.texts)):
-        return Verdict(one.id, one.digest, readers=readers)
-    return replace(one, reason=one.reason or other.reason, readers=readers)
+        return replace(one if one.kind else other, draft=None)
+    both = sorted(msgspec.json.encode([each.kind, each.reason, each.texts]) for each in (one, other))
+    disputed = CaseVerdict(
+        one.id, one.digest, None, readers=(one.kind, other.kind), readers_digest=digest(b"".join(both))
+    )
+    if (one.kind, one.texts) != (other.kind, other.texts):
+        return disputed
+    return replace(disputed, kind=one.kind, reason=one.reason or other.reason, texts=one.texts)
 
 
-def is_disputed(verdict: Verdict) -> bool:
+def is_disputed(verdict: CaseVerdict) -> bool:
     return verdict.readers is not None and verdict.kind is None
 
 
-def settled(together: Verdicts, last_word: Verdicts) -> Verdicts:
-    """`together` with the verdicts of `last_word`, wherever it has one."""
-    final = {verdict.id: verdict for verdict in last_word.cases if verdict.kind}
-    cases = [replace(final.get(verdict.id, verdict), readers=verdict.readers) for verdict in together.cases]
-    return replace(together, cases=cases + last_word.cases[len(cases) :])
+def settled(together: VerdictsFile, last_word: VerdictsFile) -> VerdictsFile:
+    """`together` with the verdicts of `last_word`, but for those that settled what a reader has changed since."""
+    cases = []
+    for now, last in zip_longest(together.cases, last_word.cases):
+        if now and last and last.kind and not _is_outdated(last, now):
+            cases.append(replace(last, readers=now.readers, readers_digest=now.readers_digest))
+        else:
+            cases.append(now or last)
+    return replace(together, cases=cases)
 
 
-def answers(verdicts: Sequence[Verdict]) -> list[list[int]]:
+def _is_outdated(settlement: CaseVerdict, now: CaseVerdict) -> bool:
+    if settlement.readers_digest:
+        return settlement.readers_digest != now.readers_digest
+    return settlement.readers is not None and sorted(settlement.readers) != sorted(now.readers or ())
+
+
+def answers(verdicts: Sequence[CaseVerdict]) -> list[list[int]]:
     """Counts of sound and faulty, with the first reader's as rows and the second's as columns."""
     cells = Counter(tuple(kind == "accept" for kind in verdict.readers) for verdict in verdicts if verdict.readers)
     return [[cells[first, second] for second in (True, False)] for first in (True, False)]
 
 
-def agreement_of(verdicts: Sequence[Verdict]) -> Agreement:
+def agreement_of(verdicts: Sequence[CaseVerdict]) -> Agreement:
     table = answers(verdicts)
     agreement = Agreement(sum(map(sum, table)), table[0][0] + table[1][1], *cohens_kappa(table))
     if agreement.ci95 and min(map(sum, [*table, *zip(*table, strict=True)])) < _FEW:

@@ -3,42 +3,43 @@
 import base64
 import hashlib
 import io
+import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
+import msgspec
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError
 from ..core.progress import bar
 from ..files.ours import require_own_file
+from ..files.reading import digest
 from ..files.writing import write_file
 from ..loading.catalog import Entry
 from ..loading.images import UNREADABLE, opened, why_unreadable
-from .signs import signs_of
 from .source_reports import SourceReports
-from .storage_keys import earlier_keys, storage_key
-from .verdicts import REASONS, Verdicts, case_digest, set_name, texts_of
+from .verdicts import FORMAT, REASONS, ThreeTexts, VerdictsFile, set_name
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = (
-    *("differences.js", "repeating.js", "store.js", "work.js", "verdicts.js"),
-    *("showing.js", "judging.js", "mending.js", "controls.js"),
+    *("differences.js", "statements.js", "store.js", "work.js", "migration.js", "verdicts.js"),
+    *("showing.js", "film.js", "judging.js", "mending.js", "controls.js"),
 )
 _SIGNATURE = b'<meta name="generator" content="cxr-align review">'
 _IMAGE_SIZE = 768  # pixels, the shorter side
 
 
 @dataclass(frozen=True)
-class Page:
+class PageContent:
     file: Path  # of the set
     whole_set: Sequence[Case]
-    verdicts: Verdicts  # the file that the page saves, before any work on it
+    verdicts: VerdictsFile  # the file that the page saves, before any work on it
     entries: Sequence[Entry]  # the cases to show
     sources: SourceReports | None
-    readers: Sequence[tuple[str, Verdicts]] = ()  # on a page of disagreements, each one's file name and verdicts
+    readers: Sequence[tuple[str, VerdictsFile]] = ()  # on a page of disagreements, each one's file name and verdicts
 
 
 def require_replaceable(path: Path) -> None:
@@ -47,35 +48,49 @@ def require_replaceable(path: Path) -> None:
     require_own_file(path, "a review page", lambda opening: _SIGNATURE in opening)
 
 
-def write_page(path: Path, page: Page) -> None:
+def write_page(path: Path, page: PageContent) -> None:
     name = set_name(page.file)
     with ThreadPoolExecutor() as pool:
         images = list(bar("Shrinking", "images", pool.map(_data_url, page.entries), total=len(page.entries)))
     by_reader = [{verdict.id: verdict for verdict in verdicts.cases} for _, verdicts in page.readers]
+    readers_digests = {verdict.id: verdict.readers_digest for verdict in page.verdicts.cases}
     cases = [
         {
             "id": case.id,
-            "digest": case_digest(case),
             "chosen": case.chosen,
             "details": [detail for detail in (case.view, case.split) if detail],
             "byModel": case.reader == "llm",
-            "texts": texts_of(case),
+            "texts": ThreeTexts.of(case),
             "source": page.sources and page.sources.texts[case.id],
-            "readers": [verdicts[case.id].stored() for verdicts in by_reader],
+            "readers": [verdicts[case.id] for verdicts in by_reader],
+            "readers_digest": readers_digests[case.id],
             "image": image,
         }
         for (case, _), image in zip(page.entries, images, strict=True)
     ]
     data = {
-        "key": storage_key(page.verdicts, path.name),
-        "earlierKeys": earlier_keys(page.verdicts, path.name),
+        "key": _storage_key(page.verdicts, path.name),
+        "keysBySize": _keys_by_size(page.verdicts, path.name),
         "fileName": f"{name}-{path.stem}-verdicts.json",
-        "blank": replace(page.verdicts, set_name=name).stored(),
+        "blank": msgspec.structs.replace(page.verdicts, set_name=name),
         "reasons": REASONS,
-        "signs": {case.chosen: signs_of(case.chosen) for case, _ in page.entries},
         "cases": cases,
     }
-    write_file(path, _html(page, name, path.stem, data))
+    write_file(path, _html(page, name, path.stem, msgspec.to_builtins(data)))
+
+
+def _storage_key(verdicts: VerdictsFile, page_name: str) -> str:
+    """Under which a browser stores the work. The page's name counts, so that two people can read in one browser."""
+    sample = [verdicts.set, verdicts.seed, verdicts.only_llm, verdicts.has_two_readers]
+    return digest(json.dumps([*sample, page_name]).encode())
+
+
+def _keys_by_size(verdicts: VerdictsFile, page_name: str) -> list[str]:
+    """For migration.js: the starts of the keys under which version 0.1.0 stored each size of this sample."""
+    head = {"format": FORMAT, "format_version": 1}
+    head |= {"set": verdicts.set, "seed": verdicts.seed, "population": verdicts.population}
+    ids = [] if verdicts.only_llm or verdicts.has_two_readers else [verdict.id for verdict in verdicts.cases]
+    return [digest(json.dumps([head, ids[:size], page_name]).encode())[:23] for size in range(1, len(ids) + 1)]
 
 
 def _data_url(entry: Entry) -> str | None:
@@ -89,7 +104,7 @@ def _data_url(entry: Entry) -> str | None:
     return f"data:image/jpeg;base64,{base64.b64encode(out.getvalue()).decode()}"
 
 
-def _html(page: Page, name: str, page_name: str, data: object) -> bytes:
+def _html(page: PageContent, name: str, page_name: str, data: object) -> bytes:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {}  # the order of the keys is that of the saved file
     environment.filters["allowed"] = _allowed

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
-from ..files.provenance import generated_from
-from ..files.sets import PROVENANCE_FILE
+from ..core.sentences import split_sentences
+from ..files.provenance import PROVENANCE_FILE, read_provenance
 from ..sources import Columns, Reports, read_source
 
 
@@ -20,16 +20,22 @@ class SourceReports:
 
 def source_reports(reports: Reports, file: Path, cases: Sequence[Case]) -> SourceReports:
     """The source of each of `cases`, read as it was when the set in `file` was made."""
-    options, inputs = generated_from(file)
+    made = read_provenance(file.parent)
+    options, inputs = (made.options, made.inputs) if made and made.options and made.describes(file) else ({}, {})
+    called = f", which was called {next(iter(inputs))!r}" if inputs else ""
+    advice = f"Name the very file or folder that the set was made from{called}, or leave out --reports."
     columns = Columns(**{column.name: options.get(f"{column.name}_column") for column in fields(Columns)})
     # Without images no table of views or splits is needed, and MIMIC's reports go by their study.
     # But the digest of a table in memory is of the cells that were read, so that is read as `generate` read it.
     is_in_memory = not isinstance(reports, str | os.PathLike)
-    source = read_source(reports, columns, need_images=is_in_memory and bool(inputs))
+    try:
+        source = read_source(reports, columns, need_images=is_in_memory and bool(inputs))
+    except CxrAlignError as error:  # its cause holds, but its advice is about the options of `generate`
+        raise CxrAlignError(f"{split_sentences(str(error))[0]} {advice}") from None
     if inputs and any(digest not in inputs.values() for digest in source.inputs.values()):
         raise CxrAlignError(
             f"{source.path} is not what the set was made from, or has changed since: its digest is not in "
-            f"{file.with_name(PROVENANCE_FILE)}. Name the very file or folder, which was called {next(iter(inputs))!r}."
+            f"{file.with_name(PROVENANCE_FILE)}. {advice}"
         )
     by_id = {report.id: report.text for report in source.reports}
     keys = {case.id: case.study_id if source.name == "mimic" else case.id for case in cases}
@@ -37,7 +43,7 @@ def source_reports(reports: Reports, file: Path, cases: Sequence[Case]) -> Sourc
         remedy = "MIMIC's are found by study, so put its metadata table beside the set or the images."
         raise CxrAlignError(
             f"{source.path} has no report for {count(len(lacking), 'case')} ({some(lacking)}). "
-            + (remedy if source.name == "mimic" else "Name the reports that the set was made from.")
+            + (remedy if source.name == "mimic" else advice)
         )
     if not inputs:
         warn(f"The set has no record of its reports, so {source.path} can't be checked. They are matched by id alone.")

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from helpers import lacking
+from review_helpers import TEXTS
 
 PATIENCE = 180  # seconds: a page of 500 X-rays opens slowly beside the other checks
 
@@ -24,15 +25,13 @@ class Tab:
     def text(self, selector):
         return self.run(f"document.querySelector({selector!r}).innerText")
 
-    def typed(self):
-        return self.run("[...document.querySelectorAll('textarea')].map(editor => editor.value)")
+    def texts(self):
+        return [self.run(f"document.getElementById('{name}').textContent") for name in TEXTS]
 
-    def select(self, name, part, at=None):
-        """Select `part` of a text that is being mended, or put the cursor `at` so many letters into it."""
-        editor = f"document.getElementById('edit-{name}')"
-        start = self.run(f"{editor}.value").index(part)
-        ends = (start, start + len(part)) if at is None else (start + at, start + at)
-        self.run(f"({editor}.focus(), {editor}.setSelectionRange{ends})")
+    def select(self, start):
+        """All of the statement that starts so, in a mend."""
+        field = f"[...document.querySelectorAll('textarea')].find(field => field.value.startsWith({start!r}))"
+        self.run(f"({field}.focus(), {field}.select())")
 
     def save(self, name="v.json"):
         """The cases of the file that the page saves."""
@@ -45,6 +44,7 @@ class Tab:
     def load(self, path):
         self.choose_file(Path(path).resolve())
         eventually(lambda: Path(path).name in self.text("#message"))
+        return self.text("#message")
 
 
 class ChromiumTab(Tab):
@@ -55,6 +55,7 @@ class ChromiumTab(Tab):
 
     def open(self, path="review.html"):
         self.page.goto(Path(path).resolve().as_uri())
+        return self
 
     def press(self, keys):
         for key in keys.split():
@@ -91,7 +92,7 @@ class FirefoxTab(Tab):
         from marionette_driver.keys import Keys
 
         def code(name):
-            known = {"Backspace": "BACK_SPACE", "Enter": "RETURN", "ArrowRight": "RIGHT"}
+            known = {"Backspace": "BACK_SPACE", "Enter": "RETURN", "ArrowRight": "RIGHT", "ArrowUp": "UP"}
             return name if len(name) == 1 else getattr(Keys, known.get(name, name.upper()))
 
         self._strike([[code(name) for name in key.split("+")] for key in keys.split()])
@@ -118,9 +119,6 @@ class FirefoxTab(Tab):
         (file,) = eventually(lambda: [path for path in self.downloads.glob("*.json") if path.stat().st_size])
         shutil.move(file, name)
         return file.name
-
-    def choose_file(self, path):
-        self.driver.find_element("id", "file").send_keys(str(path))
 
 
 @contextmanager
@@ -150,7 +148,7 @@ def firefox_tab(folder):
         workspace=folder,
     )
     try:
-        driver.start_session({"strictFileInteractability": False})  # the page hides its file input
+        driver.start_session()
         yield FirefoxTab(driver, downloads)
     finally:
         driver.cleanup()

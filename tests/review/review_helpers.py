@@ -25,7 +25,7 @@ def judged(*verdicts, folder="set", name="v.json", **options):
     """Save the verdicts for the page's first cases as the page would, and give the page's ids."""
     ids = review(folder, missing_images="keep", **options).ids
     data = page_data()
-    cases = [{"id": case["id"], "digest": case["digest"], "verdict": None} for case in data["cases"]]
+    cases = data["blank"]["cases"]
     for case, verdict in zip(cases, verdicts, strict=False):
         case.update(verdict)
     Path(name).write_text(json.dumps(data["blank"] | {"cases": cases}))

@@ -200,15 +200,15 @@ def test_the_rate_is_weighted_by_finding_and_names_what_it_leaves_out():
         ("set/cxr-align.json", lambda top: top["mine"].update(c9=CASE), "outside the sample"),
         ("v.json", lambda top: top.pop("format"), "not a file of verdicts"),
         ("v.json", lambda top: top.update(format_version=2), "Upgrade"),
-        ("v.json", lambda top: top.update(cases={}), "lacks a sound"),
+        ("v.json", lambda top: top.update(cases={}), r"Expected `array`.*cases"),
         ("v.json", lambda top: top.update(population={"Pleural Effusion": 0}), "`population` does not fit"),
         ("v.json", lambda top: top["cases"].append(top["cases"][0]), "more than one verdict"),
-        ("v.json", lambda top: top["cases"].append(7), "entry 5"),
-        ("v.json", lambda top: top["cases"][0].update(verdict=["ok"]), "the verdict is not"),
+        ("v.json", lambda top: top["cases"].append(7), r"cases\[4\]"),
+        ("v.json", lambda top: top["cases"][0].update(verdict=["ok"]), r"cases\[0\].verdict"),
         ("v.json", lambda top: top["cases"][0].update(verdict=None), "no verdict yet"),
-        ("v.json", lambda top: top["cases"][0].update(REJECT, reason="=1+1"), "the reason is none"),
+        ("v.json", lambda top: top["cases"][0].update(REJECT, reason="=1+1"), r"not allowed.*cases\[0\].reason"),
         ("v.json", lambda top: top["cases"][0].update(mend(report=" ")), "a mend needs"),
-        ("v.json", lambda top: top["cases"][0].update(mend(omitted="\ud800")), "a mend needs"),
+        ("v.json", lambda top: top["cases"][0].update(mend(omitted="\ud800")), "is damaged"),
         ("v.json", lambda top: [case.update(REJECT) for case in top["cases"]], "leaves no case"),
     ],
 )
@@ -223,7 +223,7 @@ def test_verdicts_that_do_not_fit_are_refused(path, change, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{"format": "cxr', "cut off"), ("[" * 100_000, "not a file of verdicts"), (None, "over 50 MB")],
+    [('{"format": "cxr', "not whole JSON"), ("[" * 100_000, "is damaged"), (None, "over 50 MB")],
     ids=["cut", "deep", "large"],
 )
 def test_files_that_are_no_verdicts(text, message):

@@ -1,6 +1,7 @@
 """What makes a review a study: the source beside each case, two readers, and the figures for a paper."""
 
 import json
+import re
 import shutil
 import warnings
 import zipfile
@@ -15,6 +16,7 @@ from cxr_align.builder.core.cases import LabelledReport
 from cxr_align.builder.files.reports_file import read_reports_file, reports_jsonl
 from cxr_align.builder.files.review_record import review_records
 from cxr_align.builder.review.kappa import cohens_kappa
+from cxr_align.builder.review.verdicts import ThreeTexts
 from helpers import CASE, ROOT, dicom_id, patient, published, study, write_set, write_tables
 from review_helpers import (
     ACCEPT,
@@ -66,6 +68,17 @@ def test_other_reports_than_the_sets_are_refused():
     with pytest.raises(CxrAlignError, match=r"not what the set was made from.*called 'reports\.csv'"):
         sources_shown("reports.csv")
     assert not Path("review.html").exists()
+
+
+@pytest.mark.parametrize("wrong", ["a,b\n1,2\n", "id,report\n", "id,report\n1,a\n1,b\n", None])
+def test_a_wrong_file_of_reports_gets_advice_that_review_can_follow(wrong, capsys):
+    sourced_set(SOURCES)
+    if wrong:
+        Path("other.csv").write_text(wrong)
+    assert main(["review", "set", "--missing-images", "keep", "--reports", "other.csv"]) == 2
+    message = capsys.readouterr().err
+    assert "other.csv" in message and "called 'reports.csv'" in message
+    assert set(re.findall(r"--[a-z-]+", message)) == {"--reports"}
 
 
 def test_mimics_reports_are_found_by_study_and_the_published_file_has_no_digest():
@@ -135,7 +148,8 @@ def test_from_two_readers_to_the_sentence_for_the_paper(capsys):
         "(70.0%; Cohen's kappa 0.40, 95% CI 0.15 to 0.65)"
     )
     assert (
-        f"error rates of 50.0% (95% CI 36.6% to 63.4%) and 40.0% (95% CI 27.6% to 53.8%); {agreement}." in printed.out
+        f"share of the cases, of 50.0% (95% CI 36.6% to 63.4%) and 40.0% (95% CI 27.6% to 53.8%); {agreement}."
+        in printed.out
     )
     assert [case["id"] for case in page_data("disagreements.html")["cases"]] == ids[20:35]
 
@@ -146,7 +160,8 @@ def test_from_two_readers_to_the_sentence_for_the_paper(capsys):
     assert main(command) == 0
     sentence = (
         f"Two readers reviewed a random 50 of 80 cases, stratified by finding; {agreement}, and the final verdicts "
-        "mended 5 and rejected 15, for an error rate before the review of 40.0% (95% CI 27.6% to 53.8%)."
+        "mended 5 and rejected 15, for an error rate before the review, weighted by each finding's share of the "
+        "cases, of 40.0% (95% CI 27.6% to 53.8%)."
     )
     assert sentence in capsys.readouterr().out
     assert [record.sentence for record in review_records(provenance(), "provenance.json")] == [sentence]
@@ -165,6 +180,29 @@ def test_readers_who_agree_on_a_fault_but_not_on_its_remedy_must_settle_that():
     assert "the wording is broken" in Path("new/excluded.csv").read_text()
 
 
+@rough
+def test_a_settlement_does_not_outlast_the_verdicts_that_it_settled():
+    ids = two_readers((LARGE, ACCEPT), (REJECT, ACCEPT))
+    review_agreement("set", "a.json", "b.json", missing_images="keep")
+    settle(**{ids[0]: LARGE, ids[1]: REJECT})
+    apply_review("set", "settled.json", "new", agreement=("b.json", "a.json"))
+    judged(MODERATE, REJECT, name="a.json")
+    with pytest.raises(CxrAlignError, match=f"1 disagreement unsettled \\('{ids[0]}'"):
+        apply_review("set", "settled.json", "newer", agreement=("a.json", "b.json"))
+    judged(ACCEPT, REJECT, name="a.json")
+    apply_review("set", "settled.json", "newer", agreement=("a.json", "b.json"))
+    assert [case.report for case in written("newer").values()] == [CASE["report"]]
+
+
+def test_what_version_0_2_0_saved_gives_the_set_and_the_record_that_it_gave_then():
+    old = ROOT / "tests/formats/review-0.2.0"
+    for out, readers in (("new", None), ("newer", (old / "first.json", old / "second.json"))):
+        with warnings.catch_warnings(action="ignore"):  # of the case that only one reader judged
+            apply_review(old / "set", old / "settled.json", out, agreement=readers)
+        texts, then = ([ThreeTexts.of(case) for case in written(each).values()] for each in (out, old / "reviewed"))
+        assert texts == then and provenance(out)["reviews"] == provenance(old / "reviewed")["reviews"]
+
+
 def test_with_nothing_to_settle_the_two_files_apply_together(capsys):
     own_set(6)
     judged(ACCEPT, ACCEPT, name="a.json", size=3)
@@ -175,7 +213,7 @@ def test_with_nothing_to_settle_the_two_files_apply_together(capsys):
     assert not Path("disagreements.html").exists()
     assert main(printed.out.rpartition("Run: cxr-align")[2].replace("NEWDIR", "new").split()) == 0
     (record,) = review_records(provenance(), "provenance.json")
-    assert (record.readers, record.reviewed, record.agreement.cases) == (2, 4, 2) and ids[3] not in written()
+    assert (record.readers, record.counts.accepted, record.agreement.cases) == (2, 3, 2) and ids[3] not in written()
 
 
 @rough
@@ -207,8 +245,8 @@ def test_the_sentence_says_what_the_rate_does_not_cover():
     with pytest.warns(CxrAlignWarning):
         assert apply_review("set", "v.json", "new").sentence == (
             "One reader reviewed a random 1 of 6 cases in which a language model had a part, stratified by finding, "
-            "passing over 1 more, and mended 0 and rejected 1, for an error rate before the review of 100.0% "
-            "(95% CI 20.7% to 100.0%) in the 3 cases whose findings were reviewed."
+            "passing over 1 more, and mended 0 and rejected 1, for an error rate before the review, weighted by each "
+            "finding's share of the cases, of 100.0% (95% CI 20.7% to 100.0%) in the 3 cases whose findings were reviewed."
         )
     own_set()
     with pytest.raises(CxrAlignError, match="Leave out --only-llm"):
@@ -253,24 +291,6 @@ def test_reports_jsonl_is_carried_over_without_what_the_review_found_wrong():
     assert provenance()["reviews"][0]["unchecked"] == []
     assert unread in {row.id for row in read_reports_file(Path("new/reports.jsonl"))}
     assert main(["review", "set", "--lexicon", "ours.txt"]) == 2
-
-
-@pytest.mark.parametrize(
-    ("chosen", "signs", "others"),
-    [
-        ("Cardiomegaly", {"cardiomegaly", "heart"}, {"effusion", "aorta"}),
-        ("Pleural Effusion", {"effusion", "effusions", "blunting"}, {"pneumothorax", "heart", "left"}),
-        ("pneumothorax", {"pneumothorax", "ptx"}, {"effusion"}),
-        ("Lung Opacity", {"opacities", "infiltrate", "consolidation"}, {"pneumothorax"}),
-        ("Something Else", {"something else"}, {"effusion"}),
-    ],
-)
-def test_the_page_knows_a_finding_by_the_lexicons_words(chosen, signs, others):
-    own_set(1, chosen=chosen)
-    with warnings.catch_warnings(action="ignore"):  # of the finding that is not CheXpert's
-        review("set", missing_images="keep")
-    found = set(page_data()["signs"][chosen])
-    assert signs <= found and not others & found
 
 
 def test_the_page_names_its_set_as_text():

@@ -14,9 +14,9 @@ function save() {
 }
 
 async function load(file) {
-  let edits;
+  let edits, outdated;
   try {
-    edits = await readVerdicts(review, file);
+    ({ edits, outdated } = await readVerdicts(review, file));
   } catch (error) {
     return say(`${file.name} was not loaded: ${error.message}.`, { isProblem: true });
   }
@@ -27,7 +27,8 @@ async function load(file) {
   }
   go(current);
   work.change(here().id, edits);
-  goToUnreviewed(`Loaded ${file.name}.`, current);
+  const reopened = outdated ? ` A reader has since changed ${outdated} of the cases that it settled, which stay open.` : "";
+  goToUnreviewed(`Loaded ${file.name}.${reopened}`, current);
 }
 
 function erase() {
@@ -40,8 +41,13 @@ function erase() {
 
 // Keys and buttons
 
-const zoom = () => document.body.classList.toggle("zoomed");
-const scrollPanes = (pixels) => panes.forEach((pane) => pane.scrollBy(0, pixels));
+/** The arrows move an enlarged film. Otherwise they scroll the texts, or go to another case. */
+function arrow(x, y) {
+  if (isZoomed()) film.scrollBy(x * SCROLL_STEP, y * SCROLL_STEP);
+  else if (x) go(current + x);
+  else panes.forEach((each) => each.scrollBy(0, y * SCROLL_STEP));
+}
+
 const BUTTONS = {
   accept,
   reject,
@@ -55,7 +61,7 @@ const BUTTONS = {
   load: () => byId("file").click(),
   help: () => byId("guide").showModal(),
   close: () => byId("guide").close(),
-  image: zoom,
+  add: () => addRow(),
   undo,
   save,
   erase,
@@ -65,13 +71,14 @@ const KEYS = {
   m: startMend,
   r: reject,
   u: undo,
-  arrowleft: BUTTONS.previous,
-  arrowright: BUTTONS.next,
-  arrowup: () => scrollPanes(-SCROLL_STEP),
-  arrowdown: () => scrollPanes(SCROLL_STEP),
+  arrowleft: () => arrow(-1, 0),
+  arrowright: () => arrow(1, 0),
+  arrowup: () => arrow(0, -1),
+  arrowdown: () => arrow(0, 1),
   n: () => goToUnreviewed(),
-  g: () => byId("number").select(),
-  z: zoom,
+  g: () => byId("number").focus(),
+  z: () => zoom(!isZoomed()),
+  escape: () => zoom(false),
   s: save,
   l: BUTTONS.load,
   "?": BUTTONS.help,
@@ -82,31 +89,32 @@ for (const button of document.querySelectorAll("button[data-key]")) {
   const { key, reason, reader } = button.dataset;
   KEYS[key] = button.onclick = () => judge(reason ? { verdict: "reject", reason } : verdictIn(here().readers[reader]));
 }
-TEXTS.forEach((name) => {
-  editors[name].addEventListener("beforeinput", () => beforeTyping(name));
-  editors[name].oninput = () => onTyping(name);
-});
-panes.forEach((pane) => {
-  pane.onscroll = showOverflow;
-  new ResizeObserver(showOverflow).observe(pane);
-});
-byId("number").onchange = ({ target }) => go(Math.round(target.valueAsNumber || current + 1) - 1);
+panes.forEach((each) => (each.onscroll = showOverflow));
+addEventListener("scroll", showOverflow);
+new ResizeObserver(fitTexts).observe(document.querySelector("main"));
+byId("number").onfocus = ({ target }) => target.select();
+byId("number").onblur = ({ target }) => (target.value = current + 1);
 byId("file").onchange = async ({ target }) => {
   if (target.files.length) await load(target.files[0]);
   target.value = "";
 };
 
-function actionFor({ key, target, ctrlKey, metaKey, altKey }) {
+function actionFor(event) {
+  const { key, target, ctrlKey, metaKey, altKey } = event;
   const isCommand = ctrlKey || metaKey;
   if (isCommand && key === "s") return save; // the browser's own would save the page without the verdicts
-  if (target === byId("number")) return key === "Enter" || key === "Escape" ? () => target.blur() : null;
-  if (isIn("mending")) return key === "Escape" ? BUTTONS.later : isCommand && key === "Enter" && finishMend;
+  if (target === byId("number")) return { Enter: goToTypedNumber, Escape: () => target.blur() }[key];
+  if (isIn("mending")) {
+    if (key === "Escape") return BUTTONS.later;
+    if (isCommand) return key === "Enter" && finishMend;
+    return list.contains(target) && target !== list && rowAction(target.closest("li"), event);
+  }
   return isCommand || altKey ? null : KEYS[key.toLowerCase()];
 }
 
 /** Whether a key is the rest of a sentence whose editor has lost the cursor. It must not act as a command. */
 function isStrayTyping({ key, target, ctrlKey, metaKey, timeStamp }) {
-  const isInEditor = target.matches("textarea");
+  const isInEditor = list.contains(target);
   const isText = (key.length === 1 || key === "Enter") && !ctrlKey && !metaKey;
   const isStray = !isInEditor && isText && timeStamp - lastTyped < TYPING_PAUSE;
   if (isInEditor || isStray) lastTyped = timeStamp;
@@ -132,4 +140,3 @@ addEventListener("beforeunload", (event) => {
 
 byId("overview").append(...cells);
 go(work.get("position") ?? 0);
-if (work.get(draftKey(here()))) startMend();

@@ -1,73 +1,111 @@
-// Editing a case's texts. Every keystroke is stored as a draft, which becomes a verdict only when it is kept.
+// Editing a case's statements. Every keystroke is stored as a draft, which becomes a verdict only when it is kept.
 
-const editors = eachText((name) => byId(`edit-${name}`));
-const typedTexts = () => eachText((name) => editors[name].value);
-const areSame = (one, other) => TEXTS.every((name) => tidy(one[name]) === tidy(other[name]));
-const signsHere = () => review.signs[here().chosen];
+const list = byId("statements");
+const rows = () => [...list.children];
+const fieldOf = (row) => row.querySelector("textarea");
+const statementIn = (row) => ({ text: fieldOf(row).value, role: row.dataset.role || null });
+const typed = () => rows().map(statementIn);
 
 let draftBefore = null; // when this mend began
-let base = null; // the texts from which an edit is repeated below
-let latest = null; // the last keystroke: its editor, where it left the cursor, and whether the texts can be a base
+let rowsMade = 0;
 
 function startMend() {
+  zoom(false);
   setMode("mending");
-  fillEditors();
-  editors.report.focus();
-  say("A change is repeated in the texts below, unless it is about the finding.");
+  fillList();
+  focusOn(rows()[0]);
+  const areAtOdds = !draftBefore && !areSame(textsOf(typed()), shownTexts());
+  say(areAtOdds ? "This case's three texts disagree, so the list holds every sentence of them. Look it over." : "");
 }
 
-function fillEditors() {
+function fillList() {
   draftBefore = work.get(draftKey(here()));
-  TEXTS.forEach((name) => (editors[name].value = (draftBefore ?? shownTexts())[name]));
-  latest = null;
-  showOmission();
+  list.replaceChildren(...(draftBefore?.statements ?? statementsOf(draftBefore ?? shownTexts())).map(newRow));
+  showMend();
+}
+
+function newRow({ text, role }) {
+  const row = byId("statement").content.firstElementChild.cloneNode(true);
+  row.dataset.role = role ?? "";
+  fieldOf(row).value = text;
+  row.querySelector(".roles span").textContent = here().chosen;
+  rowsMade++;
+  for (const radio of row.querySelectorAll("input")) {
+    Object.assign(radio, { name: `role-${rowsMade}`, checked: radio.value === role });
+    radio.onchange = () => {
+      row.dataset.role = radio.value;
+      storeDraft();
+    };
+  }
+  fieldOf(row).oninput = storeDraft;
+  row.querySelector(".up").onclick = () => moveRow(row, -1);
+  row.querySelector(".down").onclick = () => moveRow(row, 1);
+  row.querySelector(".delete").onclick = () => deleteRow(row);
+  return row;
+}
+
+function focusOn(row) {
+  fieldOf(row).focus();
+  fieldOf(row).selectionStart = fieldOf(row).value.length;
+}
+
+function addRow(after = rows().at(-1)) {
+  after.after(newRow({ text: "", role: null }));
+  storeDraft();
+  focusOn(after.nextElementSibling);
+}
+
+function moveRow(row, step) {
+  if (step < 0) row.previousElementSibling?.before(row);
+  else row.nextElementSibling?.after(row);
+  storeDraft();
+  focusOn(row);
+}
+
+function deleteRow(row) {
+  if (row.classList.contains("needed")) return;
+  const neighbour = row.previousElementSibling ?? row.nextElementSibling;
+  row.remove();
+  storeDraft();
+  focusOn(neighbour);
+}
+
+/** What a key does inside a row, if anything. */
+function rowAction(row, { key, altKey, repeat }) {
+  const step = { ArrowUp: -1, ArrowDown: 1 }[key];
+  if (step && altKey) return () => moveRow(row, step);
+  if (key === "Enter") return () => addRow(row);
+  return key === "Backspace" && !repeat && !fieldOf(row).value && (() => deleteRow(row));
+}
+
+function storeDraft() {
+  work.set(draftKey(here()), { ...textsOf(typed()), statements: typed() });
+  say("");
+  showMend();
+}
+
+function showMend() {
+  const denials = list.querySelectorAll("[data-role=denial]");
+  denials.forEach((row) => row.classList.toggle("needed", denials.length === 1));
+  rows().forEach((row) => (fieldOf(row).parentElement.dataset.text = fieldOf(row).value)); // which gives it its height
+  showTexts(textsOf(typed()));
 }
 
 function followOtherTab() {
-  if (work.get(draftKey(here()))) fillEditors();
+  if (work.get(draftKey(here()))) fillList();
   else setMode("reading");
 }
 
-/** An edit is judged as a whole, from the time that the cursor came to its place. Half a word means nothing. */
-function beforeTyping(name) {
-  const { selectionStart, selectionEnd } = editors[name];
-  const hasMoved = selectionStart !== latest?.cursor || selectionEnd !== latest?.cursor;
-  if (latest?.name !== name || (hasMoved && latest.isSettled)) base = typedTexts();
-}
-
-function onTyping(name) {
-  let isSettled = true;
-  for (let place = TEXTS.indexOf(name); place < TEXTS.length - 1; place++) {
-    const [above, below] = TEXTS.slice(place);
-    const repeated = repeatEdit(base[above], editors[above].value, base[below], above === "report" ? signsHere() : []);
-    editors[below].value = repeated.text;
-    isSettled &&= repeated.isSettled;
-  }
-  latest = { name, cursor: editors[name].selectionEnd, isSettled };
-  work.set(draftKey(here()), typedTexts());
-  showOmission();
-}
-
-/** What was not repeated is spelled out, since an editor shows no marks. */
-function showOmission() {
-  const { report, omitted } = typedTexts();
-  const doubts = [
-    lacking(omitted, report).length && "has a sentence that the original lacks",
-    lacking(omitted, here().texts.omitted).some((typed) => holdsAny(typed, signsHere())) &&
-      "may still speak of the finding",
-  ].filter(Boolean);
-  byId("left-out").textContent = lacking(report, omitted).join(" ") || "nothing";
-  byId("doubts").textContent = doubts.length ? `The omitted text ${doubts.join(", and ")}.` : "";
-  showOverflow();
-}
-
 function finishMend() {
-  const texts = eachText((name) => tidy(editors[name].value));
-  if (!isWhole(texts)) return say("Only the omitted text may be empty.", { isProblem: true });
-  const verdict = areSame(texts, here().texts) ? { verdict: "accept" } : { verdict: "mend", texts };
+  if (flawOf(typed())) return say(flawOf(typed()), { isProblem: true });
+  const texts = textsOf(typed());
   work.forget(draftKey(here()));
   setMode("reading");
-  judge(verdict, { key: draftKey(here()), value: null, old: null });
+  record(areSame(texts, here().texts) ? { verdict: "accept" } : { verdict: "mend", texts }, {
+    key: draftKey(here()),
+    value: null,
+    old: null,
+  });
 }
 
 function setMendAside() {

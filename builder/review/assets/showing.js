@@ -7,10 +7,13 @@ const review = JSON.parse(byId("data").textContent);
 const { cases } = review;
 const DONE = { accept: "accepted", mend: "mended", reject: "rejected" };
 const TITLES = { report: "Original", omitted: "Omitted", negation: "Negation" };
+const FONT_SIZES = [18, 16, 14]; // of the three texts, in pixels
+const pane = byId("texts");
 const panes = document.querySelectorAll(".scrolling");
 const cells = cases.map(({ id }, index) => element("span", { title: `${index + 1}: ${id}`, onclick: () => go(index) }));
 
 let current = 0;
+let isSeen = false; // the end of this case's texts has been in view
 let hasUnsaved = false; // work that is neither stored nor in a file
 
 const work = new Work(review, {
@@ -44,8 +47,8 @@ function show() {
   byId("chosen").textContent = chosen;
   byId("details").textContent = [id, ...details].join(" · ");
   byId("by-model").hidden = !byModel;
-  byId("number").value = current + 1;
-  byId("verdict").className = verdict?.verdict ?? "";
+  if (document.activeElement !== byId("number")) byId("number").value = current + 1;
+  byId("verdict").className = `badge ${verdict?.verdict ?? ""}`;
   byId("verdict").textContent = verdict ? inWords(verdict) : "no verdict yet";
   byId("image").hidden = !image;
   byId("no-image").hidden = Boolean(image);
@@ -54,9 +57,8 @@ function show() {
   byId("unfinished").hidden = !work.get(draftKey(here()));
   byId("undo").disabled = !work.canUndo;
   readers.forEach(showReader);
-  showTexts(shownTexts());
   showProgress();
-  showOverflow();
+  showTexts(isIn("mending") ? textsOf(typed()) : shownTexts());
 }
 
 function showTexts({ report, omitted, negation }) {
@@ -65,6 +67,22 @@ function showTexts({ report, omitted, negation }) {
   byId("report").replaceChildren(...marked(report, [], omission.before));
   byId("omitted").replaceChildren(...marked(omitted, omission.after, insertion.before));
   byId("negation").replaceChildren(...marked(negation, insertion.after, []));
+  const denial = [...byId("negation").querySelectorAll("ins")].map((part) => part.textContent).join(" ");
+  pane.dataset.more = `↓ more · the negation adds: ${denial.slice(0, 120) || "nothing"}`;
+  fitTexts();
+}
+
+/** In the largest type in which all three are in view. Failing that, the film gives way a little. */
+function fitTexts() {
+  pane.classList.remove("has-more");
+  [false, true].some((isLong) => {
+    document.body.classList.toggle("long", isLong);
+    return FONT_SIZES.some((size) => {
+      pane.style.setProperty("--fitted", `${size}px`);
+      return pane.scrollHeight <= pane.clientHeight;
+    });
+  });
+  showOverflow();
 }
 
 function marked(text, added, gone) {
@@ -111,10 +129,12 @@ function showProgress() {
 
 /** Some systems hide their scroll bars, and a text that is out of sight would be judged unread. */
 function showOverflow() {
-  for (const pane of panes) {
-    pane.classList.remove("has-more");
-    pane.classList.toggle("has-more", pane.scrollHeight - pane.scrollTop - pane.clientHeight > 8);
+  for (const each of panes) {
+    each.classList.remove("has-more");
+    each.classList.toggle("has-more", each.scrollHeight - each.scrollTop - each.clientHeight > 8);
   }
+  isSeen ||= !pane.classList.contains("has-more") && byId("negation").getBoundingClientRect().bottom <= innerHeight;
+  document.body.classList.toggle("unseen", !isSeen);
 }
 
 function say(text, { isProblem = false } = {}) {

@@ -27,7 +27,7 @@ class Store {
     }
   }
 
-  /** Null removes the entry. */
+  /** Null removes the entry. Gives whether the browser stored it. */
   set(name, value) {
     try {
       if (value === null) localStorage.removeItem(this.#prefix + name);
@@ -37,6 +37,7 @@ class Store {
       this.#unstored.set(name, value);
       this.#onFailure(name);
     }
+    return !this.#unstored.has(name);
   }
 
   /** The entries of the reviews whose keys pass `isWanted`, each with its whole key and its name in that review. */
@@ -44,16 +45,15 @@ class Store {
     try {
       return Object.entries(localStorage).flatMap(([key, json]) => {
         const [review, ...name] = key.slice(STORAGE.length).split("/");
-        return key.startsWith(STORAGE) && isWanted(review) ? [{ key, name, value: JSON.parse(json) }] : [];
+        return key.startsWith(STORAGE) && isWanted(review) ? [{ key, name: name.join("/"), value: JSON.parse(json) }] : [];
       });
     } catch {
       return [];
     }
   }
 
-  erase(isAlsoWanted) {
+  erase() {
     this.#unstored.clear();
-    const entries = Store.entries((review) => `${STORAGE}${review}/` === this.#prefix || isAlsoWanted(review));
-    entries.forEach(({ key }) => localStorage.removeItem(key));
+    Store.entries((review) => `${STORAGE}${review}/` === this.#prefix).forEach(({ key }) => localStorage.removeItem(key));
   }
 }

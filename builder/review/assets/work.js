@@ -2,20 +2,20 @@
 
 const MOST_STEPS = 100;
 
-const verdictKey = ({ id }) => `verdict/${id}`;
+/** A settlement is stored under the two verdicts that it settles, so a case is open again when a reader changes one. */
+const verdictKey = ({ id, readers_digest }) => (readers_digest ? `settled/${readers_digest}/${id}` : `verdict/${id}`);
 const draftKey = ({ id }) => `draft/${id}`;
 const areEqual = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 class Work extends Store {
-  #review;
   #steps; // this tab's own, starting with those that any tab stored last
 
   constructor(review, listeners) {
     super(review.key, listeners);
-    this.#review = review;
+    migrate(review, this);
+    const keys = new Set(review.cases.flatMap((item) => [verdictKey(item), draftKey(item)]));
     const ids = new Set(review.cases.map(({ id }) => id));
-    this.#steps = (this.get("undo") ?? []).filter(({ id }) => ids.has(id));
-    this.#adoptEarlier();
+    this.#steps = (this.get("undo") ?? []).filter(({ id, edits }) => ids.has(id) && edits.some(({ key }) => keys.has(key)));
   }
 
   get canUndo() {
@@ -44,24 +44,11 @@ class Work extends Store {
 
   erase() {
     this.#steps = [];
-    super.erase(this.#isEarlier);
+    super.erase();
   }
 
   #keep(steps) {
     this.#steps = steps.slice(-MOST_STEPS);
     this.set("undo", this.#steps);
-  }
-
-  #isEarlier = (key) => this.#review.earlierKeys.some((start) => key.startsWith(start));
-
-  /** Version 0.1.0 stored each size of a sample apart, and a case by its number. Each entry is copied once. */
-  #adoptEarlier() {
-    const adopted = new Set(this.get("adopted"));
-    const fresh = Store.entries(this.#isEarlier).filter(({ key }) => !adopted.has(key));
-    for (const { name: [kind, index], value } of fresh) {
-      const key = { verdict: verdictKey, draft: draftKey }[kind]?.(this.#review.cases[index]) ?? kind;
-      if (this.get(key) === null) this.set(key, value);
-    }
-    if (fresh.length) this.set("adopted", [...adopted, ...fresh.map(({ key }) => key)]);
   }
 }

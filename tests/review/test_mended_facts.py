@@ -1,0 +1,58 @@
+"""After a review, no case and no report holds facts that its texts no longer bear out."""
+
+from pathlib import Path
+
+import pytest
+
+from cxr_align import apply_review, generate
+from cxr_align.builder.core.facts import Claim
+from cxr_align.builder.files.reports_file import read_reports_file
+from review_helpers import ACCEPT, REJECT, TEXTS, judged, own_set, written
+
+REPORT = "Trace left pleural effusion. No pneumothorax."
+
+
+def reports(folder="new"):
+    return {row.id: row for row in read_reports_file(Path(folder, "reports.jsonl"))}
+
+
+def reviewed(change):
+    """The ids of a mended, a rejected and an accepted case."""
+    rows = [{"id": f"c{n}", "report": REPORT, "ward": f"w{n}"} for n in range(3)]
+    generate(rows, "set", keep_all=True, keep_columns=["ward"])
+    case = written("set")[judged(ACCEPT)[0]]
+    texts = {name: change(getattr(case, name), case) for name in TEXTS}
+    ids = judged({"verdict": "mend", "texts": texts}, REJECT, ACCEPT)
+    apply_review("set", "v.json", "new")
+    return ids
+
+
+def test_a_mended_case_and_its_report_get_fresh_facts_and_the_others_keep_theirs():
+    def change(text, case):
+        return text.replace("Trace left", "Large right").replace(case.omitted, "Small left pneumothorax.")
+
+    mended, rejected, accepted = reviewed(change)
+    assert (written("set")[mended].subtlety, written()[mended].subtlety) == ("subtle", "plain")
+    for exam in (written()[mended], reports()[mended]):
+        assert exam.facts_for == exam.digest and exam.columns == {"ward": f"w{mended[1]}"}
+        assert exam.facts.present["pleural effusion"][:2] == ("right", False) and "pneumothorax" in exam.facts.present
+    assert rejected not in written() and rejected not in reports()
+    assert (written()[accepted], reports()[accepted]) == (written("set")[accepted], reports("set")[accepted])
+
+
+def test_a_mend_of_the_denial_alone_leaves_the_facts_as_they_were():
+    mended, *_ = reviewed(lambda text, case: f"{case.omitted} No effusion." if text == case.negation else text)
+    case = written()[mended]
+    assert (case.facts, case.facts_for, case.subtlety) == (written("set")[mended].facts, case.digest, "subtle")
+    assert reports()[mended] == reports("set")[mended]
+
+
+@pytest.mark.parametrize(
+    ("deleted", "subject"), [("No pneumothorax.", "pneumothorax"), ("Mild cardiomegaly.", "cardiomegaly")]
+)
+def test_a_deleted_statement_leaves_its_finding_unknown(deleted, subject):
+    own_set(1)
+    judged({"verdict": "mend", "texts": {name: text.replace(deleted, "") for name, text in TEXTS.items()}})
+    apply_review("set", "v.json", "new")
+    facts = written()["c0"].facts
+    assert (facts.truth(Claim(subject)), facts.truth(Claim("pleural effusion"))) == (None, True)
