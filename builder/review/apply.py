@@ -20,7 +20,7 @@ from ..files.sets import EXCLUDED_FILE, Exclusion, earlier_set, set_files, write
 from ..files.stored import json_bytes
 from ..files.tables import read_table
 from ..files.terms import terms_of
-from ..generation.audit import Problem, audit
+from ..generation.audit import Problem
 from ..text.lexicon import lexicon_named
 from .mends import mended_case, mended_report
 from .readers import is_disputed, joined, read_both, require_one_sample, settled
@@ -72,9 +72,10 @@ def apply_review(
     origin, exclusions = _history(file, before)
     _require_new(folder, file, given)
 
-    mends = {v.id: mended_case(cases[v.id], v.texts, known) for v in given.cases if v.texts}
+    audited = {v.id: mended_case(cases[v.id], v.texts, known) for v in given.cases if v.texts}
+    mends = {case_id: case for case_id, (case, _) in audited.items()}
     reasons = {v.id: _rejection(v) for v in given.cases if v.kind == "reject"}
-    found = [problem for case in mends.values() for problem in audit(case, known)]
+    found = [problem for _, problems in audited.values() for problem in problems]
     unchecked = list(dict.fromkeys(problem.id for problem in found if problem.is_unread))
     problems = [problem for problem in found if not problem.is_unread]
     faults = [problem for problem in problems if problem.is_fault]

@@ -7,25 +7,34 @@ from ..core.cases import Case, LabelledReport, with_facts
 from ..core.sentences import split_sentences
 from ..files.cases_json import locate
 from ..files.paths import PathLike
+from ..generation.audit import Problem, audit
 from ..text.facts import facts_of, finding_of
 from ..text.lexicon import Lexicon
 from ..text.reading import read
 from .verdicts import ThreeTexts
 
 
-def mended_case(case: Case, texts: ThreeTexts, lexicon: Lexicon) -> Case:
+def mended_case(case: Case, texts: ThreeTexts, lexicon: Lexicon) -> tuple[Case, list[Problem]]:
+    """With what the audit says of it. The audit trusts stored facts, so only a mend that passes in full gets them."""
+    mended = _with_texts(case, texts, lexicon)
+    problems = audit(mended, lexicon)
+    is_sound = not any(problem.is_fault or problem.is_unread for problem in problems)
+    return replace(mended, facts_for=mended.digest if is_sound else None), problems
+
+
+def _with_texts(case: Case, texts: ThreeTexts, lexicon: Lexicon) -> Case:
     """A changed original is read for its facts. `template` stays only while the sentence that it made does."""
     before = facts_of(case, lexicon)
-    mended = replace(case, report=texts.report, omitted=texts.omitted, negation=texts.negation)
+    mended = replace(case, report=texts.report, omitted=texts.omitted, negation=texts.negation, facts_for=None)
     template = case.template if _added(mended) == _added(case) else None
     mended = replace(mended, location=locate(mended.omitted, mended.negation), template=template)
     if texts.report == ThreeTexts.of(case).tidied().report:
-        return with_facts(replace(mended, report=case.report), before)
+        return replace(mended, report=case.report, facts=before)
     facts = facts_of(mended, lexicon)
     # A statement that the reviewer deleted, be it a denial, leaves its finding unknown.
     facts = replace(facts, unmentioned=facts.unmentioned & before.unmentioned)
     subtle = [each.is_subtle for subject, each in facts.present.items() if finding_of(subject) == case.finding]
-    return with_facts(replace(mended, subtlety=("subtle" if all(subtle) else "plain") if subtle else None), facts)
+    return replace(mended, facts=facts, subtlety=("subtle" if all(subtle) else "plain") if subtle else None)
 
 
 def mended_report(row: LabelledReport, case: Case, lexicon: PathLike | None) -> LabelledReport | None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
-from ..core.sentences import split_sentences
 from ..files.provenance import PROVENANCE_FILE, read_provenance
 from ..sources import Columns, Reports, read_source
 
@@ -21,6 +20,8 @@ class SourceReports:
 def source_reports(reports: Reports, file: Path, cases: Sequence[Case]) -> SourceReports:
     """The source of each of `cases`, read as it was when the set in `file` was made."""
     made = read_provenance(file.parent)
+    if made and made.texts_from == "labels":
+        raise CxrAlignError(f"{file} was written from a table of labels, so it has no reports. Leave out --reports.")
     options, inputs = (made.options, made.inputs) if made and made.options and made.describes(file) else ({}, {})
     called = f", which was called {next(iter(inputs))!r}" if inputs else ""
     advice = f"Name the very file or folder that the set was made from{called}, or leave out --reports."
@@ -28,10 +29,11 @@ def source_reports(reports: Reports, file: Path, cases: Sequence[Case]) -> Sourc
     # Without images no table of views or splits is needed, and MIMIC's reports go by their study.
     # But the digest of a table in memory is of the cells that were read, so that is read as `generate` read it.
     is_in_memory = not isinstance(reports, str | os.PathLike)
+    kept = options.get("keep_columns", ()) if is_in_memory else ()
     try:
-        source = read_source(reports, columns, need_images=is_in_memory and bool(inputs))
+        source = read_source(reports, columns, need_images=is_in_memory and bool(inputs), keep=kept)
     except CxrAlignError as error:  # its cause holds, but its advice is about the options of `generate`
-        raise CxrAlignError(f"{split_sentences(str(error))[0]} {advice}") from None
+        raise CxrAlignError(f"{str(error).partition('. ')[0].rstrip('.')}. {advice}") from None
     if inputs and any(digest not in inputs.values() for digest in source.inputs.values()):
         raise CxrAlignError(
             f"{source.path} is not what the set was made from, or has changed since: its digest is not in "

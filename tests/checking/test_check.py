@@ -37,6 +37,9 @@ def test_unread_words_do_not_hide_a_fault_in_the_rest():
 def test_a_set_names_the_lexicon_that_it_was_made_with():
     Path("words.txt").write_text("[finding]\nzorblax; label: Lung Lesion; denied as: zorblax\n")
     generate([{"id": 1, "report": "Zorblax."}], "set", lexicon="words.txt")
+    assert check("set").unread == []  # its facts are stored
+    path = Path("set/cxr-align.json")
+    path.write_text(path.read_text().replace('"Zorblax."', '"Large zorblax."'))
     assert "made with the lexicon 'words.txt'" in check("set").advice[0]
     result = check("set", lexicon="words.txt")
     assert result.unread == result.faults == [] and not any("lexicon" in line for line in result.advice)

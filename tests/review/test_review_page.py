@@ -438,7 +438,7 @@ def test_markup_stays_text_and_the_page_may_fetch_nothing(tab, window):
 def test_a_page_of_500_x_rays(tab):
     """The images have a grain that makes them as hard to compress as real ones."""
     folder = write_set("set", {f"c{n}": CASE for n in range(500)}, "mine")
-    grain = np.random.default_rng(0).integers(0, 12, (768, 768), dtype=np.uint8)
+    grain = np.random.default_rng(0).integers(0, 20, (768, 768), dtype=np.uint8)
     for n in range(500):
         if n < 5:
             Image.fromarray(grain + 40 * n + 9).save(folder / f"c{n}.jpg")

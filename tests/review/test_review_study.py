@@ -246,7 +246,8 @@ def test_the_sentence_says_what_the_rate_does_not_cover():
         assert apply_review("set", "v.json", "new").sentence == (
             "One reader reviewed a random 1 of 6 cases in which a language model had a part, stratified by finding, "
             "passing over 1 more, and mended 0 and rejected 1, for an error rate before the review, weighted by each "
-            "finding's share of the cases, of 100.0% (95% CI 20.7% to 100.0%) in the 3 cases whose findings were reviewed."
+            "finding's share of the cases, of 100.0% (95% CI 20.7% to 100.0%) "
+            "in the 3 cases whose findings were reviewed."
         )
     own_set()
     with pytest.raises(CxrAlignError, match="Leave out --only-llm"):
