@@ -7,9 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from .configs import Config
 from .local_set import LocalSet
 from .rows import Item, images_of
+
+_AT_ONCE = 1000  # rows
 
 
 def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: LocalSet) -> str:
@@ -21,9 +25,12 @@ def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: 
     digest = hashlib.sha256(repr(settings).encode())
     values = [_facts_key if name == "facts" else column.value for name, column in config.columns.items()]
     for split, items in splits.items():
-        for item in items:
-            files = [path and (path, local.image_versions[path]) for _, path in images_of(item).values()]
-            digest.update(repr((split, *(value(item) for value in values), files)).encode())
+        for start in range(0, len(items), _AT_ONCE):
+            part = items[start : start + _AT_ONCE]
+            paths = [entry.image for item in part for entry in images_of(item).values()]
+            cells = [list(map(value, part)) for value in values]
+            digest.update(msgspec.json.encode([split, cells, list(map(local.image_versions.get, paths))]))
+            digest.update(repr(paths).encode())  # which need not be UTF-8
     return digest.hexdigest()[:24]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.cases import LabelledReport
 from ..files.cases_json import cases_file
-from .catalog import Catalog, Entry, ReportEntry, loaded_splits, read_catalog, usable_splits
+from .catalog import Catalog, Entry, ReportEntry, loaded_splits, read_catalog, usable_splits, without_collection
 from .matching import Pool
 from .options import Options
 from .pairs import Pair
@@ -50,6 +50,7 @@ class LocalSet:
         other.cases, other._pools = cases, {}
         return other
 
+    @without_collection()
     def paired(self, config: str, pair_up: Callable[[Pool], list[Pair]]) -> Mapping[str, list[Pair]]:
         """The pairs that the release pins for `config`, or else those that `pair_up` makes of each split."""
         if (pinned := pinned_pairs(config, self.catalog, self.cases)) is not None:

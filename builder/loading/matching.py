@@ -1,118 +1,121 @@
-"""Who is paired with whom: two patients whose reports disagree outright on some findings, and are otherwise alike."""
+"""Who is paired with whom: two patients whose facts disagree outright on some findings, and are otherwise alike.
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+Sets and papers rest on the outcome, so it must never change. Each rank of a training run works it out before its
+first row, which is why this is done with arrays.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import combinations
-from typing import NamedTuple
+from hashlib import sha256
 
-from ..core.findings import FINDINGS
+import numpy as np
+from numpy.typing import NDArray
+
 from ..core.progress import bar
-from ..core.seeded import fraction
-from ..core.splits import Patient, patient_of
+from ..core.splits import patient_of
+from ..files.packaged import packaged_toml
+from ..text.facts import facts_of
 from .catalog import Entry
-from .stances import Subject, stance_of
 
-_BITS = {finding: 1 << index for index, finding in enumerate(name for name in FINDINGS if name != "No Finding")}
+Mask = NDArray[np.bool_]  # over the cases of a pool
+Numbers = NDArray[np.intp]
 
+SUBJECTS: dict[str, list[str]] = packaged_toml("loading/pairs.toml")["subjects"]  # by finding
 
-class Candidate(NamedTuple):
-    entry: Entry
-    patient: Patient
-    view: str
-    findings: int  # the bits of those that its report affirms
-    denied: frozenset[Subject]
-
-
-_Shelves = dict[tuple[str, int], list[Candidate]]  # by view and other findings
+_BITS = {subject: 1 << at for at, subject in enumerate(subject for own in SUBJECTS.values() for subject in own)}
+_VIEW = 1 << len(_BITS)  # a group's key is its view's number times this, plus the bits of its findings
+_DIFFERING = np.array([bits.bit_count() for bits in range(_VIEW)], np.uint8)
 
 
 class Pool:
-    """The cases of one split by what their reports say, in an order that rests on their ids alone."""
+    """The cases of one split, in an order that rests on their ids alone."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
-        self.affirming: dict[Subject, list[Candidate]] = defaultdict(list)
-        self.denying: dict[Subject, list[Candidate]] = defaultdict(list)
-        self.one_sided: dict[tuple[Subject, str], list[Candidate]] = defaultdict(list)
-        in_turn = sorted(entries, key=lambda entry: (fraction("pairs", entry.case.id), entry.case.id))
-        for entry in bar("Pairing", "cases", in_turn):
-            stance = stance_of(entry.case)
-            view = (entry.case.view or "").upper()
-            candidate = Candidate(entry, patient_of(entry.case), view, _bits(stance.positive), stance.denied)
-            for subject in stance.affirmed:
-                self.affirming[subject].append(candidate)
-            for subject in stance.denied:
-                self.denying[subject].append(candidate)
-            for place in stance.one_sided:
-                self.one_sided[place].append(candidate)
+        cases = [entry.case for entry in entries]
+        digests = np.frombuffer(b"".join([sha256(case.id.encode()).digest() for case in cases]), ">u4").reshape(-1, 8)
+        order = np.lexsort((digests[:, 1], digests[:, 0]))
+        self.entries = [entries[at] for at in order.tolist()]
+        self.draws = digests[order, 2]  # a random number for each case
 
-    def affirming_only(self, subject: Subject, denied: Subject) -> list[Candidate]:
-        return [candidate for candidate in self.affirming[subject] if denied in candidate.denied]
+        facts = [facts_of(case) for case in bar("Pairing", "cases", cases)]
+        self._facts, self._kinds = list(dict.fromkeys(facts)), _numbered(facts)[order]
+        self._present = np.array([_bits(frozenset(each.present)) for each in self._facts], np.intp)[self._kinds]
+        self._denied = np.array([_bits(each.denied) for each in self._facts], np.intp)[self._kinds]
 
+        self._patients = _numbered(map(patient_of, cases))[order]
+        views = np.unique([(case.view or "").upper() for case in cases], return_inverse=True)[1]
+        self._groups = views[order] * _VIEW + self._present
 
-def matched(
-    present: list[Candidate], absent: list[Candidate], about: Iterable[str], used: set[Patient]
-) -> list[tuple[Entry, Entry]]:
-    """As many couples as there are patients not yet `used`, who then are. `about` are the findings that part them."""
-    return list(_matches(*_one_side_each(present, absent, used), _bits(about), used))
+    def having(self, subject: str) -> Mask:
+        return np.asarray(self._present & _BITS[subject], bool)
 
+    def denying(self, subject: str) -> Mask:
+        """Outright. That a report doesn't mention a finding is too little to say "there is no" of one image."""
+        return np.asarray(self._denied & _BITS[subject], bool)
 
-def _bits(findings: Iterable[str]) -> int:
-    return sum(map(_BITS.__getitem__, findings))
+    def having_only(self, subject: str, side: str) -> Mask:
+        """With the other side denied outright."""
+        found = (each.present.get(subject) for each in self._facts)
+        fits = [one is not None and one.side == side and one.other_side == "denied" for one in found]
+        return np.array(fits, bool)[self._kinds]
 
+    def nobody(self) -> Mask:
+        """Over the patients, for `matched` to mark those that it uses."""
+        return np.zeros(len(self._patients), bool)
 
-def _one_side_each(
-    present: list[Candidate], absent: list[Candidate], used: set[Patient]
-) -> tuple[list[Candidate], list[Candidate]]:
-    """A patient who has the finding on one day and not on another goes to the side that is short of patients."""
-    with_it, without = ({candidate.patient for candidate in side} - used for side in (present, absent))
-    both = with_it & without
-    with_it, without = with_it - both, without - both
-    for patient in dict.fromkeys(candidate.patient for candidate in present if candidate.patient in both):
-        (with_it if len(with_it) <= len(without) else without).add(patient)
-    return [c for c in present if c.patient in with_it], [c for c in absent if c.patient in without]
+    def matched(self, present: Mask, absent: Mask, used: Mask) -> list[tuple[int, int]]:
+        """As many couples, by place in `entries`, as there are patients not yet `used`, who then are."""
+        left, right = self._one_side_each(*(self._one_a_patient(side, used) for side in (present, absent)))
+        couples = list(_closest_first(self._grouped(left), self._grouped(right)))
+        if not couples:
+            return []
+        ones, others = map(np.concatenate, zip(*couples, strict=True))
+        used[self._patients[ones]] = used[self._patients[others]] = True
+        return list(zip(ones.tolist(), others.tolist(), strict=True))
 
+    def _one_a_patient(self, side: Mask, used: Mask) -> Numbers:
+        cases = np.flatnonzero(side & ~used[self._patients])
+        return cases[np.sort(np.unique(self._patients[cases], return_index=True)[1])]
 
-def _matches(
-    present: list[Candidate], absent: list[Candidate], own_bits: int, used: set[Patient]
-) -> Iterator[tuple[Entry, Entry]]:
-    """Closest first: the same view before another, then by how many other findings differ. Adds to `used`."""
-    for by_view in (True, False):
-        left, right = (_shelved(side, own_bits, by_view, used) for side in (present, absent))
-        for distance in range(len(_BITS)):
-            views = {view for view, _ in right}
-            for view, findings in [key for key in left if key[0] in views]:
-                for flipped in _flips(distance, own_bits):
-                    key = (view, findings ^ flipped)
-                    while key in right and _stocked(right, key, used) and _stocked(left, (view, findings), used):
-                        one, other = left[view, findings].pop(), right[key].pop()
-                        used.update((one.patient, other.patient))
-                        yield one.entry, other.entry
-                    if (view, findings) not in left:
-                        break
+    def _one_side_each(self, left: Numbers, right: Numbers) -> tuple[Numbers, Numbers]:
+        """A patient who has the finding on one day and not on another goes to the side that is short of patients."""
+        both = np.flatnonzero(np.isin(self._patients[left], self._patients[right]))
+        staying = max(0, (len(right) - len(left) + len(both) + 1) // 2)
+        left = np.delete(left, both[staying:])
+        return left, right[~np.isin(self._patients[right], self._patients[left])]
+
+    def _grouped(self, cases: Numbers) -> dict[int, Numbers]:
+        cases = cases[np.argsort(self._groups[cases], kind="stable")]
+        keys, starts = np.unique(self._groups[cases], return_index=True)
+        return dict(zip(keys.tolist(), np.split(cases, starts)[1:], strict=True))
 
 
-def _shelved(candidates: list[Candidate], own_bits: int, by_view: bool, used: set[Patient]) -> _Shelves:
-    shelves: _Shelves = {}
-    for candidate in candidates:
-        if candidate.patient not in used:
-            shelves.setdefault((candidate.view if by_view else "", candidate.findings & ~own_bits), []).append(
-                candidate
-            )
-    return shelves
+def _closest_first(left: dict[int, Numbers], right: dict[int, Numbers]) -> Iterator[tuple[Numbers, Numbers]]:
+    """Runs of couples: the same view before another, then by how many findings differ. Empties the groups."""
+    while left and right:
+        ones, others = np.array(list(left)), np.array(list(right))
+        differences = ones[:, None] ^ others
+        distances = _DIFFERING[differences % _VIEW] + (differences >= _VIEW) * np.uint8(len(_BITS))
+        rows, columns = np.nonzero(distances == distances.min())
+        for one, other in zip(ones[rows].tolist(), others[columns].tolist(), strict=True):
+            if one in left and other in right:
+                number = min(len(left[one]), len(right[other]))
+                yield _taken(left, one, number), _taken(right, other, number)
 
 
-def _stocked(shelves: _Shelves, key: tuple[str, int], used: set[Patient]) -> bool:
-    """Whether the shelf now ends in a patient who is free. An empty one is taken away."""
-    shelf = shelves[key]
-    while shelf and shelf[-1].patient in used:
-        shelf.pop()
-    if not shelf:
-        del shelves[key]
-    return bool(shelf)
+def _taken(groups: dict[int, Numbers], key: int, number: int) -> Numbers:
+    taken, groups[key] = groups[key][:number], groups[key][number:]
+    if not len(groups[key]):
+        del groups[key]
+    return taken
 
 
 @cache
-def _flips(distance: int, own_bits: int) -> list[int]:
-    """Every way in which so many of the other findings can differ."""
-    return list(map(sum, combinations([bit for bit in _BITS.values() if not bit & own_bits], distance)))
+def _bits(subjects: frozenset[str]) -> int:
+    return sum(_BITS.get(subject, 0) for subject in subjects)
+
+
+def _numbered(values: Iterable[Hashable]) -> Numbers:
+    """Equal values get one number, in the order in which they first come."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.intp)

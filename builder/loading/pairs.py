@@ -1,27 +1,28 @@
 """Mirrored pairs: two X-rays and two texts, each true of one image and false of the other.
 
-The pairs of a split depend on its cases alone, not on their order or where the images lie.
+The pairs of a split depend on its cases' ids, patients, views and facts alone, and are the same in every version.
 """
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import NamedTuple
 
+from ..core.facts import OTHER_SIDE, Claim
 from ..core.findings import family
 from ..core.seeded import Draws
-from ..core.splits import Patient
 from ..files.packaged import packaged_toml
 from ..files.reading import digest
-from ..text.write.templates import filled
+from ..text.write.phrasings import SIDED, Frame
 from .catalog import Entry
-from .matching import Pool, matched
-from .stances import Subject
+from .matching import SUBJECTS, Pool
 
 BETWEEN_TEMPLATES = " | "
 
-_SIDES = ("left", "right")
+_FILE = packaged_toml("loading/pairs.toml")
+_FRAMES = {use: [Frame(*texts) for texts in frames] for use, frames in _FILE["frames"].items()}
+_FINDINGS = {subject: finding for finding, own in SUBJECTS.items() for subject in own}
 
 
 class Pair(NamedTuple):
@@ -35,62 +36,58 @@ class Pair(NamedTuple):
     other_finding: str | None = None  # in a swap, what `absent` has and `present` lacks
 
 
-class _Phrase(NamedTuple):
-    finding: str
-    words: str  # as an affirming text has them: "a pneumothorax"
-
-    @property
-    def bare(self) -> str:
-        return re.sub(r"^an? ", "", self.words)
-
-    @property
-    def subject(self) -> Subject:
-        return self.finding, self.bare
-
-    def said(self, template: str) -> str:
-        return filled(template.replace("{a finding}", self.words), self.bare)
+class _Swap(NamedTuple):
+    whole: Pair
+    control: Pair
+    denial: Pair
 
 
 def pairs_of(pool: Pool) -> list[Pair]:
     """One patient has the finding and the other doesn't. A patient is used once for a finding."""
-    pairs, texts = [], _wording("texts")
-    for finding, phrases in _phrases().items():
-        used: set[Patient] = set()
-        for phrase in phrases:
-            for both in matched(pool.affirming[phrase.subject], pool.denying[phrase.subject], [finding], used):
-                templates = Draws("pairs", finding, both[0].case.id).pick(texts["any"] + texts.get(finding, []))
-                pairs.append(_pair([finding], templates, both, map(phrase.said, templates)))
+    pairs, entries, draws = [], pool.entries, pool.draws.tolist()
+    for turn, (finding, subjects) in enumerate(SUBJECTS.items()):
+        used, prefix = pool.nobody(), _id_prefix(finding)
+        for subject in subjects:
+            wordings = [
+                (_template(frame), frame.sentence(Claim(subject)), frame.sentence(Claim(subject, False)))
+                for frame in _FRAMES["swapped"] + _FRAMES["any"] + _FRAMES.get(finding, [])
+            ]
+            for one, other in pool.matched(pool.having(subject), pool.denying(subject), used):
+                present, (template, yes, no) = entries[one], wordings[(draws[one] + turn) % len(wordings)]
+                pairs.append(Pair(prefix + present.case.id, finding, template, present, entries[other], yes, no))
     return _by_id(pairs)
 
 
 def swaps_of(pool: Pool) -> list[Pair]:
     """Each patient has a finding that the other lacks, and both texts name both findings."""
-    return _by_id(swap for swap, _, _ in _swaps(pool))
+    return _by_id(swap.whole for swap in _swaps(pool))
 
 
 def swap_controls_of(pool: Pool) -> list[Pair]:
     """The swaps without their denials."""
-    return _by_id(control for _, control, _ in _swaps(pool))
+    return _by_id(swap.control for swap in _swaps(pool))
 
 
 def denials_of(pool: Pool) -> list[Pair]:
     """The swaps without their affirmations."""
-    return _by_id(denial for _, _, denial in _swaps(pool))
+    return _by_id(swap.denial for swap in _swaps(pool))
 
 
 def sides_of(pool: Pool) -> list[Pair]:
     """`present` has the finding on the left alone, and `absent` on the right. A patient is used once for a finding."""
     pairs = []
-    for finding, phrases in _phrases().items():
-        used: set[Patient] = set()
-        for phrase in phrases:
-            if sided := _wording("sides").get(phrase.words):
-                left, right = (pool.one_sided[phrase.subject, side] for side in _SIDES)
-                one, other = (_Phrase(finding, sided.format(side=side)) for side in _SIDES)
-                for both in matched(left, right, [finding], used):
-                    draws = Draws("sides", finding, both[0].case.id)
-                    templates = draws.pick(_wording("texts")["swapped"])
-                    pairs.append(_pair([finding], templates, both, _crossed(one, other, templates, draws)))
+    for finding, subjects in SUBJECTS.items():
+        used = pool.nobody()
+        for subject in filter(SIDED.__contains__, subjects):
+            left, right = (pool.having_only(subject, side) for side in OTHER_SIDE)
+            for couple in pool.matched(left, right, used):
+                present, absent = (pool.entries[at] for at in couple)
+                draws = Draws("sides", finding, present.case.id)
+                frame = draws.pick(_FRAMES["swapped"])
+                texts = _crossed([Claim(subject, side=side) for side in OTHER_SIDE], frame, draws)
+                pairs.append(
+                    Pair(_id_prefix(finding) + present.case.id, finding, _template(frame), present, absent, *texts)
+                )
     return _by_id(pairs)
 
 
@@ -100,64 +97,62 @@ def pairing_digest(pairs: Sequence[Pair]) -> str:
     return digest(json.dumps(sorted(rows)).encode())
 
 
-def _swaps(pool: Pool) -> Iterator[tuple[Pair, Pair, Pair]]:
-    """Each swap with its control. The scarcest kinds choose their patients first, since a patient is used once."""
-    phrases = [phrase for own in _phrases().values() for phrase in own]
+def _swaps(pool: Pool) -> Iterator[_Swap]:
+    """The scarcest kinds choose their patients first, since a patient is used once."""
     kinds = [
-        (one, other, pool.affirming_only(one.subject, other.subject), pool.affirming_only(other.subject, one.subject))
-        for one, other in combinations(phrases, 2)
-        if other.finding not in family(one.finding)  # radiologists use the names in a family for one another
+        ((one, other), pool.having(one) & pool.denying(other), pool.having(other) & pool.denying(one))
+        for one, other in combinations(_FINDINGS, 2)
+        if _FINDINGS[other] not in family(_FINDINGS[one])  # radiologists use the names in a family for one another
     ]
-    used: set[Patient] = set()
-    for one, other, with_one, with_other in sorted(kinds, key=lambda kind: max(len(kind[2]), len(kind[3]))):
-        worded, choices = _swap_wording(one, other)
-        for couple in matched(with_one, with_other, [one.finding, other.finding], used):
-            draws = Draws("swaps", one.finding, other.finding, couple[0].case.id)
-            (own, present), (others, absent) = draws.in_turn(zip(worded, couple, strict=True))
-            templates = draws.pick(choices)
-            swap = _pair(
-                [own.finding, others.finding], templates, (present, absent), _crossed(own, others, templates, draws)
+    used = pool.nobody()
+    for subjects, with_one, with_other in sorted(kinds, key=lambda kind: max(kind[1].sum(), kind[2].sum())):
+        frames = _swap_frames(subjects)
+        for couple in pool.matched(with_one, with_other, used):
+            draws = Draws("swaps", *subjects, pool.entries[couple[0]].case.id)
+            (own, present), (others, absent) = draws.in_turn(zip(subjects, couple, strict=True))
+            template, frame = draws.pick(frames)
+            texts = _crossed([Claim(own), Claim(others)], frame, draws)
+            both = pool.entries[present], pool.entries[absent]
+            pair_id = _id_prefix(_FINDINGS[own], _FINDINGS[others]) + both[0].case.id
+            whole = Pair(pair_id, _FINDINGS[own], template, *both, *texts, _FINDINGS[others])
+            yield _Swap(
+                whole,
+                _saying(whole, frame, Claim(own), Claim(others)),
+                _saying(whole, frame, Claim(others, False), Claim(own, False)),
             )
-            control = swap._replace(text_present=own.said(templates[0]), text_absent=others.said(templates[0]))
-            denial = swap._replace(text_present=others.said(templates[1]), text_absent=own.said(templates[1]))
-            yield swap, control, denial
 
 
-def _swap_wording(*phrases: _Phrase) -> tuple[list[_Phrase], list[list[str]]]:
-    """The phrases and the templates to draw from, such that both texts have the same words.
+def _swap_frames(subjects: Sequence[str]) -> list[tuple[str, Frame]]:
+    """The templates to draw from, each with a frame in which both texts have the same words.
 
-    Only an affirmation has an article, so both phrases keep theirs or neither does.
+    Only an affirmation has an article, so both subjects keep theirs or neither does.
     """
-    templates = _wording("texts")["swapped"]
-    if len({phrase.words.removesuffix(phrase.bare) for phrase in phrases}) == 1:
-        return list(phrases), templates
-    if any(phrase.words in _wording("need_article") for phrase in phrases):
-        templates = [both for both in templates if "{a finding}" not in both[0]]
-    return [phrase._replace(words=phrase.bare) for phrase in phrases], templates
+    frames, alone = _FRAMES["swapped"], Frame("{a finding}", "")
+    if len({alone.sentence(Claim(subject)).lower().removesuffix(subject) for subject in subjects}) == 1:
+        return [(_template(frame), frame) for frame in frames]
+    if any(subject in _FILE["countable"] for subject in subjects):
+        frames = [frame for frame in frames if "{a finding}" not in frame.affirming]
+    return [(_template(each), Frame(each.affirming.replace("{a ", "{"), each.denying)) for each in frames]
 
 
-def _crossed(one: _Phrase, other: _Phrase, templates: Sequence[str], draws: Draws) -> list[str]:
-    """The text that affirms only `one`, and the one that affirms only `other`. Both name the two in one drawn order."""
-    affirming, denying = templates
-    order = list(draws.in_turn([one, other]))
-    return [" ".join(each.said(affirming if each == true else denying) for each in order) for true in (one, other)]
+def _crossed(claims: Sequence[Claim], frame: Frame, draws: Draws) -> tuple[str, str]:
+    """The text that affirms only the first claim, and that which affirms only the second, in one drawn order."""
+    order = list(draws.in_turn(claims))
+    one, other = (" ".join(frame.sentence(each._replace(is_affirmed=each == true)) for each in order) for true in claims)
+    return one, other
 
 
-def _pair(findings: list[str], templates: Sequence[str], both: tuple[Entry, Entry], texts: Iterable[str]) -> Pair:
-    pair_id = f"{'+'.join(findings).lower().replace(' ', '-')}:{both[0].case.id}"
-    text_present, text_absent = texts
-    return Pair(
-        pair_id, findings[0], BETWEEN_TEMPLATES.join(templates), *both, text_present, text_absent, *findings[1:]
-    )
+def _saying(pair: Pair, frame: Frame, of_present: Claim, of_absent: Claim) -> Pair:
+    return pair._replace(text_present=frame.sentence(of_present), text_absent=frame.sentence(of_absent))
+
+
+def _template(frame: Frame) -> str:
+    return frame.affirming + BETWEEN_TEMPLATES + frame.denying
+
+
+def _id_prefix(*findings: str) -> str:
+    return f"{'+'.join(findings).lower().replace(' ', '-')}:"
 
 
 def _by_id(pairs: Iterable[Pair]) -> list[Pair]:
-    return sorted(pairs, key=lambda pair: pair.id)
-
-
-def _phrases() -> dict[str, list[_Phrase]]:
-    return {finding: [_Phrase(finding, words) for words in own] for finding, own in _wording("phrases").items()}
-
-
-def _wording(table: str) -> Any:
-    return packaged_toml("loading/pairs.toml")[table]
+    return sorted(pairs, key=attrgetter("id"))
