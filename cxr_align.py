@@ -36,7 +36,8 @@ from cxr_align.builder.loading.configs import CONFIGS, VERSION
 from cxr_align.builder.loading.datasets_private import ShardedBuilder, register
 from cxr_align.builder.loading.local_set import LocalSet
 from cxr_align.builder.loading.options import parse_options
-from cxr_align.builder.loading.shards import Shard, shards
+from cxr_align.builder.loading.sharing import sharing_mark
+from cxr_align.builder.loading.streams import Shard, shards
 from cxr_align.builder.loading.urls import urls
 from cxr_align.builder.publishing.export import export
 from cxr_align.builder.publishing.publish import publish
@@ -92,7 +93,7 @@ class CxrAlign(ShardedBuilder):
         data_dir: `cxr-align.json` or its folder. Default: `CXR_ALIGN_DATA`, then the made-up demo.
         image_dir: MIMIC's tree, a wget mirror or a flat folder. Default: `CXR_ALIGN_IMAGES`, then `data_dir`.
         missing_images: `"error"` (default), `"skip"` or `"keep"`.
-        image_size: The shorter side in pixels, or `(width, height)` for rows that stack into batches. Default: untouched.
+        image_size: The shorter side in pixels, or `(width, height)` for rows that batch. Default: untouched.
         resplit: Shares such as `"80/10/10"`, for stable splits by patient.
         release: `"org/name@v1.0.0"`, for exactly the cases and splits of that Hub release; or a dry run's folder.
     """
@@ -118,10 +119,12 @@ class CxrAlign(ShardedBuilder):
         self._options, self._splits = options, CONFIGS[name].items(local)
         if not self._splits:
             raise CxrAlignError(f"{local.file} gives no {name}. {CONFIGS[name].needs}")
-        super().__init__(config_name=config_name, **base | {"hash": cache_key(CONFIGS[name], self._splits, local)})
+        self._mark = sharing_mark(local.catalog)
+        key = cache_key(CONFIGS[name], self._splits, local, self._mark)
+        super().__init__(config_name=config_name, **base | {"hash": key})
 
     def _info(self) -> datasets.DatasetInfo:
-        return CONFIGS[self.config.name].info
+        return CONFIGS[self.config.name].info(self._mark)
 
     def _split_generators(self, dl_manager: object) -> list[datasets.SplitGenerator]:
         return [

@@ -12,9 +12,9 @@ from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, LabelledReport, noun_
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.splits import Shares
 from ..files.cases_json import cases_file, read_cases
+from ..files.image_finder import ImageFinder
 from ..files.survey import Listings, survey
 from . import mimic_details as mimic
-from .finder import ImageFinder
 from .images import require_dicom_reader
 from .options import Options
 from .release import Release, Token, open_release

@@ -1,17 +1,19 @@
 """Every config: what it makes its rows of, and their columns. A new one is one more record in `CONFIGS`."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import datasets
+import msgspec
 
 from ..core.cases import LOCATIONS
-from ..core.citation import CITATION
+from ..core.citation import BENCHMARK
 from ..core.findings import FINDINGS
 from ..files.reports_file import REPORTS_FILE
+from ..files.terms import known_terms
 from ..text.facts import facts_of
 from .local_set import LocalSet
 from .matching import Pool
@@ -23,6 +25,7 @@ AnItem = TypeVar("AnItem", bound=Item)
 
 VERSION = datasets.Version("1.0.0")  # of the rows' layout, which follows CXR-Align 1.0.0
 NO_LABEL = -100  # stands for a null label in a batch, as in PyTorch's `ignore_index`
+_STRING = partial(datasets.Value, "string")
 _ABOUT = (
     "CXR-Align asks whether a chest X-ray model understands negation. Each X-ray has three texts: the original "
     "report, the report with one positive finding omitted, and that text with a negation of the finding inserted."
@@ -47,14 +50,13 @@ class Config(Generic[AnItem]):
     def features(self) -> datasets.Features:
         return datasets.Features({name: column.feature() for name, column in self.columns.items()})
 
-    @property
-    def info(self) -> datasets.DatasetInfo:
+    def info(self, sharing_mark: str = "") -> datasets.DatasetInfo:
         return datasets.DatasetInfo(
-            description=f"{_ABOUT} {self.description}",
+            description=f"{_ABOUT} {self.description} {sharing_mark}".strip(),
             features=self.features,
             homepage="https://physionet.org/content/cxr-align/1.0.0/",
-            license=_LICENSE,
-            citation=CITATION,
+            license=f"{_LICENSE} {sharing_mark}".strip(),
+            citation=BENCHMARK + known_terms()["mimic"].citation + known_terms()["physionet"].citation,
         )
 
     def cells(self, item: AnItem, image_size: ImageSize | None = None) -> dict[str, object]:
@@ -71,7 +73,12 @@ class Config(Generic[AnItem]):
 
 
 def _text(path: str) -> Column:
-    return Column(lambda: datasets.Value("string"), attrgetter(path), lambda text: text or "")
+    return Column(_STRING, attrgetter(path), lambda text: text or "")
+
+
+def _facts(path: str) -> Column:
+    exam_in = attrgetter(path)
+    return Column(_STRING, lambda item: str(facts_of(exam_in(item))))
 
 
 def _class(path: str, names: Sequence[str]) -> Column:
@@ -86,10 +93,8 @@ _LABELS = Column(
     lambda labels: {name: NO_LABEL if labels.get(name) is None else labels[name] for name in FINDINGS},
 )
 _DETAILS = {name: _text(f"case.{name}") for name in ("source", "patient_id", "study_id", "view")} | {
-    "facts": Column(lambda: datasets.Value("string"), lambda item: str(facts_of(item.case))),
-    "columns": Column(
-        lambda: datasets.Value("string"), lambda item: json.dumps(dict(item.case.columns or {}), ensure_ascii=False)
-    ),
+    "facts": _facts("case"),
+    "columns": Column(_STRING, lambda item: msgspec.json.encode(item.case.columns or {}).decode()),
 }
 
 
@@ -118,6 +123,8 @@ def _mirrored(
             f"patient_id_{side}": _text(f"{side}.case.patient_id"),
             f"image_{side}": _IMAGE,
             f"text_{side}": _text(f"text_{side}"),
+            f"source_{side}": _text(f"{side}.case.source"),
+            f"facts_{side}": _facts(f"{side}.case"),
         }
     needs = f"A pair needs two patients of one split, {needs}. Use a larger set, or the triplet config."
     return {name: Config(description, lambda local: local.paired(name, pair_up), columns, needs)}

@@ -1,4 +1,4 @@
-"""All that rests on private parts of `datasets`: finding our builder by name, its stream, and three of its methods.
+"""What rests on private parts of `datasets`, beside streams.py: our hooks in it, and three methods of a builder.
 
 pyproject.toml bounds the versions tried, and tests/loading/test_datasets_private.py names each part that a new one
 has moved.
@@ -6,28 +6,33 @@ has moved.
 
 import os
 import pathlib  # `datasets` swaps a builder module's `Path` for its own
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from copy import deepcopy
 from functools import wraps
-from itertools import chain
 from typing import Any
 
 import datasets
 import datasets.inspect
 import datasets.load
 import datasets.streaming
-from datasets.iterable_dataset import ExamplesIterable
 
 from ..core.errors import CxrAlignError
 from .options import DATA_VARIABLE
-from .shards import Shard, cut, run, shards
+from .sharing import guarded
+from .streams import Stream, resumable, shards
 
 NAME = "cxr_align"
 
 
 def register(builder_file: str) -> None:
-    """Make `load_dataset("cxr_align")` find our builder, now that `datasets` runs no loading scripts."""
+    """Make `load_dataset("cxr_align")` find our builder, now that `datasets` runs no loading scripts.
+
+    The hooks pass every dataset but ours through.
+    """
+    datasets.IterableDataset.shuffle = resumable(datasets.IterableDataset.shuffle)
+    for kind in (datasets.Dataset, datasets.DatasetDict, datasets.IterableDataset, datasets.IterableDatasetDict):
+        if hasattr(kind, "push_to_hub"):  # streams have it from datasets 4 on
+            kind.push_to_hub = guarded(kind.push_to_hub)
     for module in (datasets.load, datasets.inspect):
         module.dataset_module_factory = _with_our_name(module.dataset_module_factory)
     # datasets 3 locks a builder's source by making a file beside site-packages, which many users may not write.
@@ -52,41 +57,6 @@ def _is_export(folder: "pathlib.Path") -> bool:
     """Whether plain `datasets` would load Parquet files from here, which the demo must not shadow."""
     is_checkout = (folder / f"{NAME}.py").exists()
     return not is_checkout and any(folder.rglob("*.parquet"))
-
-
-class Stream(ExamplesIterable):  # type: ignore[misc]
-    """The rows of `generate(shards=...)`.
-
-    `datasets` shuffles whole shards and leaves the rest to a buffer of rows, which a checkpoint loses. Our items are
-    in memory, so they are shuffled themselves and need no buffer.
-    """
-
-    def __init__(self, generate: Callable[..., Iterator[object]], own: list[Shard[Any]], declared: int = 0) -> None:
-        super().__init__(generate, {"shards": own})
-        self._shards, self._declared = own, declared or len(own) or 1
-
-    @property
-    def num_shards(self) -> int:
-        return self._declared
-
-    def shuffle_data_sources(self, generator: Any) -> "Stream":
-        items = list(chain.from_iterable(self._shards))
-        order = deepcopy(generator).permutation(len(items)).tolist()
-        shuffled = cut([items[index] for index in order], len(self._shards))
-        return Stream(self.generate_examples_fn, shuffled, self._declared)
-
-    def shard_data_sources(self, num_shards: int, index: int, contiguous: bool = True) -> "Stream":
-        """The part of a rank or a worker, who take shards in turn, declares as many shards as the whole.
-
-        A shuffle's checkpoint holds one state for each shard that it reads at once, and `datasets` loads a worker's
-        checkpoint into the undivided stream first. With fewer shards there, that raises an IndexError.
-        """
-        if contiguous:
-            return Stream(self.generate_examples_fn, self._shards[run(len(self._shards), num_shards, index)])
-        return Stream(self.generate_examples_fn, self._shards[index::num_shards], self._declared)
-
-    def reshard_data_sources(self) -> "Stream":
-        return Stream(self.generate_examples_fn, self._shards, self._declared)
 
 
 class ShardedBuilder(datasets.GeneratorBasedBuilder):  # type: ignore[misc]

@@ -3,9 +3,10 @@
 The order is the standard's: padding is set aside, then come the modality table, the window and the inversion.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pydicom
@@ -25,18 +26,44 @@ _OPTIONAL = ("NumberOfFrames", "RescaleSlope", "RescaleIntercept", "ModalityLUTS
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, NotImplementedError)
 
 
+class _Table(NamedTuple):
+    """A lookup table. pydicom's own keeps the index in as many bits as an entry has, which scrambles deeper pixels."""
+
+    entries: Values
+    first: int  # the value that the first entry is for
+
+    @classmethod
+    def of(cls, descriptor: Sequence[int], data: bytes | Sequence[int], header: pydicom.Dataset) -> "_Table":
+        length, first = descriptor[0] % 2**16 or 2**16, descriptor[1] % 2**16
+        order = ">" if header.file_meta.TransferSyntaxUID == pydicom.uid.ExplicitVRBigEndian else "<"
+        entries = np.frombuffer(data, f"{order}u2") if isinstance(data, bytes) else np.array(data).astype(np.uint16)
+        if len(entries) == (length + 1) // 2:  # a byte each
+            entries = entries.astype("<u2").view(np.uint8)
+        if len(entries) < length:
+            raise ValueError("the table is shorter than it declares")
+        # Writers store `first` signed or unsigned. A table of unsigned values ends by 65,535.
+        may_be_negative = header.PixelRepresentation or float(header.get("RescaleIntercept", 0)) < 0
+        is_negative = first >= 2**15 and (may_be_negative or first + length > 2**16)
+        return cls(entries[:length], first - 2**16 * bool(is_negative))
+
+    def at(self, values: Values) -> Values:
+        return self.entries.take(np.rint(values).astype(np.int64) - self.first, mode="clip")
+
+
 def displayed(path: str) -> Image.Image:
     with _failing_as(OSError(f"{path} is not a whole DICOM image")):
         header = pydicom.dcmread(path, force=True)
         for name in _OPTIONAL:
             if name in header and header[name].is_empty:
                 del header[name]
+        if not all(item.get("LUTData") for item in header.get("ModalityLUTSequence", ())):
+            del header.ModalityLUTSequence
         stored = _stored(header, path)
     with _failing_as(
         CxrAlignError(f"{path} has a rescale, a padding value or a palette that is not valid. Export it again.")
     ):
         if header.PhotometricInterpretation == "PALETTE COLOR":
-            stored = pixels.apply_color_lut(stored, header)[..., :3]
+            stored = _through_palette(stored, header)
         if stored.ndim == 3:
             return Image.fromarray(stored if stored.dtype == np.uint8 else stretched(stored))
         return Image.fromarray(_grey(stored, header))
@@ -99,7 +126,8 @@ def _is_padding(stored: Values, header: pydicom.Dataset) -> NDArray[np.bool_]:
 
 def _through_modality_table(stored: Values, header: pydicom.Dataset) -> Values:
     if "ModalityLUTSequence" in header:
-        return pixels.apply_modality_lut(stored.astype(np.int64), header)
+        item = header.ModalityLUTSequence[0]
+        return _Table.of(item.LUTDescriptor, item.LUTData, header).at(stored)
     # pydicom would ignore a slope that has no intercept.
     return stored * (float(header.get("RescaleSlope", 1)) or 1.0) + float(header.get("RescaleIntercept", 0))
 
@@ -120,16 +148,25 @@ def _view(typical: Values, header: pydicom.Dataset) -> View:
 
 def _own_views(header: pydicom.Dataset) -> Iterator[View]:
     with suppress(*_MALFORMED):
-        for index in range(len(header.get("VOILUTSequence") or ())):
-            yield partial(_looked_up, header, index)
+        for item in header.get("VOILUTSequence") or ():
+            yield partial(_looked_up, header, item)
     with suppress(*_MALFORMED):
         for index in range(header["WindowCenter"].VM if "WindowCenter" in header else 0):
             yield partial(_windowed, header, index)
 
 
-def _looked_up(header: pydicom.Dataset, index: int, values: Values) -> Grey:
-    bits = header.VOILUTSequence[index].LUTDescriptor[2]
-    return scaled(pixels.apply_voi(values.astype(np.int64), header, index), 0, 2**bits - 1)
+def _looked_up(header: pydicom.Dataset, item: pydicom.Dataset, values: Values) -> Grey:
+    """Writers often declare more or fewer bits than they use. Then the table's own top is white."""
+    table, bits = _Table.of(item.LUTDescriptor, item.LUTData, header), item.LUTDescriptor[2]
+    top = int(table.entries.max())
+    return scaled(table.at(values), 0, 2**bits - 1 if top.bit_length() == bits else top)
+
+
+def _through_palette(stored: Values, header: pydicom.Dataset) -> Values:
+    if "RedPaletteColorLookupTableData" not in header:  # it is stored in segments
+        return pixels.apply_color_lut(stored, header)[..., :3]
+    colours = (header[f"{colour}PaletteColorLookupTableData"].value for colour in ("Red", "Green", "Blue"))
+    return np.dstack([_Table.of(header.RedPaletteColorLookupTableDescriptor, c, header).at(stored) for c in colours])
 
 
 def _windowed(header: pydicom.Dataset, index: int, values: Values) -> Grey:

@@ -138,7 +138,9 @@ def _swap_frames(subjects: Sequence[str]) -> list[tuple[str, Frame]]:
 def _crossed(claims: Sequence[Claim], frame: Frame, draws: Draws) -> tuple[str, str]:
     """The text that affirms only the first claim, and that which affirms only the second, in one drawn order."""
     order = list(draws.in_turn(claims))
-    one, other = (" ".join(frame.sentence(each._replace(is_affirmed=each == true)) for each in order) for true in claims)
+    one, other = (
+        " ".join(frame.sentence(each._replace(is_affirmed=each == true)) for each in order) for true in claims
+    )
     return one, other
 
 

@@ -14,13 +14,22 @@ from unicodedata import normalize
 
 from ..core.cases import DICOM_EXTENSIONS, IMAGE_EXTENSIONS, Exam, without_extension
 from ..core.errors import some, warn
-from ..files.mimic_layout import TREE_FOLDER, study_folder
-from ..files.survey import Listings, Survey
+from .mimic_layout import TREE_FOLDER, study_folder
+from .survey import Listings, Survey, survey
 
 # NLM's CXR7_IM-2263-1001 and CXR1_1_IM-0001-3001 are Kaggle's 7_IM-2263-1001 and 1_IM-0001-3001.
 _NLM_PREFIX = re.compile(r"(?<![^/])CXR(\d+_)?(?=\d+_IM-[\d-]+$)")
+# CheXpert's table begins each path with the download's own folder, which copies rename or leave out.
+_CHEXPERT_ROOT = re.compile(r"^CheXpert-v1\.0(-small)?/")
+_VINDR_ID = re.compile(r"[0-9a-f]{32}")
 _NO_EXTENSION = re.compile(r"(^|\.\d)[^.]*$")  # as DICOM files often have
 _PREFERENCE = {extension[1:]: rank for rank, extension in enumerate(IMAGE_EXTENSIONS)}
+
+
+def find_images(folder: Path, exams: Sequence[Exam]) -> list[str | None]:
+    """The path of each one's image under `folder`, or None."""
+    listings = Listings()
+    return ImageFinder(survey(folder, listings), listings, exams).find_all(exams)
 
 
 def _stem(image: str) -> str:
@@ -44,10 +53,10 @@ def _file_at(path: str) -> tuple[str, tuple[int, ...]] | None:
 
 
 class ImageFinder:
-    def __init__(self, survey: Survey, listings: Listings, cases: Sequence[Exam]) -> None:
-        self._folders = list(map(str, survey.folders))
-        self._nearest = set(listings[survey.folders[0]]) if survey.folders else set()
-        self._trees = {str(tree): set(listings[tree]) for tree in survey.trees}
+    def __init__(self, found: Survey, listings: Listings, cases: Sequence[Exam]) -> None:
+        self._folders = list(map(str, found.folders))
+        self._nearest = set(listings[found.folders[0]]) if found.folders else set()
+        self._trees = {str(tree): set(listings[tree]) for tree in found.trees}
         self._listings = listings
         self._by_stem: dict[str, dict[str, list[str]]] = {}
         self._names_by_stem = Counter(map(_stem, {case.image or case.id for case in cases}))
@@ -101,13 +110,16 @@ class ImageFinder:
     def _places(self, case: Exam, below: str, stem: str) -> Iterator[tuple[str, bool]]:
         """Each folder that may hold the image, and whether it is the study's own in MIMIC's tree."""
         if below:
-            for spelling in dict.fromkeys((below, normalize("NFC", below), normalize("NFD", below))):
+            spellings = (below, normalize("NFC", below), normalize("NFD", below), _CHEXPERT_ROOT.sub("", below))
+            for spelling in dict.fromkeys(spellings):
                 yield from ((f"{folder}/{spelling}", False) for folder in self._folders)
             if not case.is_mimic:  # elsewhere, files of one name in two folders are two images
                 return
         for folder in self._folders:
             if stem in self._stems(folder):
                 yield folder, False
+        if _VINDR_ID.fullmatch(stem):  # other ids may recur in train/ and test/
+            yield from ((f"{folder}/{split}", False) for folder in self._folders for split in ("train", "test"))
         if study := study_folder(case):
             levels = study.split("/")
             for tree, names in self._trees.items():

@@ -1,0 +1,45 @@
+"""`push_to_hub` is refused for data that may not be shared.
+
+The mark is a sentence in the dataset's `info`, which `datasets` keeps through map, filter, joining and saving.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from ..core.errors import CxrAlignError
+from ..files.terms import UNKNOWN, terms_of
+from .catalog import Catalog
+
+# Saved datasets hold these words, so they must stay as they are.
+RESTRICTED = "cxr_align: the terms of this data restrict sharing it."
+UNSTATED = "cxr_align: the terms of this data are unknown."
+
+
+def sharing_mark(catalog: Catalog) -> str:
+    """Empty if the set may be shared."""
+    try:
+        terms = terms_of(catalog.file, [case for case, _ in catalog.entries])
+    except CxrAlignError:  # a damaged provenance.json, which needn't stop a load
+        return RESTRICTED
+    return RESTRICTED if terms.is_restricted else UNSTATED if terms.text == UNKNOWN else ""
+
+
+def guarded(push_to_hub: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(push_to_hub)
+    def wrapped(data: Any, *args: Any, **kwargs: Any) -> Any:
+        infos = [split.info for split in (data.values() if isinstance(data, dict) else [data])]
+        if any(RESTRICTED in f"{info.description} {info.license}" for info in infos):
+            raise CxrAlignError(
+                "Nothing was pushed: this dataset holds reports or images whose terms restrict sharing them, as "
+                "MIMIC's do. `cxr-align publish` makes a release that pins the cases and holds none of the data."
+            )
+        if any(UNSTATED in str(info.license) for info in infos):
+            raise CxrAlignError(
+                "Nothing was pushed: this dataset holds reports or images whose terms are unknown. `cxr-align publish` "
+                "makes a release that holds none of the data. If you may share it, first name its licence on each "
+                'split: ds.info.license = "cc-by-4.0".'
+            )
+        return push_to_hub(data, *args, **kwargs)
+
+    return wrapped
