@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from ..core.cases import Case, Exam
 from .configs import Config
 from .local_set import LocalSet
 from .rows import Item, images_of
@@ -30,13 +31,20 @@ def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: 
         for start in range(0, len(items), _AT_ONCE):
             part = items[start : start + _AT_ONCE]
             entries = [entry for item in part for entry in images_of(item).values()]
-            facts = [(str(exam.facts), exam.facts_for, exam.digest) for exam, _ in entries]
-            has_read_facts |= any(stored_for != texts for _, stored_for, texts in facts)
+            facts = [(str(exam.facts), _read_for_facts(exam)) for exam, _ in entries]
+            has_read_facts |= any(read for _, read in facts)
             versions = [path and local.image_versions[path] for _, path in entries]
             digest.update(msgspec.json.encode([split, [list(map(value, part)) for value in values], facts, versions]))
             digest.update("\0".join(path or "" for _, path in entries).encode(errors="surrogatepass"))
     digest.update(_code("text/**/*.*") if has_read_facts else b"")
     return digest.hexdigest()[:24]
+
+
+def _read_for_facts(exam: Exam) -> tuple[str, ...]:
+    """Nothing, if the stored facts hold."""
+    if exam.facts is not None and exam.facts_for == exam.digest:
+        return ()
+    return (exam.report, exam.chosen) if isinstance(exam, Case) else (exam.digest,)
 
 
 @cache

@@ -21,6 +21,7 @@ ImageSize = int | tuple[int, int]  # the shorter side, or the exact width and he
 @dataclass(frozen=True)
 class Options:
     data_dir: Path | None  # None: the demo
+    data_name: str | None  # `data_dir` as it was typed, which may name a release
     image_dir: Path | None  # None: beside the JSON
     missing_images: str
     image_size: ImageSize | None
@@ -52,23 +53,28 @@ def parse_options(**given: object) -> Options:
         raise CxrAlignError("A release fixes the splits, so resplit can't go with it. Leave one out.")
     return Options(
         data_dir=data_dir,
+        data_name=typed if isinstance(typed := given.get("data_dir", os.environ.get(DATA_VARIABLE)), str) else None,
         image_dir=_path(given, "image_dir", IMAGES_VARIABLE) if data_dir else None,
         missing_images=str(missing_images),
-        image_size=parse_image_size(given["image_size"]) if "image_size" in given else None,
+        image_size=_image_size(given["image_size"]) if "image_size" in given else None,
         resplit=parse_shares(given["resplit"]) if "resplit" in given else None,
         release=str(given["release"]) if "release" in given else None,
     )
 
 
-def parse_image_size(given: object) -> ImageSize:
-    """Of 224 or (224, 224), or of "224" or "224x224" as a command line has them."""
-    if isinstance(given, str) and (typed := re.fullmatch(r"(\d{1,9})(?: *[xX,] *(\d{1,9}))?", given.strip())):
-        given = (int(typed[1]), int(typed[2])) if typed[2] else int(typed[1])
-    if isinstance(given, str) or (isinstance(given, list | tuple) and len(given) != 2):
-        raise CxrAlignError(
-            "image_size is a whole number for the shorter side, or a width and a height: (224, 224), or 224x224."
-        )
-    return (_pixels(given[0]), _pixels(given[1])) if isinstance(given, list | tuple) else _pixels(given)
+def parse_image_size(typed: str) -> ImageSize:
+    """Of "224" or "224x224", as a command line has it."""
+    return _image_size(int(typed) if typed.isdecimal() else typed)
+
+
+def _image_size(given: object) -> ImageSize:
+    if isinstance(given, str) and (sides := re.fullmatch(r"(\d{1,9}) *[xX,] *(\d{1,9})", given)):
+        given = int(sides[1]), int(sides[2])
+    if not isinstance(given, list | tuple):
+        return _pixels(given)
+    if len(given) != 2:
+        raise CxrAlignError("image_size is one number, for the shorter side, or a width and a height: (224, 224).")
+    return _pixels(given[0]), _pixels(given[1])
 
 
 def _pixels(given: object) -> int:

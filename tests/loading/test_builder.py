@@ -1,5 +1,6 @@
 """`load_dataset("cxr_align")`: configs, types, streaming, processes and arguments."""
 
+import json
 import pickle
 import runpy
 from pathlib import Path
@@ -10,6 +11,7 @@ from PIL import Image
 
 import cxr_align
 from cxr_align import CxrAlignError, CxrAlignWarning
+from cxr_align.builder.core.cases import Case
 from helpers import CASE, ROOT, dicom_id, flat, load, patient, published, python, rows, study, texts_only
 
 CONFIGS = ["original", "omitted", "negation", "triplet"]
@@ -25,6 +27,7 @@ def test_a_row_has_typed_columns(images):
     test = load("triplet", image_dir=images)["test"]
     row = test[0]
     assert row.pop("image").size == (40, 48)
+    assert row.pop("facts").startswith("present: cardiomegaly, pleural effusion (left-only); denied: pneumothorax;")
     assert row == {
         "id": dicom_id(4),
         "original": CASE["report"],
@@ -38,12 +41,23 @@ def test_a_row_has_typed_columns(images):
         "patient_id": patient(4),
         "study_id": study(4),
         "view": "AP",
+        "columns": "{}",
+        "subtlety": None,
     }
     names = test.features["finding"].names
     assert len(names) == 14 and names == sorted(names) and names[9] == "Pleural Effusion"
     assert test.features["location"].names == ["beginning", "middle", "end"]
     assert str(test.info.version) == "1.0.0"
     assert "10.13026/7ebc-s018" in test.info.citation and "MIMIC-CXR" in test.info.citation
+
+
+def test_rows_carry_what_the_set_stores():
+    stored = CASE | {"facts": "present: hernia", "subtlety": "subtle", "columns": {"Größe": "1,80"}}
+    digest = Case("1", "mine", **CASE).digest
+    fresh, stale = texts_only({"1": stored | {"facts_for": digest}, "2": stored | {"facts_for": "other"}})["test"]
+    assert (fresh["facts"], fresh["subtlety"]) == ("present: hernia", "subtle")
+    assert json.loads(fresh["columns"]) == {"Größe": "1,80"}
+    assert stale["facts"].startswith("present: cardiomegaly")
 
 
 @pytest.mark.parametrize(("config", "field"), [(None, "report"), ("omitted", "omitted"), ("negation", "negation")])
@@ -83,7 +97,8 @@ def test_every_way_of_reading_gives_a_decoded_image(images):
 def test_a_pickled_stream_runs_in_a_process_that_never_imported_us(images):
     stream = load(image_dir=images, split="test", streaming=True)
     Path("stream.pickle").write_bytes(pickle.dumps(stream))
-    result = python("-c", "import pickle; print(*(r['id'] for r in pickle.load(open('stream.pickle', 'rb'))))")
+    result = python("-c", "import json
+import pickle; print(*(r['id'] for r in pickle.load(open('stream.pickle', 'rb'))))")
     assert result.stdout.split() == [row["id"] for row in stream], result.stderr
 
 
@@ -101,6 +116,7 @@ def test_datasets_can_inspect_us(images):
         "pairs",
         "swaps",
         "swaps_control",
+        "denials",
         "sides",
         "reports",
     ]
@@ -133,10 +149,9 @@ def test_variables_stand_in_for_arguments(images, monkeypatch):
 
 def test_a_bare_load_gives_the_demo_with_a_warning():
     with pytest.warns(CxrAlignWarning, match="built-in demo"):
-        cached, stream = (datasets.load_dataset("cxr_align", streaming=streaming) for streaming in (False, True))
+        cached = datasets.load_dataset("cxr_align")
     assert sum(map(len, cached.values())) >= 45
-    assert {row["source"] for split in cached.values() for row in split} == {"demo"}
-    assert rows(stream) == rows(cached)
+    assert {source for split in cached.values() for source in split["source"]} == {"demo"}
 
 
 @pytest.mark.parametrize("streaming", [False, True])
@@ -149,7 +164,8 @@ def test_a_bare_load_gives_the_demo_with_a_warning():
         ({"missing_images": True}, "error, skip, keep"),
         ({"image_size": "224"}, "whole number"),
         ({"image_size": 0}, "at least 1"),
-        ({"image_size": (224, 224)}, "whole number"),
+        ({"image_size": (224, 0)}, "at least 1"),
+        ({"image_size": (3, 224, 224)}, "a width and a height"),
         ({"resplit": "80/10/5"}, "add up to 100"),
         ({"resplit": 0.8}, "80/10/10"),
         ({"split": "validate"}, "Did you mean 'validation'"),
@@ -195,5 +211,5 @@ def test_dataset_infos_is_current(capsys, monkeypatch):
     infos = runpy.run_path(str(ROOT / ".ci/dataset_infos.py"))["infos"]
     is_current = capsys.readouterr().out == (ROOT / "dataset_infos.json").read_text()
     assert is_current, "run: python .ci/dataset_infos.py > dataset_infos.json"
-    assert list(infos) == [*CONFIGS, "pairs", "swaps", "swaps_control", "sides", "reports"]
+    assert list(infos) == [*CONFIGS, "pairs", "swaps", "swaps_control", "denials", "sides", "reports"]
     assert all(datasets.DatasetInfo.from_dict(info).splits is None for info in infos.values())

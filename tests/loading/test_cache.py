@@ -79,23 +79,17 @@ def test_only_what_changes_a_configs_rows_makes_a_new_cache():
     assert cache("original") == before[0] and cache("negation") != before[1]
 
 
-def test_new_pixel_code_makes_a_new_cache_and_a_new_comment_does_not(monkeypatch):
-    def cache():
-        cache_key._pixel_code.cache_clear()
-        return load(image_size=8)["test"].cache_files
-
-    def append(name, text):
-        Path(code, name).write_text(Path(code, name).read_text().replace('"""', '"""Reworded. ', 1) + text)
-
-    code = shutil.copytree(ROOT / "builder/loading", Path("code").resolve())
-    before = cache()
-    monkeypatch.setattr(cache_key, "__file__", str(code / "cache_key.py"))
-    append("images.py", "\n\n# A comment.\n")
-    append("finder.py", "UNRELATED = 1\n")
-    assert cache() == before
-    append("dicom.py", "GAMMA = 2\n")
-    assert cache() != before
-    cache_key._pixel_code.cache_clear()
+@pytest.mark.parametrize(
+    ("changed", "is_new"), [("loading/dicom.py", True), ("text/facts.py", True), ("loading/urls.py", False)]
+)
+def test_new_code_for_pixels_or_for_facts_that_are_read_makes_a_new_cache(monkeypatch, changed, is_new):
+    before = load(image_size=8)["test"].cache_files
+    for folder in ("loading", "text"):
+        shutil.copytree(ROOT / "builder" / folder, Path("code", folder))
+    Path("code", changed).write_text("GAMMA = 2\n")
+    monkeypatch.setattr(cache_key, "__file__", str(Path("code/loading/cache_key.py").resolve()))
+    monkeypatch.setattr(cache_key, "_code", cache_key._code.__wrapped__)
+    assert (load(image_size=8)["test"].cache_files != before) == is_new
 
 
 def test_new_code_that_changes_a_row_shows(monkeypatch):

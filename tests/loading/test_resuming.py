@@ -20,8 +20,7 @@ SMALL = [
     (38, 1, 4),
     pytest.param(200, 8, 2, marks=pytest.mark.slow),
 ]
-# Before datasets 5, a shuffle reads a row ahead even with a buffer of one, and a checkpoint loses that row.
-EXACT_SHUFFLE = int(datasets.__version__.split(".")[0]) >= 5
+SHUFFLE_READS_MANY_SHARDS = int(datasets.__version__.split(".")[0]) >= 5
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +43,7 @@ def stream_of(count, split="test"):
 
 
 def part_of(stream, rank, ranks, epoch, **shuffle):
-    part = split_dataset_by_node(stream.shuffle(seed=0, buffer_size=1, **shuffle), rank, ranks)
+    part = split_dataset_by_node(stream.shuffle(seed=0, **shuffle), rank, ranks)
     part.set_epoch(epoch)
     return part
 
@@ -59,7 +58,7 @@ def assert_resumes_everywhere(make):
     for stop, state in enumerate([*states, stream.state_dict()]):
         resumed = make()
         resumed.load_state_dict(json.loads(json.dumps(state)))
-        assert ids(resumed) in [whole[stop:], *([] if EXACT_SHUFFLE else [whole[stop + 1 :]])], f"stopped at {stop}"
+        assert ids(resumed) == whole[stop:], f"stopped at {stop}"
     return whole
 
 
@@ -77,8 +76,6 @@ def as_worker(monkeypatch, torch_data):
 @pytest.mark.parametrize(("count", "ranks", "workers"), SMALL)
 def test_each_worker_resumes_from_every_stopping_point(as_worker, count, ranks, workers, epoch):
     stream, seen = stream_of(count), []
-    if stream.num_shards % ranks and not EXACT_SHUFFLE:
-        pytest.skip("before datasets 5, the lost row shifts the ranks' turns; the next test covers that")
     for rank in range(ranks):
         for worker in range(workers):
             as_worker(worker, workers)
@@ -99,7 +96,7 @@ def test_ranks_that_take_rows_in_turn_repeat_none_between_them(as_worker, worker
             resumed.load_state_dict(first.state_dict())
             seen += ids(resumed)
         lost = {*shares[0], *shares[1]} - set(seen)
-        assert len(seen) == len(set(seen)) and len(lost) <= (not EXACT_SHUFFLE), f"stopped at {stop}"
+        assert len(seen) == len(set(seen)) and not lost, f"stopped at {stop}"
 
 
 @pytest.mark.parametrize("split", ["train+test", "all"])
@@ -110,7 +107,7 @@ def test_a_sum_of_splits_resumes_as_one_split_does(as_worker, split):
     assert len(assert_resumes_everywhere(lambda: part_of(stream, 0, 1, 0))) == (9 if split == "all" else 6)
 
 
-if EXACT_SHUFFLE:
+if SHUFFLE_READS_MANY_SHARDS:
 
     def test_it_resumes_however_many_shards_the_shuffle_reads_at_once(as_worker):
         stream = stream_of(30)

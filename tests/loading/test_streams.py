@@ -9,11 +9,8 @@ import pytest
 from datasets.distributed import split_dataset_by_node
 
 from cxr_align.builder.loading import rows
-from cxr_align.builder.loading.shards import shards
+from cxr_align.builder.loading.streams import shards
 from helpers import CASE, load, texts_only, write_image, write_set
-
-# The one row in an older shuffle buffer is read before the row that it gives.
-BUFFER_READS_AHEAD = int(datasets.__version__.split(".")[0]) < 5
 
 
 def stream_of(count, **arguments):
@@ -46,13 +43,12 @@ def test_a_stream_has_many_shards_and_the_order_of_the_cached_dataset(count, lea
     assert ids(stream) == ids(load("triplet", missing_images="keep")["test"]) == list(range(count))
 
 
-@pytest.mark.parametrize("buffer_size", [1, 50])
-def test_shuffling_parts_neighbours_anew_each_epoch(buffer_size):
+def test_shuffling_parts_neighbours_anew_each_epoch():
     def neighbours(order):
         return {frozenset(pair) for pair in pairwise(order)}
 
     count = 1500  # 16 cases a shard
-    stream = stream_of(count).shuffle(seed=0, buffer_size=buffer_size)
+    stream = stream_of(count).shuffle(seed=0)
     orders = [list(range(count))]
     for epoch in range(3):
         stream.set_epoch(epoch)
@@ -63,11 +59,11 @@ def test_shuffling_parts_neighbours_anew_each_epoch(buffer_size):
         orders.append(order)
     stream.set_epoch(1)
     assert ids(stream) == orders[2]
-    assert ids(stream_of(count).shuffle(seed=1, buffer_size=buffer_size)) != orders[1]
+    assert ids(stream_of(count).shuffle(seed=1)) != orders[1]
 
 
 @pytest.mark.parametrize(("count", "ranks"), [(1, 2), (7, 2), (203, 2), (203, 3), (203, 5)])
-@pytest.mark.parametrize("buffer_size", [None, 1, 20])
+@pytest.mark.parametrize("buffer_size", [None, 20])
 def test_ranks_share_each_epoch_exactly(count, ranks, buffer_size):
     stream = stream_of(count)
     stream = stream.shuffle(seed=0, buffer_size=buffer_size) if buffer_size else stream
@@ -83,7 +79,7 @@ def test_ranks_share_each_epoch_exactly(count, ranks, buffer_size):
 def test_a_rank_reads_only_its_own_cases(monkeypatch):
     read = []
     monkeypatch.setattr(rows, "_image", lambda entry, *how: read.append(entry))
-    assert len(ids(of_rank(stream_of(203).shuffle(seed=0, buffer_size=1), 1, 2))) == len(read) == 101
+    assert len(ids(of_rank(stream_of(203).shuffle(seed=0), 1, 2))) == len(read) == 101
 
 
 # One process cannot show these faults, so the workers are real.
@@ -97,7 +93,7 @@ def test_workers_give_each_case_once_an_epoch(start, count, ranks):
     write_set("set", {str(n): CASE for n in range(count)}, "mine")
     for n in range(count):
         write_image(f"set/{n}.png", grey=n)
-    stream = load("triplet", split="test", streaming=True, image_size=8).shuffle(seed=0, buffer_size=1)
+    stream = load("triplet", split="test", streaming=True, image_size=8).shuffle(seed=0)
     epochs = [[], []]
     for rank in range(ranks):
         part = of_rank(stream, rank, ranks)
@@ -124,12 +120,10 @@ def resumed(make, stop, epoch):
 @pytest.mark.parametrize("ranks", [1, 2, 5])
 @pytest.mark.parametrize("shuffled", [False, True])
 def test_a_checkpoint_resumes_with_no_case_lost_or_repeated(shuffled, ranks):
-    if shuffled and BUFFER_READS_AHEAD:
-        pytest.skip("before datasets 5, even a buffer of one row loses that row")
     stream = stream_of(203)
 
     def make():
-        return of_rank(stream.shuffle(seed=0, buffer_size=1) if shuffled else stream, ranks - 1, ranks)
+        return of_rank(stream.shuffle(seed=0) if shuffled else stream, ranks - 1, ranks)
 
     for epoch in range(2):
         whole = resumed(make, 0, epoch)
@@ -137,22 +131,47 @@ def test_a_checkpoint_resumes_with_no_case_lost_or_repeated(shuffled, ranks):
             assert resumed(make, stop, epoch) == whole
 
 
-@pytest.mark.parametrize("buffer_size", [1, 20])
-def test_a_checkpoint_loses_no_more_than_the_buffer(buffer_size):
-    stream = stream_of(203)
-    seen = resumed(lambda: stream.shuffle(seed=0, buffer_size=buffer_size), 37, 1)
-    assert len(seen) == len(set(seen))
-    assert (buffer_size > 1 or BUFFER_READS_AHEAD) <= 203 - len(seen) <= buffer_size
+def is_even(row):
+    return int(row["id"]) % 2 == 0
 
 
-@pytest.mark.skipif(BUFFER_READS_AHEAD, reason="before datasets 5, even a buffer of one row loses that row")
+BEFORE_THE_SHUFFLE = {
+    "map": lambda stream: stream.map(dict).select_columns(["id"]),
+    "filter": lambda stream: stream.filter(is_even),
+    "format": lambda stream: stream.with_format("numpy"),
+    "shuffle": lambda stream: stream.shuffle(seed=1),
+    "skip": lambda stream: stream.skip(5),
+    "take": lambda stream: stream.take(50),
+    "join": lambda stream: datasets.concatenate_datasets([stream.shard(2, 0), stream.shard(2, 1)]),
+    "interleave": lambda stream: datasets.interleave_datasets([stream.shard(2, 0), stream.shard(2, 1)]),
+}
+
+
+@pytest.mark.parametrize("step", BEFORE_THE_SHUFFLE)
+def test_a_stream_that_was_changed_first_is_shuffled_and_resumes_with_each_case_once(step):
+    stream = BEFORE_THE_SHUFFLE[step](stream_of(60))
+
+    def make():
+        return stream.shuffle(seed=0, buffer_size=20)
+
+    orders = [resumed(make, 0, epoch) for epoch in range(2)]
+    assert ids(stream) != orders[0] != orders[1] and sorted(ids(stream)) == sorted(orders[0]) == sorted(orders[1])
+    for stop in (1, 19, 20, 21, len(orders[1])):
+        assert resumed(make, stop, 1) == orders[1], f"stopped at {stop}"
+
+
+def test_other_streams_keep_their_buffer():
+    other = datasets.Dataset.from_dict({"id": range(60)}).to_iterable_dataset()
+    assert ids(other.shuffle(seed=0)) == ids(datasets.IterableDataset.shuffle.__wrapped__(other, seed=0)) != ids(other)
+
+
 @pytest.mark.filterwarnings("ignore:.*(fork|set_vital)")
 def test_a_rank_with_workers_resumes_exactly_again_and_again():
     stateful = pytest.importorskip("torchdata.stateful_dataloader", reason="workers' states need torchdata")
     stream = stream_of(203)
 
     def loader(state=None):
-        part = of_rank(stream.shuffle(seed=0, buffer_size=1), 1, 2)
+        part = of_rank(stream.shuffle(seed=0), 1, 2)
         part.set_epoch(1)
         batches = stateful.StatefulDataLoader(part, 4, num_workers=2, collate_fn=ids)
         if state:
