@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, NamedTuple
 
-from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, LabelledReport, noun_for
+from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, Exam, LabelledReport, noun_for
 from ..core.errors import CxrAlignError, count, some, warn
-from ..core.splits import Shares
+from ..core.splits import Shares, drawn_splits
 from ..files.cases_json import cases_file, read_cases
 from ..files.image_finder import ImageFinder
 from ..files.survey import Listings, survey
@@ -18,7 +18,7 @@ from . import mimic_details as mimic
 from .images import require_dicom_reader
 from .options import Options
 from .release import Release, Token, open_release
-from .splits import assign_splits
+from .splits import declared_splits
 
 
 class Entry(NamedTuple, Generic[AnExam]):
@@ -37,6 +37,7 @@ class Catalog(Generic[AnExam]):
     entries: list[Entry[AnExam]]
     image_versions: Mapping[str, tuple[int, ...]]  # the size and times of each image, by its path
     release: Release | None = None  # which has fixed the cases and their splits
+    leading: Sequence[Exam] = ()  # for reports, the set's cases, whose splits they follow
 
     @property
     def missing(self) -> list[AnExam]:
@@ -58,7 +59,11 @@ class Catalog(Generic[AnExam]):
     def by_split(self, shares: Shares | None) -> dict[str, list[Entry[AnExam]]]:
         """All entries, with or without an image, so that a download moves no case. Empty splits are left out."""
         splits: dict[str, list[Entry[AnExam]]] = {name: [] for name in SPLITS}
-        assigned = assign_splits([case for case, _ in self.entries], shares, is_pinned=self.release is not None)
+        own = [case for case, _ in self.entries]
+        if shares is None:
+            assigned = declared_splits(own, is_pinned=self.release is not None)
+        else:
+            assigned = drawn_splits([*self.leading, *own], shares)[len(self.leading) :]
         for entry, split in zip(self.entries, assigned, strict=True):
             is_placed = entry.case.split == split
             splits[split].append(entry if is_placed else Entry(replace(entry.case, split=split), entry.image))

@@ -9,7 +9,7 @@ from ..core.splits import drawn_split, patient_of
 from ..files.reports_file import REPORTS_FILE, read_reports_file
 from .catalog import Catalog, Entry, located, without_collection
 from .options import Options
-from .splits import assign_splits
+from .splits import declared_splits
 
 
 def reports_beside(file: Path) -> Path:
@@ -34,7 +34,7 @@ def reports_catalog(cases: Catalog, options: Options) -> Catalog[LabelledReport]
     by_id = {case.id: case for case, _ in cases.entries}
     placed = {}  # a resplit gives a patient one split, whichever file names them
     if options.resplit is None:
-        assigned = assign_splits(list(by_id.values()), None, is_pinned=cases.release is not None)
+        assigned = declared_splits(list(by_id.values()), is_pinned=cases.release is not None)
         placed = dict(zip(map(patient_of, by_id.values()), assigned, strict=True))
     shares = cases.release.shares if cases.release else None
 
@@ -46,4 +46,4 @@ def reports_catalog(cases: Catalog, options: Options) -> Catalog[LabelledReport]
         return report if split == (report.split or "test") and not cases.release else replace(report, split=split)
 
     entries = [Entry(following(report), image) for report, image in reports.entries]
-    return replace(reports, entries=entries, release=cases.release)
+    return replace(reports, entries=entries, release=cases.release, leading=list(by_id.values()))

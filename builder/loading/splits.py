@@ -4,14 +4,10 @@ from collections.abc import Sequence
 
 from ..core.cases import Exam, noun_for
 from ..core.errors import CxrAlignError, count, some, warn
-from ..core.splits import Patient, Shares, drawn_splits, patient_of
+from ..core.splits import Patient, patient_of
 
 
-def assign_splits(cases: Sequence[Exam], shares: Shares | None, is_pinned: bool) -> list[str]:
-    return _declared(cases, is_pinned) if shares is None else drawn_splits(cases, shares)
-
-
-def _declared(cases: Sequence[Exam], is_pinned: bool) -> list[str]:
+def declared_splits(cases: Sequence[Exam], is_pinned: bool) -> list[str]:
     """Each case's own split, else that of its patient's other cases, else test."""
     patients = list(map(patient_of, cases))
     declared: dict[Patient, str] = {}

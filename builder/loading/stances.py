@@ -16,14 +16,14 @@ from ..text.read.grammar import CACHED, parsed
 Subject = tuple[str, str]  # a finding, and a phrase for it: a mass is not denied by "no nodule"
 Sided = tuple[Subject, str]
 
-_PLAIN = frozenset([*"""a absence absent airspace air also alveolar an and any appear appears appreciated are area areas atelectasis
-bilaterally bones bony cardiac cardiomediastinal cardiomegaly chest clear configuration consolidation consolidations
-contour contours demonstrated detected does edema effusion effusions enlarged enlargement evidence evident examination
-features findings fluid focal for fracture fractures free heart identified in intact is limits lung lungs mass masses
-mediastinal mediastinum negative neither no nodule nodules nor normal not noted observed oedema of opacities opacity or
-osseous pleura pleural pneumonia pneumothoraces pneumothorax present pulmonary radiograph radiographic remain remains
-seen shape show shows sign signs silhouette silhouettes size skeletal space spaces structures suggest surfaces the there
-thickening thorax to unremarkable visible visualized widening within without""".split(), "left", "right", "on"])
+_PLAIN = frozenset(
+    [
+        *["a", "absence", "absent", "airspace", "air", "also", "alveolar", "an", "and", "any", "appear", "appears", "appreciated", "are", "area", "areas", "atelectasis", "bilaterally", "bones", "bony", "cardiac", "cardiomediastinal", "cardiomegaly", "chest", "clear", "configuration", "consolidation", "consolidations", "contour", "contours", "demonstrated", "detected", "does", "edema", "effusion", "effusions", "enlarged", "enlargement", "evidence", "evident", "examination", "features", "findings", "fluid", "focal", "for", "fracture", "fractures", "free", "heart", "identified", "in", "intact", "is", "limits", "lung", "lungs", "mass", "masses", "mediastinal", "mediastinum", "negative", "neither", "no", "nodule", "nodules", "nor", "normal", "not", "noted", "observed", "oedema", "of", "opacities", "opacity", "or", "osseous", "pleura", "pleural", "pneumonia", "pneumothoraces", "pneumothorax", "present", "pulmonary", "radiograph", "radiographic", "remain", "remains", "seen", "shape", "show", "shows", "sign", "signs", "silhouette", "silhouettes", "size", "skeletal", "space", "spaces", "structures", "suggest", "surfaces", "the", "there", "thickening", "thorax", "to", "unremarkable", "visible", "visualized", "widening", "within", "without"],
+        "left",
+        "right",
+        "on",
+    ]
+)
 _OTHER_SIDE = {"left": "right", "right": "left"}
 
 

@@ -67,4 +67,6 @@ def test_no_other_module_uses_one():
     names = {part.partition(":")[2].removesuffix(".fget").rpartition(".")[2] for part in PARTS}
     private = re.compile("|".join(sorted(names - {"IterableDataset", "num_shards"})))
     files = [ROOT / "cxr_align.py", *ROOT.glob("builder/**/*.py")]
-    assert {file for file in files if private.search(file.read_text(encoding="utf-8"))} == {ROOT / name for name in MODULES}
+    assert {file for file in files if private.search(file.read_text(encoding="utf-8"))} == {
+        ROOT / name for name in MODULES
+    }

@@ -7,7 +7,7 @@ import pytest
 
 import cxr_align
 from cxr_align import CxrAlignError, CxrAlignWarning
-from cxr_align.builder.loading import pairs
+from cxr_align.builder.loading.matching import Pool
 from helpers import CASE, load, write_set
 
 REPORTS = ("Cardiomegaly. No pleural effusion.", "Left pleural effusion. The heart size is normal.")
@@ -29,7 +29,7 @@ def test_it_pins_cases_splits_and_pairs_against_new_cases_and_new_rules(config, 
     expected = loaded(config, resplit="50/50")
     assert list(expected) == ["train", "test"]
     write_set("set", CASES | {"later": CASES["c0"]}, "mine")
-    monkeypatch.setattr(pairs, "matched", lambda *sides: [])
+    monkeypatch.setattr(Pool, "matched", lambda *sides: [])
     for release in ("runs/one", Path("runs/one").resolve(), "runs/one/release.json"):
         assert loaded(config, release=release) == expected
 

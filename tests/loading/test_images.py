@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from cxr_align import CxrAlignError, CxrAlignWarning
+from cxr_align.builder.core.cases import Case
+from cxr_align.builder.files.image_finder import find_images
 from helpers import (
     CASE,
     VERSION_ROOT,
@@ -136,3 +138,25 @@ def test_a_bad_table_is_named(damage, message):
     table.write_bytes(damage(table.read_bytes()))
     with pytest.raises(CxrAlignError, match=rf"split\.csv\.gz.*{message}"):
         load(image_dir="flat")
+
+
+@pytest.mark.parametrize(
+    ("named", "lying"),
+    [
+        ("00000002_000.png", "images_012/images/00000002_000.png"),
+        ("00000002_000.png", "images/00000002_000.jpg"),
+        ("CheXpert-v1.0-small/train/patient1/study1/a.jpg", "CheXpert-v1.0-small/train/patient1/study1/a.jpg"),
+        ("CheXpert-v1.0-small/train/patient1/study1/a.jpg", "train/patient1/study1/a.jpg"),
+        ("CheXpert-v1.0-small/train/patient1/study1/a.jpg", "CheXpert-v1.0/train/patient1/study1/a.png"),
+        ("0a" * 16, f"test/{'0a' * 16}.png"),
+    ],
+)
+def test_images_are_found_where_the_public_downloads_put_them(named, lying):
+    write_image(Path("download", lying))
+    assert find_images(Path("download"), [Case("1", "mine", **CASE, image=named)]) == [f"download/{lying}"]
+
+
+@pytest.mark.parametrize("lying", ["train/1.png", "images_224/1.png"])
+def test_a_file_of_the_same_name_in_another_folder_is_not_taken(lying):
+    write_image(Path("download", lying))
+    assert find_images(Path("download"), [Case("1", "mine", **CASE)]) == [None]

@@ -233,7 +233,10 @@ def test_phrasings_and_orders_are_drawn_from_the_ids_alone(pair_up):
 
 def test_the_texts_of_pairs_read_as_affirming_and_denying_the_finding():
     for pair in {(pair.text_present, pair.text_absent): pair for pair in pairs_of(Pool(made_up(0, 1200)))}.values():
-        assert pair.finding in [found[0] for found in paired(entry(1, pair.text_present, chosen="?"), entry(2, pair.text_absent, chosen="?"))], pair[-3:]
+        assert pair.finding in [
+            found[0]
+            for found in paired(entry(1, pair.text_present, chosen="?"), entry(2, pair.text_absent, chosen="?"))
+        ], pair[-3:]
 
 
 def test_every_denying_frame_has_a_family_and_none_is_held_out_from_training():

@@ -44,6 +44,24 @@ def test_image_size_sets_the_shorter_side(before, after):
     assert loaded(saved(Image.new("L", before, 90), "a.jpg"), image_size=100).size == after
 
 
+@pytest.mark.parametrize(
+    ("own", "orientation", "box"),
+    [
+        ((800, 400), 1, (0, 5, 60, 35)),
+        ((400, 800), 1, (20, 0, 40, 40)),
+        ((800, 400), 6, (20, 0, 40, 40)),
+        ((3, 2), 1, (0, 0, 60, 40)),
+        ((900, 1), 1, (0, 19, 60, 20)),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
+def test_a_width_and_a_height_pad_and_neither_cut_nor_stretch(name, own, orientation, box):
+    exif = Image.Exif()
+    exif[274] = orientation
+    image = opened(f"set/{saved(Image.new('RGB', own, 'white'), name, exif=exif)}", (60, 40))
+    assert (image.mode, image.size, image.getbbox(), image.crop(box).getextrema()) == ("L", (60, 40), box, (255, 255))
+
+
 KINDS = {
     "12 bits in 16": lambda: saved(Image.fromarray((RAMP * 16).astype(np.uint16)), "a.png"),
     "float TIFF": lambda: saved(Image.fromarray((RAMP / 255).astype(np.float32)), "a.tif"),
@@ -58,7 +76,7 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("how", [{}, {"image_size": 8}, {"streaming": True}])
+@pytest.mark.parametrize("how", [{}, {"image_size": (256, 8)}, {"streaming": True, "image_size": 8}])
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_ramp_arrives_as_a_ramp(kind, how):
     image = loaded(KINDS[kind](), **how)
@@ -79,6 +97,46 @@ def test_a_lookup_table_applies():
     table.add_new("LUTDescriptor", "US", [256, 0, 16])
     table.add_new("LUTData", "US", [value * value // 255 * 257 for value in range(256)])
     assert difference(loaded(dicom(RAMP.astype(np.uint16), VOILUTSequence=[table])), RAMP * RAMP // 255) == 0
+
+
+def table(entries, bits, *, first=0, stored_as="<u2"):
+    item = pydicom.Dataset()
+    item.add_new("LUTDescriptor", "US", [len(entries) % 2**16, first % 2**16, bits])
+    item.add_new("LUTData", *(("OW", entries.astype(stored_as).tobytes()) if stored_as else ("US", entries.tolist())))
+    return [item]
+
+
+STEPS = np.arange(4096)
+TABLES = {
+    "8 bits in words": {"VOILUTSequence": table(STEPS // 16, 8)},
+    "8 bits as numbers": {"VOILUTSequence": table(STEPS // 16, 8, stored_as=None)},
+    "8 bits in high bytes": {"VOILUTSequence": table(STEPS // 16 * 256, 8)},
+    "a byte each": {"VOILUTSequence": table(STEPS // 16, 8, stored_as="u1")},
+    "declares 16 and uses 14": {"VOILUTSequence": table(STEPS * 4, 16)},
+    "uses a bit more": {"VOILUTSequence": table(STEPS * 2, 12)},
+    "65,536 entries": {"VOILUTSequence": table(np.minimum(np.arange(2**16), 4095), 12)},
+    "starts below zero": {"VOILUTSequence": table(STEPS, 12, first=-2048), "RescaleIntercept": -2048},
+    "an empty modality item": {"ModalityLUTSequence": [pydicom.Dataset()], "WindowCenter": 2048, "WindowWidth": 4096},
+    "an empty item": {"VOILUTSequence": [pydicom.Dataset()]},
+    "a modality table of bytes": {"ModalityLUTSequence": table(STEPS // 16, 8, stored_as="u1")},
+    "a modality table of 8 bits in words": {"ModalityLUTSequence": table(STEPS // 16, 8)},
+}
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_rising_table_gives_a_rising_ramp_from_black_to_white(kind):
+    pixels = (RAMP * 16).astype(np.uint16)
+    if "VOILUTSequence" in TABLES[kind] and kind != "an empty item":
+        pixels[0, 255] = 30_000  # so that stretching the pixels instead would show
+    shown = np.asarray(opened(write_dicom("a.dcm", pixels, **TABLES[kind])), int)
+    assert np.abs(shown - RAMP).max() <= 1
+
+
+def test_a_palette_of_bytes_serves_deep_pixels():
+    tags = {"RedPaletteColorLookupTableDescriptor": [4096, 0, 8]}
+    tags |= {f"{c}PaletteColorLookupTableData": bytes((STEPS // 16).tolist()) for c in ("Red", "Green", "Blue")}
+    shown = opened(write_dicom("a.dcm", (RAMP * 16).astype(np.uint16), "PALETTE COLOR", **tags))
+    assert difference(shown.convert("L"), RAMP) == 0
 
 
 def test_what_is_transparent_is_black_and_the_image_upright():

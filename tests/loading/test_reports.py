@@ -36,6 +36,7 @@ def images():
 def test_a_row_has_its_labels_and_what_mimics_tables_add(images):
     row = load("reports", image_dir=images)["test"][0]
     assert row.pop("image").getpixel((0, 0)) == 4
+    assert "cardiomegaly" not in row.pop("facts")
     assert row == {
         "id": dicom_id(4),
         "text": f"Report {dicom_id(4)}.",
@@ -44,7 +45,15 @@ def test_a_row_has_its_labels_and_what_mimics_tables_add(images):
         "patient_id": patient(4),
         "study_id": study(4),
         "view": "AP",
+        "columns": "{}",
     }
+
+
+def test_a_report_on_a_cases_image_follows_it_through_a_resplit():
+    write_set("set", {f"c{n}": CASE | {"patient_id": f"a{n}", "image": f"{n}.png"} for n in range(20)}, "mine")
+    write_reports({f"r{n}": {"patient_id": f"b{n}", "image": f"{n}.png"} for n in range(20)})
+    cases, reports = (splits_of(config, resplit="50/50") for config in ("triplet", "reports"))
+    assert {(name[1:], split) for name, split in cases} == {(name[1:], split) for name, split in reports}
 
 
 def test_cached_streamed_and_parallel_loads_agree_and_an_edit_shows(images):
