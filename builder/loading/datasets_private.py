@@ -18,7 +18,7 @@ import datasets.streaming
 
 from ..core.errors import CxrAlignError
 from .options import DATA_VARIABLE
-from .sharing import guarded
+from .sharing import guarded, keeping_mark
 from .streams import Stream, resumable, shards
 
 NAME = "cxr_align"
@@ -30,6 +30,7 @@ def register(builder_file: str) -> None:
     The hooks pass every dataset but ours through.
     """
     datasets.IterableDataset.shuffle = resumable(datasets.IterableDataset.shuffle)
+    datasets.Dataset.to_iterable_dataset = keeping_mark(datasets.Dataset.to_iterable_dataset)
     for kind in (datasets.Dataset, datasets.DatasetDict, datasets.IterableDataset, datasets.IterableDatasetDict):
         if hasattr(kind, "push_to_hub"):  # streams have it from datasets 4 on
             kind.push_to_hub = guarded(kind.push_to_hub)

@@ -32,7 +32,8 @@ class LocalSet:
 
     @property
     def has_reports(self) -> bool:
-        return reports_beside(self.file).exists()
+        release = self.catalog.release
+        return reports_beside(self.file).exists() or bool(release and release.manifest.reports)
 
     @cached_property
     def reports_catalog(self) -> Catalog[LabelledReport]:

@@ -18,7 +18,8 @@ def reports_beside(file: Path) -> Path:
 
 @without_collection()
 def located_reports(cases: Catalog) -> Catalog[LabelledReport]:
-    return located(read_reports_file(reports_beside(cases.file)), cases.file, cases.image_dir)
+    read = cases.release.pinned_reports if cases.release else read_reports_file
+    return located(read(reports_beside(cases.file)), cases.file, cases.image_dir)
 
 
 @without_collection()

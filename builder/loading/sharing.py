@@ -25,6 +25,19 @@ def sharing_mark(catalog: Catalog) -> str:
     return RESTRICTED if terms.is_restricted else UNSTATED if terms.text == UNKNOWN else ""
 
 
+def keeping_mark(to_iterable_dataset: Callable[..., Any]) -> Callable[..., Any]:
+    """This one method of `Dataset` leaves `info` behind."""
+
+    @wraps(to_iterable_dataset)
+    def wrapped(data: Any, *args: Any, **kwargs: Any) -> Any:
+        stream = to_iterable_dataset(data, *args, **kwargs)
+        if any(mark in f"{data.info.description} {data.info.license}" for mark in (RESTRICTED, UNSTATED)):
+            stream.info.description, stream.info.license = data.info.description, data.info.license
+        return stream
+
+    return wrapped
+
+
 def guarded(push_to_hub: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(push_to_hub)
     def wrapped(data: Any, *args: Any, **kwargs: Any) -> Any:

@@ -97,8 +97,7 @@ def test_every_way_of_reading_gives_a_decoded_image(images):
 def test_a_pickled_stream_runs_in_a_process_that_never_imported_us(images):
     stream = load(image_dir=images, split="test", streaming=True)
     Path("stream.pickle").write_bytes(pickle.dumps(stream))
-    result = python("-c", "import json
-import pickle; print(*(r['id'] for r in pickle.load(open('stream.pickle', 'rb'))))")
+    result = python("-c", "import pickle; print(*(r['id'] for r in pickle.load(open('stream.pickle', 'rb'))))")
     assert result.stdout.split() == [row["id"] for row in stream], result.stderr
 
 

@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,7 @@ from helpers import ROOT, dicom_id, flat, load, official_split, write_set
 
 FINDING = {subject: finding for finding, own in SUBJECTS.items() for subject in own}
 OWN_FRAMES = packaged_toml("loading/pairs.toml")["frames"]
+ALL_FRAMES = list(chain(*OWN_FRAMES.values()))
 HEART, EFFUSION = "Cardiomegaly. No pleural effusion.", "Left pleural effusion. The heart size is normal."
 STORED = ROOT / "tests/formats/paired-set-v2"
 
@@ -220,7 +222,7 @@ def test_a_swap_needs_an_outright_denial_on_both_sides():
 def test_phrasings_and_orders_are_drawn_from_the_ids_alone(pair_up):
     entries = made_up(0, 1200)
     pairs = pair_up(Pool(entries))
-    frames = sum(OWN_FRAMES.values(), []) if pair_up is pairs_of else OWN_FRAMES["swapped"]
+    frames = ALL_FRAMES if pair_up is pairs_of else OWN_FRAMES["swapped"]
     assert {pair.template for pair in pairs} == set(map(" | ".join, frames))
     if pair_up is not pairs_of:
         affirmed_first = sum(claims(pair.text_present)[0].is_affirmed for pair in pairs)
@@ -240,9 +242,8 @@ def test_the_texts_of_pairs_read_as_affirming_and_denying_the_finding():
 
 
 def test_every_denying_frame_has_a_family_and_none_is_held_out_from_training():
-    own = sum(OWN_FRAMES.values(), [])
-    assert all(denying in template_families() for _, denying in own)
-    assert not {text for frame in FRAMES if frame.held_out for text in frame[:2]} & set(sum(own, []))
+    assert all(denying in template_families() for _, denying in ALL_FRAMES)
+    assert not {text for frame in FRAMES if frame.held_out for text in frame[:2]} & set(chain(*ALL_FRAMES))
 
 
 @pytest.mark.parametrize("config", MIRRORED)

@@ -63,6 +63,9 @@ def test_mimic_is_refused_whatever_is_made_of_it():
         test.map(lambda row: {"n": len(row["original"])}, remove_columns=test.column_names),
         test.select([0]).shuffle().sort("id").flatten_indices().with_format("numpy"),
         test.rename_column("original", "text").remove_columns("id").add_column("n", [1, 2]),
+        test.cast_column("id", datasets.Value("large_string")).flatten().class_encode_column("id").repeat(2).batch(2),
+        test.add_item({"id": "a", "original": ""}).with_transform(dict).skip(1).take(1).shard(1, 0),
+        cxr_align.with_negatives(splits["train"]),
         test.train_test_split(1),
         datasets.concatenate_datasets([other(), test]),
         datasets.interleave_datasets([other(), test]),
@@ -86,6 +89,7 @@ if hasattr(datasets.IterableDataset, "push_to_hub"):
             mimic(streaming=True, split="all"),
             mimic(split="test").to_iterable_dataset(),
             test.map(dict).filter(bool).shuffle().take(1).rename_column("id", "name"),
+            test.cast(test.features).with_format("numpy").decode(False).repeat(2).skip(1).shard(1, 0).batch(2),
             datasets.concatenate_datasets([others, test]),
             datasets.interleave_datasets([others, test]),
         ):

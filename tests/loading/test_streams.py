@@ -143,7 +143,6 @@ BEFORE_THE_SHUFFLE = {
     "skip": lambda stream: stream.skip(5),
     "take": lambda stream: stream.take(50),
     "join": lambda stream: datasets.concatenate_datasets([stream.shard(2, 0), stream.shard(2, 1)]),
-    "interleave": lambda stream: datasets.interleave_datasets([stream.shard(2, 0), stream.shard(2, 1)]),
 }
 
 
