@@ -1,7 +1,7 @@
 """Measure how fast images reach a training loop, beside the loop that people write today. Linux only.
 
     python benchmarks/stream.py --images covid/images
-    python benchmarks/stream.py --cases 200000
+    python benchmarks/stream.py --cases 100000
 
 The images are grey 3056 x 2544 JPEGs of quality 95, as MIMIC's are, made from the large files in the folder named.
 """
@@ -9,6 +9,7 @@ The images are grey 3056 x 2544 JPEGs of quality 95, as MIMIC's are, made from t
 import argparse
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -29,35 +30,64 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 import cxr_align  # noqa: E402
+from cxr_align.builder.core.cases import Case, with_facts  # noqa: E402
+from cxr_align.builder.core.facts import Facts, Presence  # noqa: E402
+from cxr_align.builder.files.cases_json import cases_json  # noqa: E402
 
 FULL, SIZE, SMALL = (2544, 3056), 224, (224, 269)
 STATEMENTS = (
     "Mild cardiomegaly. Tortuous aorta. Right internal jugular line ends in the mid superior vena cava. "
     "No pneumothorax. No acute osseous abnormality. Granuloma of {} mm."
 )
+# The share of images that have each finding. Half of the others' reports deny it.
+SHARES = {
+    "atelectasis": 0.25,
+    "cardiomegaly": 0.25,
+    "consolidation": 0.06,
+    "fracture": 0.03,
+    "lung opacity": 0.3,
+    "pleural effusion": 0.3,
+    "pneumonia": 0.08,
+    "pneumothorax": 0.06,
+    "pulmonary edema": 0.15,
+    "pulmonary nodule": 0.04,
+}
 FIRST_ROW = """
 import json, pathlib, sys, time
-start = time.perf_counter()
 import cxr_align, datasets
-imported = time.perf_counter()
-next(iter(datasets.load_dataset("cxr_align", "triplet", data_dir=sys.argv[1], streaming=True, split="train")))
+start = time.process_time()
+next(iter(datasets.load_dataset("cxr_align", sys.argv[2], data_dir=sys.argv[1], streaming=True, split="train")))
 peak = pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-print(json.dumps([imported - start, time.perf_counter() - imported, int(peak) * 1024 / 1e6]))
+print(json.dumps([time.process_time() - start, int(peak) * 1024 / 1e6]))
 """
 
 
-def case(number: int) -> dict[str, str]:
-    rest = STATEMENTS.format(number)
-    texts = {"report": f"{rest} Small left pleural effusion.", "omitted": rest, "negation": f"{rest} No effusion."}
-    details = {"patient_id": str(90_000_000 + number // 3 * 131), "study_id": str(95_000_000 + number), "view": "AP"}
-    return texts | details | {"chosen": "Pleural Effusion", "location": "end", "split": "train"}
+def case(number: int) -> Case:
+    """One patient's only case, which gives the most pairs."""
+    rest, draw = STATEMENTS.format(number), random.Random(number)
+    present = {subject: Presence() for subject, share in SHARES.items() if draw.random() < share}
+    denied = frozenset(subject for subject in SHARES if subject not in present and draw.random() < 0.5)
+    made = Case(
+        id=f"9{number:07x}-00000000-11111111-22222222-33333333",
+        source="mimic",
+        report=f"{rest} Small left pleural effusion.",
+        chosen="Pleural Effusion",
+        location="end",
+        omitted=rest,
+        negation=f"{rest} No effusion.",
+        patient_id=str(90_000_000 + number),
+        study_id=str(95_000_000 + number),
+        view=draw.choice(["AP", "PA"]),
+        split="train",
+    )
+    return with_facts(made, Facts(present, denied))
 
 
-def write_set(folder: Path, count: int) -> dict[str, dict[str, str]]:
-    cases = {f"9{number:07x}-00000000-11111111-22222222-33333333": case(number) for number in range(count)}
+def write_set(folder: Path, count: int) -> list[str]:
+    cases = list(map(case, range(count)))
     folder.mkdir()
-    (folder / "cxr-align.json").write_text(json.dumps({"mimic": cases}, indent=1))
-    return cases
+    (folder / "cxr-align.json").write_bytes(cases_json(cases))
+    return [each.id for each in cases]
 
 
 def write_images(source: Path, paths: list[Path]) -> None:
@@ -136,23 +166,21 @@ def throughput(source: Path, folder: Path, count: int, repeats: int) -> None:
 
 
 def first_row(folder: Path, count: int, repeats: int) -> None:
-    print(f"{count:,} cases, in a fresh process, best of {repeats}")
-    print(f"{'images':8}{'import s':>10}{'first row s':>13}{'peak RSS MB':>13}{'json.loads s':>14}")
     Image.new("L", (8, 8)).save(folder / "tiny.jpg")
     tiny = (folder / "tiny.jpg").read_bytes()
-    for layout, place in (("flat", ""), ("tree", "files/p{patient_id:.2}/p{patient_id}/s{study_id}")):
-        for name, fields in write_set(folder / layout, count).items():
-            (below := folder / layout / place.format(**fields)).mkdir(parents=True, exist_ok=True)
-            (below / f"{name}.jpg").write_bytes(tiny)
-        os.sync()
-        start = perf_counter()
-        json.loads((folder / layout / "cxr-align.json").read_bytes())
-        parsing = perf_counter() - start
-        command = [sys.executable, "-c", FIRST_ROW, str(folder / layout)]
-        environment = os.environ | {"HF_HOME": str(folder / "hf")}
-        runs = [json.loads(subprocess.check_output(command, cwd=ROOT, env=environment)) for _ in range(repeats)]
-        imports, seconds, peak = np.min(runs, axis=0)
-        print(f"{layout:8}{imports:10.1f}{seconds:13.1f}{peak:13,.0f}{parsing:14.1f}", flush=True)
+    for name in write_set(folder / "set", count):
+        (folder / "set" / f"{name}.jpg").write_bytes(tiny)
+
+    def run(config: str) -> Any:
+        command = [sys.executable, "-c", FIRST_ROW, str(folder / "set"), config]
+        return json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | {"HF_HOME": str(folder / "hf")}))
+
+    configs = ("triplet", "pairs", "swaps")
+    best = np.min([list(map(run, configs)) for _ in range(repeats)], axis=0)
+    print(f"The first row of {count:,} cases, in a fresh process, best of {repeats}")
+    print(f"{'config':10}{'CPU s':>8}{'over triplet':>14}{'peak MB':>10}")
+    for config, (seconds, peak) in zip(configs, best, strict=True):
+        print(f"{config:10}{seconds:8.1f}{seconds / best[0, 0]:14.2f}{peak:10,.0f}")
 
 
 def main() -> None:

@@ -5,8 +5,9 @@ from copy import copy
 from functools import cached_property
 from pathlib import Path
 
-from ..core.cases import LabelledReport
+from ..core.cases import SPLITS, Exam, LabelledReport
 from ..files.cases_json import cases_file
+from ..text.contrasts import usable_images
 from .catalog import Catalog, Entry, ReportEntry, loaded_splits, read_catalog, usable_splits, without_collection
 from .matching import Pool
 from .options import Options
@@ -44,6 +45,15 @@ class LocalSet:
     @cached_property
     def reports(self) -> Mapping[str, list[ReportEntry]]:
         return usable_splits(self.reports_catalog, self.options) if self.has_reports else {}
+
+    def usable_by_verdict(self) -> dict[str, int]:
+        """How many images the verdict can use in each split. While no image has been found, all count."""
+        has_images = any(image for _, image in self.catalog.entries)
+        exams: dict[str, list[Exam]] = {}
+        for catalog in (self.catalog, self.reports_catalog) if self.has_reports else (self.catalog,):
+            for name, entries in catalog.by_split(self.options.resplit).items():
+                exams.setdefault(name, []).extend(exam for exam, image in entries if image or not has_images)
+        return {name: usable_images(exams[name]) for name in SPLITS if name in exams}
 
     def narrowed(self, cases: Mapping[str, list[Entry]]) -> "LocalSet":
         """The same set with only these of its cases, and so only their pairs."""

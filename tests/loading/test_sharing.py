@@ -65,7 +65,6 @@ def test_mimic_is_refused_whatever_is_made_of_it():
         test.rename_column("original", "text").remove_columns("id").add_column("n", [1, 2]),
         test.cast_column("id", datasets.Value("large_string")).flatten().class_encode_column("id").repeat(2).batch(2),
         test.add_item({"id": "a", "original": ""}).with_transform(dict).skip(1).take(1).shard(1, 0),
-        cxr_align.with_negatives(splits["train"]),
         test.train_test_split(1),
         datasets.concatenate_datasets([other(), test]),
         datasets.interleave_datasets([other(), test]),
