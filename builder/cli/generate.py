@@ -4,11 +4,12 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import count
+from ..core.errors import count, warn
 from ..demo import PICTURE_FILE, demo
 from ..generation.generate import Generated, generate
 from ..generation.label_table import label
 from ..generation.read_reports import read_reports
+from ..text.contrasts import too_few_advice
 from .llm import add_llm_options, print_llm_reading
 from .shared import Commands, print_counts
 
@@ -77,7 +78,10 @@ def _demo(out: str) -> int:
 
 
 def _generate(reports: str, out: str, **options: Any) -> int:
-    _print_generated(generate(reports, out, **options))
+    result = generate(reports, out, **options)
+    _print_generated(result)
+    if advice := too_few_advice(result.usable):
+        warn(advice)
     return 0
 
 
@@ -111,4 +115,5 @@ def _print_generated(result: Generated) -> None:
         print("\nColumns used", *(f"{role:>8}  {name}" for role, name in result.columns.items()), sep="\n")
     print_counts("Chosen findings", result.findings)
     print_counts("With no case (see excluded.csv)" if is_labels else "Left out (see excluded.csv)", result.excluded)
+    print_counts("Images that the verdict can use", result.usable)
     print_llm_reading(result.llm)

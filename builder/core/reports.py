@@ -1,13 +1,10 @@
 """What every source gives the pipeline."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import CxrAlignError, quoted
-from .findings import Label
-
-ImageLabels = tuple[tuple[str, Label], ...]  # each under its name in the table
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,22 +18,6 @@ class Report:
     split: str | None = None
     unusable: str | None = None  # why it can't become a case: it has no image, or is in another split
     columns: Mapping[str, str] | None = None  # of the source, that the set keeps
-    labels: ImageLabels | None = None  # in place of a text
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    terms: str
-    path: Path | str  # for messages; a str names a table that is in memory
-    inputs: Mapping[str, str]  # a digest of each file read, by its name
-    reports: Sequence[Report]
-    citation: str = ""  # BibTeX
-    roles: Mapping[str, str] = field(default_factory=dict)  # the column of a table that gave the id, the view and so on
-
-    @property
-    def has_labels(self) -> bool:
-        return self.reports[0].labels is not None
 
 
 class Ids:

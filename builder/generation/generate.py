@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from ..core.cases import Case, split_named
+from ..core.cases import SPLITS, Case, split_named
 from ..core.errors import CxrAlignError, count, whole_number
 from ..core.findings import Labels
 from ..core.reports import Report
@@ -19,6 +19,7 @@ from ..files.sets import Exclusion, earlier_set, set_files, write_set
 from ..labelers import Labeler, RuleLabeler, labeler_named
 from ..labelers.llm import LanguageModel, LlmReading
 from ..sources import Reports, Source, read_source
+from ..text.contrasts import usable_images
 from ..text.lexicon import lexicon_named
 from ..text.read.observed import FOREIGN
 from ..text.read.report import Clause
@@ -43,6 +44,7 @@ class Generated:
     llm: LlmReading | None = None
     columns: dict[str, str] = field(default_factory=dict)  # of a table: the one that gave the id, the view and so on
     texts_from: str = "reports"  # or "labels"
+    usable: dict[str, int] = field(default_factory=dict)  # images that the verdict can use, by split
 
 
 @with_report_options
@@ -94,10 +96,10 @@ def generate(
             keep=keep,
             lexicon=known,
         )
-        if found.has_labels and (model or not isinstance(labelling, RuleLabeler)):
+        if found.labels and (model or not isinstance(labelling, RuleLabeler)):
             raise CxrAlignError(f"{found.path} holds labels and no reports to read. Leave out --labeler and --llm.")
         found = replace(found, name=source or found.name)
-        recipe = Recipe(found.name, seed, negations, known, bool(keep_all) or found.has_labels)
+        recipe = Recipe(found.name, seed, negations, known, bool(keep_all or found.labels))
         given: dict[str, object] = {f"{name}_column": column for name, column in vars(columns).items()}
         given |= {"split": split_named(options["split"] or "", "--split"), "lexicon": next(iter(known.inputs), None)}
         given |= {"keep_all": recipe.keeps_all, "resplit": resplit, "keep_columns": keep}
@@ -128,7 +130,10 @@ def build_set(
     reports = source.reports if shares else with_whole_splits(source.reports, source.path)
     reread, by_model = model.reread(reports, recipe.lexicon, only_whole=True) if model else ({}, None)
     usable = [report for report in reports if not report.unusable]
-    done = label_outcomes(recipe, usable) if source.has_labels else _outcomes(recipe, usable, labeler, workers, reread)
+    if source.labels:
+        done = label_outcomes(recipe, usable, source.labels)
+    else:
+        done = _outcomes(recipe, usable, labeler, workers, reread)
     outcomes = [Outcome(Exclusion(each.id, each.unusable)) if each.unusable else next(done) for each in reports]
     workers.close()  # their memory is free for writing
     cases = [case for case, _ in outcomes if isinstance(case, Case)]
@@ -151,7 +156,7 @@ def build_set(
         source=source.name,
         terms=source.terms,
         citation=source.citation,
-        texts_from="labels" if source.has_labels else "reports",
+        texts_from="labels" if source.labels else "reports",
         options={"seed": recipe.seed, "labeler": labeler.name, "templates": recipe.templates.name, **options},
         inputs=_joined(
             source.inputs, labeler=labeler.inputs, templates=recipe.templates.inputs, lexicon=recipe.lexicon.inputs
@@ -160,7 +165,9 @@ def build_set(
     files = set_files(cases, exclusions, origin, reports_jsonl(labelled) if recipe.keeps_all else None)
     findings = dict(Counter(case.chosen for case in cases).most_common())
     counts = len(outcomes), len(cases), findings, reasons, len(labelled)
-    return files, Generated(folder, *counts, by_model, dict(source.roles), origin.texts_from)
+    by_split = {split: [each for each in (*cases, *labelled) if (each.split or "test") == split] for split in SPLITS}
+    for_verdict = {split: usable_images(exams) for split, exams in by_split.items() if exams}
+    return files, Generated(folder, *counts, by_model, dict(source.roles), origin.texts_from, for_verdict)
 
 
 def _joined(inputs: Mapping[str, str], **others: Mapping[str, str]) -> dict[str, str]:

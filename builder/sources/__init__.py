@@ -2,31 +2,45 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.cases import SPLITS, split_named
 from ..core.errors import CxrAlignError, not_one_of, some
 from ..core.findings import FINDINGS
 from ..core.plugins import kinds_in
-from ..core.reports import Report, Source
+from ..core.reports import Report
 from ..files.paths import PathLike, as_path
 from ..files.reading import file_digests, within_memory
 from ..files.tables import Rows, Table, read_table, table_of
 from ..files.tables.header import Layout
+from ..files.terms import Terms, known_terms
 from ..text.lexicon import Lexicon, lexicon_named
 from . import labels
 from . import table as own
 from .collection import Collection, whole_file_in
-from .columns import REMEDY, names_for
+from .columns import NAMES, REMEDY, names_for
 from .kind import Columns, Found, Kind, Request
+from .label_names import ImageLabels
 
 __all__ = ["Columns", "Reports", "Source", "read_source"]
 
 Reports = PathLike | Rows
 
 _Read = tuple[Kind, Found, Path | str, dict[str, str]]  # with where it was found, and the digests
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    terms: str
+    citation: str  # BibTeX
+    path: Path | str  # for messages; a str names a table that is in memory
+    inputs: Mapping[str, str]  # a digest of each file read, by its name
+    reports: Sequence[Report]
+    roles: Mapping[str, str]  # the column of a table that gave the id, the view and so on
+    labels: Mapping[str, ImageLabels]  # by id, where there are no texts
 
 
 def read_source(
@@ -61,9 +75,10 @@ def read_source(
     if repeated := [name for name, times in Counter(report.id for report in found.reports).items() if times > 1]:
         raise CxrAlignError(f"{where} holds several reports with one id: {some(repeated)}. Keep one for each id.")
     kind, kept = found.kind or kind, _keeping(split, found, where) if split else found.reports
-    return Source(
-        kind.name, kind.terms, where, inputs | file_digests(*found.also_read), kept, kind.citation, found.roles
-    )
+    terms = [Terms(kind.terms)] if isinstance(kind.terms, str) else [known_terms()[name] for name in kind.terms]
+    citation = "".join(each.citation for each in terms)
+    inputs |= file_digests(*found.also_read)
+    return Source(kind.name, terms[0].text, citation, where, inputs, kept, found.roles, found.labels)
 
 
 def _from_path(path: Path, kinds: list[Kind], request: Request) -> _Read:
@@ -91,7 +106,7 @@ def _layouts(kinds: list[Kind], request: Request) -> dict[Layout, Kind]:
     layouts[ids, texts] = own.KIND
     if request.need_images and not named.text:  # a column of names or a finding helps to tell the header from a title
         likely = [
-            (ids, (*names_for(named, "names"), *FINDINGS)),
+            (ids, (*NAMES["names"], *FINDINGS)),
             (ids,),
             *(each.known_by for each in labels.KNOWN_TABLES),
         ]

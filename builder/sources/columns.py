@@ -15,10 +15,10 @@ from ..files.tables.cells import names_nothing, whole_id
 from ._views import NO_FRONTAL_IMAGE, is_not_frontal
 from .kind import Columns, Request
 
-NAMES: Mapping[str, list[list[str]]] = packaged_toml("sources/columns.toml")
+NAMES = packaged_toml("sources/columns.toml")
 REMEDY = "Name your columns with --id-column, --text-column, --image-column, --patient-column and --view-column."
 
-_DETAILS = ("study", "split", "image", "patient", "view")
+_DETAILS = ("study", "split", "image", "patient", "view", "orientation")
 _WHOLE_NUMBER = re.compile(r"\d+(\.0+)?")
 _PAST_15_DIGITS = re.compile(r"[1-9]\d{14}(\d+)")
 
@@ -36,7 +36,7 @@ def column_for(table: Table, role: str, named: Columns) -> str | None:
         return table.named(name)[0]
     usual, *others = (table.named(*rank) for rank in NAMES[role])
     best = usual or next(filter(None, others), [])
-    if hasattr(named, role) and role != "id" and len(rivals := usual + others[0] if usual else best) > 1:
+    if hasattr(named, role) and role != "id" and len(rivals := usual[:1] + others[0] if usual else best) > 1:
         doubt = f"{table.path}: each of the columns {some(rivals)} could give the {role}."
         if not usual:
             raise CxrAlignError(f"{doubt} Name one with --{role}-column.")
@@ -44,24 +44,17 @@ def column_for(table: Table, role: str, named: Columns) -> str | None:
     return best[0] if best else None
 
 
-def roles_in(table: Table, named: Columns, *roles: str, declared: Mapping[str, str] | None = None) -> dict[str, str]:
-    """The column for the id, and for each of `roles` that has one."""
-    found = {role: column for role, column in (declared or {}).items() if not getattr(named, role, None)}
-    found |= {
-        role: column for role in ("id", *roles) if role not in found and (column := column_for(table, role, named))
-    }
-    if not (
-        id_column := found.get("id")
-        or found.get("image")
-        or column_for(table, "image", named)
-        or column_for(table, "study", named)
-    ):
+def roles_in(table: Table, request: Request, declared: Mapping[str, str], *more: str) -> dict[str, str]:
+    """The column of each role that has one. Without a column of ids, an image or a study gives its name."""
+    named, roles = request.columns, (*more, *(_DETAILS if request.need_images else _DETAILS[:2]))
+
+    def column(role: str) -> str | None:
+        return (not getattr(named, role, None) and declared.get(role)) or column_for(table, role, named)
+
+    found = {role: name for role in roles if (name := column(role))}
+    if not (id_column := column("id") or found.get("image") or column("image") or column("study")):
         raise table.lacking(["id"], REMEDY)
-    return {"id": id_column} | {role: found[role] for role in roles if role in found}
-
-
-def exam_roles(request: Request) -> Sequence[str]:
-    return (*_DETAILS, "orientation") if request.need_images else _DETAILS[:2]
+    return {"id": id_column} | found
 
 
 def exams_in(
@@ -70,7 +63,7 @@ def exams_in(
     """Each row's place, its report, and its cells in `labels`."""
     table.require(keep, remedy="Check --keep-columns.")
     # The digest of a table in memory is of these cells, in this order.
-    order = ["id", "text", *_DETAILS, *(["orientation"] if "orientation" in roles else [])]
+    order = ["id", "text", *_DETAILS[: None if "orientation" in roles else -1]]
     gaps: Counter[tuple[str, str]] = Counter()
     for place, cells in table.rows(*(roles.get(role) for role in order), *keep, lists=labels):
         given = {}

@@ -11,6 +11,7 @@ from ..core.errors import CxrAlignError
 from ..core.reports import Report
 from ..files.tables import Table
 from ..text.lexicon import Lexicon, lexicon_named
+from .label_names import ImageLabels
 
 File = tuple[str, bytes]  # its path, with forward slashes and at least its own folder, and its content
 
@@ -51,6 +52,7 @@ class Found:
     reports: Sequence[Report]
     also_read: Sequence[Path] = ()  # other files, whose digests belong in the provenance
     roles: Mapping[str, str] = field(default_factory=dict)  # the column that served each
+    labels: Mapping[str, ImageLabels] = field(default_factory=dict)  # by id, where there are no texts
     kind: "Kind | None" = None  # where only the content shows whose it is
 
 
@@ -81,9 +83,8 @@ class AsFiles:
 class Kind:
     name: str  # the top key of cxr-align.json
     title: str  # for messages
-    terms: str  # of use
+    terms: str | Sequence[str]  # of use; or entries of files/terms.toml, where the first gives them and each is cited
     table: AsTable | None = None
     files: AsFiles | None = None
     published_as: Sequence[str] = ()  # patterns, best first: such a file is read in place of the folder that holds it
     takes: Sequence[str] = ()  # which of `columns`, `split`, `metadata` and `split_table` it heeds
-    citation: str = ""  # BibTeX

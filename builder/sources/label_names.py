@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..core.findings import Label, Labels
-from ..core.reports import ImageLabels
 from ..files.packaged import packaged_toml
 from ..files.tables.header import key
 from ..text.facts import facts_in
@@ -12,9 +11,7 @@ from ..text.lexicon import Lexicon
 from ..text.observations import Observation, Observed
 from ..text.reading import read
 
-NO_FINDING = "No Finding"
-
-_NORMAL = {key(name) for name in (NO_FINDING, "No Findings", "Normal", "Healthy")}
+_NORMAL = {key(name) for name in ("No Finding", "No Findings", "Normal", "Healthy")}
 _SPECIAL = {key(name): words for name, words in packaged_toml("sources/label_tables.toml")["names"].items()}
 
 
@@ -24,12 +21,16 @@ class LabelMeaning(NamedTuple):
     denies: tuple[Observation, ...] = ()  # where it is negative: "A and B" then denies neither
 
 
+ImageLabels = frozenset[tuple[LabelMeaning, Label]]
+NO_FINDING = LabelMeaning("No Finding")
+
+
 @lru_cache(1024)
 def label_meaning(name: str, lexicon: Lexicon) -> LabelMeaning | None:
     """None for a name that the lexicon lacks."""
     phrase = " ".join(name.replace("_", " ").replace("/", " or ").split()).rstrip(".")
     if key(phrase) in _NORMAL:
-        return LabelMeaning(NO_FINDING)
+        return NO_FINDING
     words = _SPECIAL.get(key(phrase), {"says": phrase})
     if not (says := _observations(words["says"], lexicon)):
         return None
@@ -52,25 +53,24 @@ def _observations(phrase: str, lexicon: Lexicon) -> tuple[Observation, ...]:
 
 def observed_in(labels: ImageLabels, lexicon: Lexicon) -> tuple[Observed, Labels]:
     """What is certain, and CheXpert's labels. A 0 stands only if no other label implies it or leaves it in doubt."""
-    meant = [(meaning, label) for name, label in labels if (meaning := label_meaning(name, lexicon))]
     said = [
         each if label is Label.POSITIVE else each._replace(status="uncertain")
-        for meaning, label in meant
+        for meaning, label in labels
         if label is not Label.NEGATIVE
         for each in meaning.says
     ]
-    denials = [each for meaning, label in meant if label is Label.NEGATIVE for each in meaning.denies]
+    denials = [each for meaning, label in labels if label is Label.NEGATIVE for each in meaning.denies]
     absent = facts_in(Observed([*said, *denials], is_complete=False), lexicon).absent
     standing = [each for each in denials if (own := _denied_by(each, lexicon)) and own <= absent]
     stored: Labels = {}
-    for meaning, label in meant:
+    for meaning, label in labels:
         stands = label is not Label.NEGATIVE or all(
             each in standing or not (each.is_narrowed or _denied_by(each, lexicon)) for each in meaning.denies
         )
         if meaning.finding and stands:
             stored[meaning.finding] = max(label, stored.get(meaning.finding, label))
     if any(each.finding != "Support Devices" for each in said):
-        stored.pop(NO_FINDING, None)
+        stored.pop("No Finding", None)
     certain = {*(each for each in said if each.status == "present"), *standing}
     return Observed(sorted(certain, key=repr), is_complete=False), stored
 

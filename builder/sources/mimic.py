@@ -17,8 +17,6 @@ from ..files.terms import known_terms
 from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_not_frontal
 from .kind import AsFiles, File, Found, Kind, Request
 
-TERMS = known_terms()["mimic"].text
-
 _REPORT_FILE = re.compile(r"s(\d+)(?:\W.*)?\.txt", re.IGNORECASE)  # a copy, "s1 (2).txt", must equal its original
 _PATIENT_FOLDER = re.compile(r"p(\d+)")  # and never a study's folder of images
 _HINT = "MIMIC-CXR-JPG has none; they are in mimic-cxr-reports.zip, at https://physionet.org/content/mimic-cxr/."
@@ -136,9 +134,9 @@ def _splits(path: Path) -> dict[str, str]:
 KIND = Kind(
     "mimic",
     "MIMIC-CXR",
-    TERMS,
+    ("mimic", "physionet"),
     files=AsFiles(_REPORT_FILE.pattern, _read, subfolders=_PATIENT_FOLDER.pattern, hint=_HINT),
     published_as=[r"mimic-cxr-reports\.(zip|tar\.gz|tgz|tar)"],
     takes=("split", "metadata", "split_table"),
-    citation=known_terms()["mimic"].citation + known_terms()["physionet"].citation,
 )
+TERMS = known_terms()["mimic"].text

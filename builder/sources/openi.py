@@ -24,7 +24,6 @@ from .kind import AsFiles, AsTable, File, Found, Kind, Request
 PROJECTIONS_FILE = "indiana_projections.csv"
 COLUMNS = ("uid", "findings", "impression")
 ROOT_TAG = "eCitation"
-TERMS = known_terms()["openi"].text
 
 _REMEDY = "It comes with Open-I's reports on Kaggle and says which images are frontal."
 _FOLDERS = re.compile("NLMCXR_reports|ecgen-radiology", re.IGNORECASE)
@@ -152,9 +151,9 @@ def _with_frontal_images(reports: list[Report], projections: Path) -> Found:
 KIND = Kind(
     "openi",
     "Open-I",
-    TERMS,
+    ("openi",),
     table=AsTable(COLUMNS, _from_table),
     files=AsFiles(r".*\.xml", _from_xml, marker=ROOT_TAG.encode(), folders=_FOLDERS.pattern),
     published_as=[r"indiana_reports\.csv", r"NLMCXR_reports\.(tgz|tar(\.gz)?)"],
-    citation=known_terms()["openi"].citation,
 )
+TERMS = known_terms()["openi"].text

@@ -2,12 +2,12 @@
 
 from ..core.reports import Ids
 from ..files.tables import Table
-from .columns import exam_roles, exams_in, roles_in, with_plain_ids
+from .columns import exams_in, roles_in, with_plain_ids
 from .kind import AsTable, Found, Kind, Request
 
 
 def _read(table: Table, request: Request) -> Found:
-    roles = roles_in(table, request.columns, "text", *exam_roles(request))
+    roles = roles_in(table, request, {}, "text")
     ids, reports = Ids(table.path, roles["id"]), []
     for place, report, _ in exams_in(table, roles, request.keep):
         ids.checked(report.id, place)

@@ -151,8 +151,8 @@ def test_an_id_that_the_terminal_cannot_show_is_escaped():
 
 def test_a_sheet_with_a_title_and_other_names_gets_its_columns_listed():
     book = openpyxl.Workbook()
-    for row in (["Radiology export"], [], ["Accession", "Text"], ["007", "Mild cardiomegaly."]):
+    for row in (["Radiology export"], [], ["Number", "Prose"], ["007", "Mild cardiomegaly."]):
         book.active.append(row)
     book.save("reports.xlsx")
-    with pytest.raises(CxrAlignError, match=r"Its columns are: Accession, Text\."):
+    with pytest.raises(CxrAlignError, match=r"Its columns are: Number, Prose\."):
         generate("reports.xlsx", "set")

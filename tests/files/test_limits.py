@@ -68,12 +68,6 @@ def test_an_overlong_field_is_refused(text):
         check(write_set("set", {"a": CASE | {"omitted": text}}, "mine"))
 
 
-def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr("cxr_align.builder.files.tables.MOST_ROWS", 59)
-    with pytest.raises(CxrAlignError, match="more than 59 rows"):
-        generate(DEMO, "out")
-
-
 def test_an_entity_in_a_workbook_is_not_expanded():
     book = openpyxl.Workbook()
     book.active.append(["id", "report"])

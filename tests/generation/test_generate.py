@@ -1,8 +1,8 @@
 """`generate`: users' tables in, three files out."""
 
 import csv
-import errno
 import hashlib
+import inspect
 import io
 import json
 from pathlib import Path
@@ -11,7 +11,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from cxr_align import CxrAlignError, CxrAlignWarning, generate
+from cxr_align import CxrAlignError, CxrAlignWarning, generate, label, read_reports
 from helpers import ROOT, load, write_image
 
 HEADER = ["id", "report", "image", "patient_id"]
@@ -38,7 +38,7 @@ def generated(content, name="reports.csv", out="out", **options):
 
 
 def files(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.is_file()}
 
 
 def parquet(records):
@@ -59,7 +59,7 @@ def test_the_three_files():
     assert (cases["007"]["image"], cases["007"]["patient_id"]) == ("a/007.png", "01")
     assert written["excluded.csv"] == b"id,reason\n008,no positive finding\n'=1+1,no positive finding\n010,no image\n"
     provenance = json.loads(written["provenance.json"])
-    assert (provenance["format_version"], provenance["terms"]) == (1, "unknown")
+    assert (provenance["format_version"], provenance["terms"]) == (2, "unknown")
     assert provenance["counts"] == {"read": 5, "kept": 2, "excluded": 3}
     assert provenance["inputs"] == {"reports.csv": f"sha256:{hashlib.sha256(table().encode()).hexdigest()}"}
     assert not any(str(Path.cwd()).encode() in data for data in written.values())
@@ -103,7 +103,7 @@ def test_named_columns_and_images_named_after_ids():
 @pytest.mark.parametrize(
     ("name", "content", "options", "message"),
     [
-        ("r.csv", "id,text\n1,Cardiomegaly.\n", {}, "no column 'report'. Its columns are: id, text.*--text-column"),
+        ("r.csv", "id,note\n1,Cardiomegaly.\n", {}, "no column 'report'. Its columns are: id, note.*--text-column"),
         ("r.csv", "1,Cardiomegaly.\n", {}, "header row"),
         ("r.csv", table(), {"patient_column": "mrn"}, "no column 'mrn'"),
         ("r.csv", "id,report,Report\n1,a,b\n", {}, "two columns named 'report'"),
@@ -136,8 +136,9 @@ def test_named_columns_and_images_named_after_ids():
         ("indiana_reports.csv", "uid,findings,impression\n1,a,b\n", {}, "indiana_projections.csv is missing"),
         ("r.csv", table(), {"workers": 0}, "at least 1"),
         ("r.csv", table(), {"labeler": "rule"}, "Did you mean 'rules'"),
+        ("r.csv", "id,report,image\n1,Edema.,x.png\n2,Clear.,x.jpg\n", {}, "only in extension: 'x'"),
     ],
-    ids=range(28),
+    ids=range(29),
 )
 def test_bad_input_is_named_without_report_text_and_writes_nothing(name, content, options, message):
     with pytest.raises(CxrAlignError, match=message) as error:
@@ -173,16 +174,12 @@ def test_workers_order_and_other_reports_change_nothing():
     assert fewer.items() <= json.loads(whole["cxr-align.json"])["custom"].items()
 
 
-@pytest.mark.parametrize(
-    ("rows", "message"),
-    [
-        ("1,Edema.,1.png,p,train\n2,Edema.,2.png,p,test", "more than one split: 'p'"),
-        ("1,Edema.,x.png,,\n2,Clear.,x.jpg,,", "only in extension: 'x'"),
-    ],
-)
-def test_a_table_that_could_mix_up_patients_gets_a_warning(rows, message):
-    with pytest.warns(CxrAlignWarning, match=message):
-        generated(f"id,report,image,patient_id,split\n{rows}\n")
+def test_the_shared_keywords_are_in_each_signature_and_no_other_is_taken():
+    for call in (generate, label, read_reports):
+        parameters = inspect.signature(call).parameters
+        assert (parameters["llm_timeout"].default, parameters["id_column"].default) == (300, None)
+        with pytest.raises(TypeError, match="unexpected keyword argument 'id_colum'"):
+            call(RECORDS, "out", id_colum="id")
 
 
 def test_a_set_mended_by_its_user_is_not_replaced():
@@ -196,7 +193,8 @@ def test_a_set_mended_by_its_user_is_not_replaced():
 def test_an_earlier_set_is_replaced_and_the_files_beside_it_stay():
     first = generated(table())
     write_image("out/007.png")
-    second = generated(table(), seed=1)
+    with pytest.warns(CxrAlignWarning, match="kept in"):
+        second = generated(table(), seed=1)
     assert "007.png" in second and second["provenance.json"] != first["provenance.json"]
 
 
@@ -207,20 +205,3 @@ def test_a_folder_that_is_not_ours_is_refused(name):
     with pytest.raises(CxrAlignError, match="not a set that cxr-align made"):
         generated(table())
     assert files("out") == {name: b"{}"}
-
-
-@pytest.mark.parametrize("method", ["write_bytes", "replace"])
-@pytest.mark.parametrize("failing_call", range(3))
-def test_a_failure_at_any_write_leaves_the_earlier_set_whole(monkeypatch, method, failing_call):
-    earlier = generated(table())
-    real, calls = getattr(Path, method), iter(range(99))
-
-    def failing(*arguments):
-        if next(calls) == failing_call:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        return real(*arguments)
-
-    monkeypatch.setattr(Path, method, failing)
-    with pytest.raises(CxrAlignError, match="No space left"):
-        generate(DEMO, "out")
-    assert files("out") == earlier

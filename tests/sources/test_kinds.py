@@ -71,8 +71,8 @@ def test_rows_in_memory_give_the_same_reports_and_digest(form):
 
 
 def test_generate_and_label_take_rows():
-    frame = pandas.DataFrame(ROWS).rename(columns={"report": "text"})
-    assert generate(frame, "set", text_column="text").findings == {"Cardiomegaly": 1}
+    frame = pandas.DataFrame(ROWS).rename(columns={"report": "prose"})
+    assert generate(frame, "set", text_column="prose").findings == {"Cardiomegaly": 1}
     assert list(json.loads(Path("set/provenance.json").read_text())["inputs"]) == ["rows"]
     assert label(ROWS, "labels.csv").positive["Cardiomegaly"] == 1
 
@@ -85,7 +85,7 @@ def test_generate_and_label_take_rows():
         (lambda: ROWS[0], "not dict"),
         (lambda: ["Cardiomegaly."], "row 0 is str"),
         (lambda: [ROWS[0], ROWS[0]], "repeated id: '1' in row 0 and row 1"),
-        (lambda: pandas.DataFrame({"id": [1], "text": ["Cardiomegaly."]}), "DataFrame has no column 'report'"),
+        (lambda: pandas.DataFrame({"id": [1], "prose": ["Cardiomegaly."]}), "DataFrame has no column 'report'"),
         (lambda: pandas.DataFrame(ROWS)[:0], "no reports"),
         (lambda: [ROWS[0] | {"image": Image.new("L", (1, 1))}], "column 'image'.*file's name"),
         (lambda: datasets.Dataset.from_list([ROWS[0] | {"image": {"bytes": b"1"}}]), "column 'image'"),

@@ -263,16 +263,24 @@ def test_open_i_xml_takes_its_views_from_the_projections_file(files, named):
     ]
 
 
-def test_open_i_xml_alone_claims_no_view():
+def test_open_i_xml_alone_asks_for_the_views():
     write("openi", XML | {"settings.xml": b"<settings/>"})
-    with pytest.warns(CxrAlignWarning) as caught:
-        reports = read("openi").reports
-    assert [(report.image, report.view, report.unusable) for report in reports] == [
-        ("CXR9_IM-1-1001.png", None, None),
-        ("CXR10_IM-1-1001.png", None, None),
-        (None, None, "no image"),
+    with pytest.warns(CxrAlignWarning, match="skipped 1 XML file"):
+        assert len(read("openi", need_images=False).reports) == 3
+        with pytest.raises(CxrAlignError, match=r"indiana_projections\.csv is not beside .* Kaggle"):
+            read("openi")
+
+
+def test_columns_are_kept_from_mimics_metadata_and_open_is_table():
+    write(".", {ZIP: zipped(REPORTS), "k.csv": b"uid,findings,impression,site\n9,Edema.,,ward\n"} | tables())
+    write(".", {"indiana_projections.csv": PROJECTIONS})
+    assert [each.columns for each in read(ZIP, keep=["viewposition"]).reports[:2]] == [
+        {"viewposition": "PA"},
+        {"viewposition": "AP"},
     ]
-    assert "skipped 1 XML file" in str(caught[0].message) and "lateral" in str(caught[1].message)
+    assert read("k.csv", keep=["site"]).reports[0].columns == {"site": "ward"}
+    with pytest.raises(CxrAlignError, match=r"no column 'sex'.*--keep-columns"):
+        read(ZIP, keep=["sex"])
 
 
 NLM = ["CXR1_1_IM-0001-3001.png", "CXR11_IM-0001-3001.png"]
@@ -382,14 +390,3 @@ def test_open_i_xml_gives_the_reports_of_the_csv(shared):
     from_xml = read(shared / "data/openi/NLMCXR_reports.tgz").reports
     assert [report for report in from_xml if report.unusable != "no image"] == from_csv
     assert (len(from_xml), len(from_csv)) == (2972, 2896)
-
-
-@pytest.mark.filterwarnings("ignore:Skipped")
-def test_open_i_xml_alone_loads_with_kaggles_images(shared):
-    Path("reports.tgz").symlink_to(shared / "data/openi/NLMCXR_reports.tgz")
-    with pytest.warns(CxrAlignWarning, match="about 15% are lateral"):
-        reports = read_source(Path("reports.tgz").absolute(), Columns()).reports
-    cases = {report.id: CASE | {"image": report.image} for report in reports if report.image}
-    write_set("set", cases, "openi")
-    loaded = load(image_dir=shared / "data/openi/images", missing_images="skip")["test"]
-    assert 0.8 < len(loaded) / len(cases) < 0.9  # only frontal images are there

@@ -1,14 +1,18 @@
 """A hospital's export means what it looks like, and we read back what we wrote."""
 
 import csv
+import json
 import random
 import sys
 from pathlib import Path
 
 import openpyxl
+import pandas
 import pytest
 
 from cxr_align import CxrAlignError, CxrAlignWarning, generate, label
+from cxr_align.builder.cli import main
+from cxr_align.builder.core.reports import Report
 from cxr_align.builder.files.tables import csv_bytes, read_table
 from cxr_align.builder.sources import Columns, read_source
 from helpers import python
@@ -73,18 +77,71 @@ def test_a_number_too_long_for_excel_or_a_float_is_refused():
     assert read_source([{"id": 12345678901234567, "report": ""}], Columns()).reports[0].id == "12345678901234567"
 
 
+@pytest.mark.parametrize("cells", [["007", "7"], ["AB1", "ab1"], ["e\u0301", "é"]])
+def test_spellings_of_one_patient_are_one(cells):
+    with pytest.warns(CxrAlignWarning, match="count as one patient"):
+        assert patients(*cells) == patients(*cells[::-1]) == [cells[0]] * 2
+
+
+def test_ids_that_a_spreadsheet_may_have_rounded_get_a_warning():
+    with pytest.warns(CxrAlignWarning, match="15th digit"):
+        assert patients("123456789012345000") == ["123456789012345000"]
+
+
 @pytest.mark.parametrize(
-    ("cells", "message"),
+    "header",
     [
-        (["007", "7"], "leading zeros"),
-        (["ab1", "AB1"], "letter case"),
-        (["é", "e\u0301"], "Unicode form"),
-        (["123456789012345000"], "15th digit"),
+        "id,report,filename,subject_id,ViewPosition,study_id",
+        "ID,Report Text,Image Path,PatientID,view position,StudyInstanceUID",
+        "uid,TEXT,file_name,MRN,Projection,Study",
     ],
 )
-def test_ids_that_a_spreadsheet_may_have_changed_get_a_warning(cells, message):
-    with pytest.warns(CxrAlignWarning, match=message):
-        assert patients(*cells) == cells
+def test_the_fields_names_are_recognised_and_printed(header, capsys):
+    rows = reports(f"{header}\n1,Edema.,2.png,p,PA,s\n2,Edema.,1.png,p,LATERAL,s\n")
+    assert rows == [
+        Report("1", "Edema.", "2.png", "p", "s", "PA"),
+        Report("2", "Edema.", "1.png", "p", "s", "LATERAL", unusable="no frontal image"),
+    ]
+    assert main(["generate", "r.csv", "--out", "set"]) == 0
+    printed = capsys.readouterr()
+    for role, column in zip(["id", "text", "image", "patient", "view", "study"], header.split(","), strict=True):
+        assert f"{role}  {column}\n" in printed.out
+    assert "verdict can use\n       0  test" in printed.out and "warning: The verdict can use 0" in printed.err
+
+
+def test_two_candidates_get_a_message_and_an_option_settles_it():
+    with pytest.raises(CxrAlignError, match=r"'ViewPosition', 'projection' could give the view.*--view-column"):
+        reports("id,report,projection,ViewPosition\n1,Edema.,L,PA\n")
+    assert read_source("r.csv", Columns(view="projection")).reports[0].unusable == "no frontal image"
+    with pytest.warns(CxrAlignWarning, match="'patient_id' is used; --patient-column"):
+        assert reports("id,report,subject_id,patient_id\n1,Edema.,a,b\n")[0].patient_id == "b"
+
+
+def test_an_image_gives_the_id_where_nothing_else_does():
+    assert [(each.id, each.image) for each in reports("path,report\na/1.png,Edema.\n")] == [("a/1", "a/1.png")]
+
+
+def test_kept_columns_reach_the_cases_and_the_reports():
+    rows = [{"id": 1, "report": "Edema.", "Age": 57, "sex": None, "name": "A"}]
+    generate(rows, "set", keep_columns=["age", "sex"], keep_all=True)
+    case = json.loads(Path("set/cxr-align.json").read_text())["custom"]["1"]
+    assert case["columns"] == json.loads(Path("set/reports.jsonl").read_text())["columns"] == {"age": "57", "sex": ""}
+    with pytest.raises(CxrAlignError, match=r"no column 'site'.*Check --keep-columns"):
+        generate(rows, "set", keep_columns="site")
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", None])
+def test_too_many_rows_are_refused_before_any_is_read(monkeypatch, ending):
+    monkeypatch.setattr("cxr_align.builder.files.tables.header.MOST_ROWS", 3)
+
+    def saved(rows):
+        frame = pandas.DataFrame({"id": ["", "1", "2", "3"][-rows:], "report": "Edema.\n\nMass."})
+        frame.to_csv("r.csv"), frame.to_json("r.jsonl", orient="records", lines=True), frame.to_parquet("r.parquet")
+        return f"r.{ending}" if ending else frame
+
+    assert len(read_source(saved(3), Columns()).reports) == 3
+    with pytest.raises(CxrAlignError, match="more than 3 rows, our limit"):  # and not of the first row's empty id
+        read_source(saved(4), Columns())
 
 
 def test_a_merged_cell_belongs_to_each_of_its_rows():
@@ -95,13 +152,15 @@ def test_a_merged_cell_belongs_to_each_of_its_rows():
     assert [report.patient_id for report in from_sheet(sheet)] == ["p1", "p1", None, "p2"]
 
 
-def test_hidden_rows_and_error_cells_are_counted():
+def test_hidden_rows_are_refused_unless_they_are_empty():
     sheet = sheet_of(["id", "report", "image"], [1, "a", "#VALUE!"], [2, "b", "2.png"], [3, "c", "3.png"])
-    for number in (3, 4, 9):
-        sheet.row_dimensions[number].hidden = True
-    with pytest.warns(CxrAlignWarning) as caught:
+    sheet.parent.create_sheet("notes", 0).row_dimensions[2].hidden = True
+    sheet.row_dimensions[9].hidden = True
+    with pytest.warns(CxrAlignWarning, match="missing in 1 row"):
         assert [report.image for report in from_sheet(sheet)] == [None, "2.png", "3.png"]
-    assert "2 hidden rows" in str(caught[0].message) and "missing in 1 row" in str(caught[1].message)
+    sheet.row_dimensions[3].hidden = True
+    with pytest.raises(CxrAlignError, match=r"hidden by a filter .* row 3"):
+        from_sheet(sheet)
 
 
 def test_a_lateral_view_is_no_case():
