@@ -63,7 +63,8 @@ def same_person(exams: Sequence[Exam | Report]) -> list[list[int]]:
     people = [plain_patient(exam.patient_id) if exam.patient_id else ("id", exam.id) for exam in exams]
     holders = Counter(study for study, _ in {(e.study_id, own) for e, own in zip(exams, people, strict=True)} if study)
     # Studies that are counted for each patient, as 1, 2 and 3, tell nothing about who is who.
-    are_counted = max(holders.values(), default=0) > max(2, len(set(people)) / 2)
+    by_mistake = 2 if all(exam.patient_id for exam in exams) else 10
+    are_counted = max(holders.values(), default=0) > max(by_mistake, len(set(people)) / 2)
     leaders = list(range(len(exams)))
 
     def leader(at: int) -> int:

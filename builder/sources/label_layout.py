@@ -25,7 +25,7 @@ class LabelLayout:
     def __init__(
         self, table: Table, request: Request, rows: Sequence[Row], judged: str, overrules: Mapping[str, list[str]]
     ) -> None:
-        cells = {name: {row[name] for row in rows} for name in (rows[0] if rows else ())}
+        cells = {name: {row[name] for row in rows} for name in rows[0]}
         coded = [name for name, own in cells.items() if all(map(is_label, own)) and any(map(label_in, own))]
         listing = [name for name in table.named(*NAMES["names"]) if name not in coded and _are_names(cells[name])]
         if len(listing) > 1 and not judged:
@@ -38,8 +38,9 @@ class LabelLayout:
         listed = sorted({*_names_in(judged)}.union(*lists)) if listing else []
         meanings = {name: label_meaning(name, request.lexicon) for name in (*listed, *others, *overrules)}
         self._meaning = {name: meaning for name, meaning in meanings.items() if meaning}
-        self._columns = [name for name in others if name in self._meaning and any(map(label_in, cells[name]))]
-        if rows and not (listed or self._columns):
+        own = {name: meaning for name in others if (meaning := meanings[name])}
+        self._columns = [name for name in own if own[name].finding or any(map(is_label, cells[name] - {""}))]
+        if not (listed or self._columns):
             raise table.lacking(["report"], f"Nor has it labels: 1, 0 or -1 under a finding's name. {REMEDY}")
         for name in (*self._columns, *values):
             if wrong := sorted(cell for cell in cells[name] if not is_label(cell)):

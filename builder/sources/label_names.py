@@ -60,7 +60,7 @@ def observed_in(labels: ImageLabels, lexicon: Lexicon) -> tuple[Observed, Labels
         for each in meaning.says
     ]
     denials = [each for meaning, label in labels if label is Label.NEGATIVE for each in meaning.denies]
-    absent = facts_in(Observed([*said, *denials], is_complete=False), lexicon).absent
+    absent = facts_in(Observed(denials, frozenset(each.concept for each in said), is_complete=False), lexicon).absent
     standing = [each for each in denials if (own := _denied_by(each, lexicon)) and own <= absent]
     stored: Labels = {}
     for meaning, label in labels:

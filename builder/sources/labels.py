@@ -51,6 +51,8 @@ def _read(table: Table, request: Request) -> Found:
         elif (first.patient_id, first.view, first.split) != (report.patient_id, report.view, report.split):
             raise CxrAlignError(f"{table.path}, {place} gives {quoted(first.id)} another patient, view or split.")
         rows.append(dict(zip(header, cells, strict=True)))
+    if not exams:
+        return Found([])
     all_rows = [row for _, rows in exams.values() for row in rows]
     layout = LabelLayout(table, request, all_rows, known.findings, known.overrules)
     beside = {} if isinstance(path := table.path, str) else {path.with_name(k): v for k, v in known.split_lists.items()}

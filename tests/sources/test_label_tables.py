@@ -15,7 +15,7 @@ from cxr_align.builder.sources.labels import KNOWN_TABLES
 
 NIH = "Image Index,Finding Labels,Patient ID,View Position"
 NIH_SUBJECTS = {
-    **{name: name.lower() for name in "Atelectasis Cardiomegaly Consolidation Emphysema Hernia".split()},
+    **{name: name.lower() for name in ("Atelectasis", "Cardiomegaly", "Consolidation", "Emphysema", "Hernia")},
     **{"Edema": "pulmonary edema", "Effusion": "pleural effusion", "Fibrosis": "pulmonary fibrosis"},
     **{"Infiltration": "infiltrate", "Mass": "lung mass", "Nodule": "pulmonary nodule", "Pneumonia": "pneumonia"},
     **{"Pleural_Thickening": "pleural thickening", "Pneumothorax": "pneumothorax"},
@@ -148,8 +148,8 @@ OWN = {
         {"image": "c.png", "labels": ["No Finding"]},
     ],
     "rows": "path,finding\nb.png,Hernia\na.png,Effusion\nb.png,Cardiomegaly\nc.png,No Finding\n",
-    "values": "path,finding,label\nc.png,No Finding,1\n"
-    + "a.png,Effusion,1\na.png,Hernia,0\na.png,Cardiomegaly,0\nb.png,Effusion,0\nb.png,Hernia,1\nb.png,Cardiomegaly,1\n",
+    "values": "path,finding,label\nc.png,No Finding,1\na.png,Effusion,1\n"
+    + "a.png,Hernia,0\na.png,Cardiomegaly,0\nb.png,Effusion,0\nb.png,Hernia,1\nb.png,Cardiomegaly,1\n",
 }
 
 
@@ -171,9 +171,10 @@ def test_a_users_own_table_gives_the_same_in_any_form(form):
         ({"COPD": 1, "Emphysema": 0}, "unknown"),
         ({"Rib fracture": 0, "Left effusion": 0}, "unknown"),
         ({"Effusion": 1, "Pleural Effusion": 0}, "unknown"),
-        ({"No Finding": 1, "Edema": 1}, "unknown"),
+        ({"No Finding": 1, "Cardiomegaly": 1}, "unknown"),
         ({"Atelectasis/Consolidation": 1, "Atelectasis": 0}, "unknown"),
         ({"Atelectasis/Consolidation": 0}, "denied: atelectasis, consolidation"),
+        ({"Enlarged Cardiomediastinum": 0}, "denied: cardiomediastinal enlargement"),
         ({"Hydropneumothorax": 0}, "unknown"),
     ],
     ids=str,
