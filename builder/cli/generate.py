@@ -35,6 +35,7 @@ def add(commands: Commands) -> None:
     )
     command.add_argument("--labeler", default="rules", help=_LABELERS)
     _add_report_options(command)
+    command.add_argument("--images", dest="image_dir", metavar="DIR", help="keep only the rows whose image is there")
     command.add_argument("--view-column", metavar="NAME", help="default: view, ViewPosition or the like")
     command.add_argument("--keep-columns", nargs="+", default=(), metavar="NAME", help="for evaluate --by")
     command.add_argument("--metadata", metavar="FILE", help="MIMIC's metadata table; default: the one near REPORTS")

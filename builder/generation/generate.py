@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from ..core.cases import SPLITS, Case, split_named
+from ..core.cases import SPLITS, Case, LabelledReport, split_named
 from ..core.errors import CxrAlignError, count, whole_number
 from ..core.findings import Labels
 from ..core.reports import Report
 from ..core.splits import Shares, drawn_splits, parse_shares, with_whole_splits
+from ..files.image_finder import find_images
 from ..files.paths import PathLike, as_path, optional_path
 from ..files.provenance import Provenance
 from ..files.reports_file import reports_jsonl
@@ -59,6 +60,7 @@ def generate(
     resplit: str | None = None,
     workers: int = 1,
     source: str | None = None,
+    image_dir: PathLike | None = None,
     view_column: str | None = None,
     keep_columns: str | Sequence[str] = (),
     metadata: PathLike | None = None,
@@ -73,6 +75,7 @@ def generate(
     normal ones too, for the `reports` config. `resplit`, such as `"80/10/10"`, stores splits by patient in the set.
     The `_column` arguments name a table's columns where they aren't recognised, and `keep_columns` those that the set
     keeps. `metadata` and `split_table` are MIMIC's tables, where they don't lie beside the reports. `split` keeps one.
+    `image_dir` keeps only the rows whose image is in that folder.
     `llm`, an OpenAI-compatible server's URL, and `llm_model` name a language model for the clauses that the rules
     can't read. A host other than loopback needs `llm_allow_remote`. `llm_cache` is the file of its answers, which
     holds report text. `llm_requests` run side by side, and each may take `llm_timeout` seconds.
@@ -99,6 +102,7 @@ def generate(
         if found.labels and (model or not isinstance(labelling, RuleLabeler)):
             raise CxrAlignError(f"{found.path} holds labels and no reports to read. Leave out --labeler and --llm.")
         found = replace(found, name=source or found.name)
+        found = found if image_dir is None else _with_images_in(as_path("image_dir", image_dir), found)
         recipe = Recipe(found.name, seed, negations, known, bool(keep_all or found.labels))
         given: dict[str, object] = {f"{name}_column": column for name, column in vars(columns).items()}
         given |= {"split": split_named(options["split"] or "", "--split"), "lexicon": next(iter(known.inputs), None)}
@@ -114,6 +118,15 @@ def _names(option: str, given: object) -> list[str]:
     if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
         raise CxrAlignError(f"{option} must be a list of column names, not {given!r}.")
     return list(dict.fromkeys(names))
+
+
+def _with_images_in(folder: Path, source: Source) -> Source:
+    if not folder.is_dir():
+        raise CxrAlignError(f"{folder} is not a folder. Name the one that holds the images.")
+    exams = [LabelledReport(e.id, source.name, "", {}, e.image, e.patient_id, e.study_id) for e in source.reports]
+    found = zip(source.reports, find_images(folder, exams), strict=True)
+    reports = [each if image or each.unusable else replace(each, unusable="image not found") for each, image in found]
+    return replace(source, reports=reports)
 
 
 def build_set(

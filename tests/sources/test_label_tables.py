@@ -12,6 +12,7 @@ from cxr_align import CxrAlignError, check, generate, read
 from cxr_align.builder.core.facts import parse_facts
 from cxr_align.builder.core.findings import FINDINGS
 from cxr_align.builder.sources.labels import KNOWN_TABLES
+from helpers import load
 
 NIH = "Image Index,Finding Labels,Patient ID,View Position"
 NIH_SUBJECTS = {
@@ -54,6 +55,16 @@ def test_the_real_nih_sample_gives_its_labels_back(shared):
     assert not rows and not check("set", missing_images="keep").faults
     assert (provenance()["source"], provenance()["texts_from"]) == ("nih", "labels")
     assert "NIH Clinical Center" in provenance()["terms"] and "wang2017" in provenance()["citation"]
+
+
+def test_a_user_with_some_of_the_images_gets_a_set_that_loads(shared):
+    images, table = shared / "data/nih/images", shared / "data/nih/google2019_nih-chest-xray-labels.csv.gz"
+    held = {file.stem for file in images.iterdir()} & {name[:-4] for name in pandas.read_csv(table)["Image Index"]}
+    assert made(table, image_dir=images).keys() == held and 10 < len(held) < 4376
+    assert Path("set/excluded.csv").read_text().count("image not found") == 4376 - len(held)
+    assert sum(load("reports", image_dir=images).num_rows.values()) == len(held)
+    with pytest.raises(CxrAlignError, match="nowhere is not a folder"):
+        made(OWN["joined"], image_dir="nowhere")
 
 
 def test_radiologists_labels_count_over_mined_ones():
