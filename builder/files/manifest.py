@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import json
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,12 +15,14 @@ import msgspec
 from .. import __version__
 from ..core.cases import SPLITS, Case, Exam, LabelledReport
 from ..core.errors import CxrAlignError
+from ..core.splits import patient_of
 from .reading import read_text
 from .stored import read_json
 
 FORMAT_VERSION = 2
 MANIFEST_FILE = "release.json"
 KEY_FILE = "release.key"
+_KEY_NOTE = "# The secret key of this set's releases. Keep it beside cxr-align.json, and as safe as that file.\n"
 
 Counts = dict[str, dict[str, int]]  # by config or finding, and by split
 
@@ -36,6 +39,9 @@ class Hasher:
 
     def id(self, case_id: str) -> str:
         return self.of("id", case_id)
+
+    def patient(self, case: Case) -> str:
+        return self.of("patient", patient_of(case)[2])
 
     def texts(self, case: Case, purpose: str = "texts") -> str:
         """With the id mixed in, so that equal reports don't show and a common one can't be guessed."""
@@ -95,6 +101,16 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     def has_other_facts(self, case: Case, hasher: Hasher) -> bool:
         return self.facts is not None and self.facts.get(hasher.id(case.id)) != hasher.facts(case)
 
+    def differences(self, later: "Manifest") -> list[str]:
+        """What keeps them from being the same release. Neither pairs count, nor what this one is too old to pin."""
+        always = {"content": "kind of content", "license": "licence", "key_check": "key", "cases": "cases"}
+        if_pinned = {"facts": "facts", "reports": "reports", "data_digest": "images, configs or other columns"}
+        compared = always | {name: text for name, text in if_pinned.items() if getattr(self, name) is not None}
+        return [text for name, text in compared.items() if getattr(self, name) != getattr(later, name)]
+
+    def has_other_pairs(self, later: "Manifest") -> bool:
+        return not self.sealed_pairs.items() <= later.sealed_pairs.items()
+
     def hasher(self, key: bytes | None) -> Hasher | None:
         """The one that made this manifest; None if that takes another key."""
         hasher = Hasher(key or b"") if self.key_check else Hasher()
@@ -126,3 +142,27 @@ def read_key(file: Path) -> bytes | None:
     if not (key := re.search(r"\b[0-9a-f]{64}\b", read_text(path))):
         raise CxrAlignError(f"{path} is damaged: it should hold 64 hexadecimal digits. Copy it again from the set.")
     return bytes.fromhex(key[0])
+
+
+def save_key(file: Path, hasher: Hasher) -> Path | None:
+    """Beside the set's JSON. A key that is there is never replaced, since releases may rest on it."""
+    if not hasher.key:
+        return None
+    path = file.with_name(KEY_FILE)
+    try:
+        if not path.exists():
+            with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb", buffering=0) as new:
+                try:
+                    new.write(f"{_KEY_NOTE}{hasher.key.hex()}\n".encode())
+                    os.fsync(new.fileno())
+                except OSError:
+                    path.unlink()
+                    raise
+    except OSError as error:
+        raise CxrAlignError(
+            f"Can't write {path}: {error.strerror}. Ids that could be guessed are hashed with a key that stays with "
+            "the set, so copy the set to a folder that you may write to, and publish from there."
+        ) from None
+    if read_key(file) != hasher.key:
+        raise CxrAlignError(f"Another run has just made {path}. Run this again, to use that key.")
+    return path

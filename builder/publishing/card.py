@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from huggingface_hub import DatasetCardData
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -12,17 +11,15 @@ from markupsafe import Markup
 from ..core.blind import BLIND_RULES, TEXT_TASKS
 from ..core.cases import SPLITS, Case
 from ..core.citation import BENCHMARK
-from ..files.exports import CARD_FILE, COUNTS_FILE, named_by_content, stamped
+from ..files.exports import stamped
 from ..files.manifest import Counts, Manifest
 from ..files.packaged import PACKAGE
-from ..files.tables import csv_bytes
 from ..files.terms import UNKNOWN, Terms
 from ..loading.catalog import Entry
 from ..loading.configs import CONFIGS
 from ..loading.local_set import LocalSet
-from .data import Data, without
+from .data import Data, Files, without
 from .origin import Origin
-from .parquet import patterns
 
 # What Markdown, HTML, a table, a formula, an emoji or a bare link starts with. Inside a word, _ means nothing.
 _MARKUP = re.compile(r"[\\`*\[\]<>&|#~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=/|[\w+-]+:)|(?<=www)\.", re.IGNORECASE)
@@ -47,21 +44,6 @@ _TEMPLATES = Environment(
 )
 
 
-def export_card(origin: Origin, local: LocalSet, data: Data, arguments: str) -> str:
-    """`arguments` are those of open_clip's trainer."""
-    keys = _front_matter(origin.terms.license, origin.terms, data, _configs(data) if data.format == "parquet" else [])
-    return _card("export", keys, origin, local, data.rows, data, manifest=None, arguments=arguments)
-
-
-def write_release_card(
-    staged: Path, repo: str, manifest: Manifest, origin: Origin, local: LocalSet, data: Data | None
-) -> None:
-    configs = _configs(data) if data else [_write_counts(staged, manifest)]
-    keys = _front_matter(manifest.license, origin.terms, data, configs)
-    card = _card("release", keys, origin, local, manifest.about.rows, data, manifest=manifest, repo=repo)
-    (staged / CARD_FILE).write_bytes(card.encode())
-
-
 def options_used(origin: Origin, local: LocalSet) -> dict[str, object]:
     options, release = local.options, local.catalog.release
     shares = release.shares if release else options.resplit
@@ -81,9 +63,17 @@ def finding_counts(splits: Mapping[str, list[Entry]]) -> Counts:
     return {finding: {name: own[finding] for name, own in counts.items()} for finding in findings}
 
 
-def _card(
-    kind: str, front_matter: str, origin: Origin, local: LocalSet, rows: Counts, data: Data | None, **more: object
-) -> str:
+def card(
+    origin: Origin,
+    local: LocalSet,
+    rows: Counts,
+    files: Files,
+    data: Data | None,
+    manifest: Manifest | None,
+    **more: str,
+) -> bytes:
+    """Of a release if it has a `manifest`, and else of an export. `more` is what only that template needs."""
+    kind, license = ("release", manifest.license) if manifest else ("export", origin.terms.license)
     skipped = data.skipped if data else frozenset()
     splits, reports = without(skipped, local.cases), without(skipped, local.reports) if "reports" in rows else {}
     cases = [case for entries in splits.values() for case, _ in entries]
@@ -92,6 +82,7 @@ def _card(
         terms=origin.terms,
         kept_columns=list(dict.fromkeys(name for case in cases for name in case.columns or ())) if data else [],
         data=data,
+        manifest=manifest,
         configs=CONFIGS,
         rows=rows,
         splits=[split for split in SPLITS if any(split in own for own in rows.values())],
@@ -106,42 +97,27 @@ def _card(
         benchmark=BENCHMARK,
         **more,
     )
-    return stamped(f"---\n{front_matter}\n---\n\n{body}", kind)
+    return stamped(f"---\n{_front_matter(license, origin.terms, files, data)}\n---\n\n{body}", kind).encode()
 
 
-def _front_matter(license: str, terms: Terms, data: Data | None, configs: list[dict[str, object]]) -> str:
-    card = DatasetCardData(
+def _front_matter(license: str, terms: Terms, files: Files, data: Data | None) -> str:
+    keys = DatasetCardData(
         pretty_name="CXR-Align",
         language=["en"],
         license=license,
         task_categories=["zero-shot-image-classification", "image-to-text"],
         tags=["medical", "radiology", "chest-x-ray", "negation", "cxr-align"],
     )
-    if configs:
-        card["configs"] = [configs[0] | {"default": True}, *configs[1:]]
+    if files:
+        listed = {name: [{"split": split, "path": path} for split, path in own.items()] for name, own in files.items()}
+        keys["configs"] = [{"config_name": name, "data_files": own} for name, own in listed.items()]
+        keys["configs"][0]["default"] = True
     # The Hub's viewer copies the data to its own servers, that of private repos too.
-    if terms.is_restricted or not (data and configs):
-        card["viewer"] = False
+    if terms.is_restricted or not (data and files):
+        keys["viewer"] = False
     if license == "other":
-        card["license_name"], card["license_link"] = terms.license_name, terms.license_link
-    return card.to_yaml()
-
-
-def _configs(data: Data) -> list[dict[str, object]]:
-    return [_config(name, patterns(data.folder, name, splits)) for name, splits in data.rows.items()]
-
-
-def _config(name: str, files: Mapping[str, str]) -> dict[str, object]:
-    return {"config_name": name, "data_files": [{"split": split, "path": path} for split, path in files.items()]}
-
-
-def _write_counts(staged: Path, manifest: Manifest) -> dict[str, object]:
-    """The config that plain `load_dataset` gives of a manifest release, where it would else read release.json."""
-    note = "A manifest release holds no texts or images. Its card (README.md) says how to load your copy of them."
-    rows = [(name, split, str(n), note) for name, own in manifest.about.findings.items() for split, n in own.items()]
-    (staged / "data").mkdir()
-    (staged / "data" / COUNTS_FILE).write_bytes(csv_bytes([("finding", "split", "cases", "note"), *rows]))
-    return _config("counts_only_see_the_card", {"counts": f"{named_by_content(staged / 'data')}/{COUNTS_FILE}"})
+        keys["license_name"], keys["license_link"] = terms.license_name, terms.license_link
+    return keys.to_yaml()
 
 
 def _best_blind_rules(cases: Sequence[Case]) -> dict[str, tuple[str, float]]:

@@ -10,7 +10,6 @@ from ..files import mimic_layout as mimic
 from ..files.manifest import Hasher, Manifest
 from ..files.tables import read_table
 from ..loading.catalog import Catalog, Entry
-from .pins import patient_hash
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def changes_since(earlier: Manifest, hasher: Hasher, splits: Mapping[str, list[E
         for case, _ in entries:
             patient = patient_of(case)[2]
             if patients and case.patient_id:
-                hashed = patient_hash(case, hasher)
+                hashed = hasher.patient(case)
                 were_in[patient].update(split for split, own in patients.items() if hashed in own)
             if (pin := gone.pop(hasher.id(case.id), None)) is None:
                 added.append(case.id)

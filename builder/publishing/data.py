@@ -2,10 +2,10 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from ..core.cases import AnExam, Case
 from ..core.errors import CxrAlignError, not_one_of, warn
@@ -21,18 +21,14 @@ from ..loading.rows import Item, images_of
 from ..text.facts import facts_of
 from . import parquet, webdataset
 from .origin import Origin
-from .spool import Shard, Spool
+from .spool import Spool
 
 AnItem = TypeVar("AnItem", bound=Item)
 Splits = Mapping[str, Sequence[Item]]
+Files = dict[str, dict[str, str]]  # patterns for `datasets`, by config and split
 
-
-class Format(NamedTuple):
-    write_split: Callable[[Path, str, str, Sequence[Item], Spool], Iterator[Shard]]
-    resized_as: str  # the file type of resized images
-
-
-FORMATS = {"parquet": Format(parquet.write_split, "BMP"), "webdataset": Format(webdataset.write_split, "PNG")}
+# Each one's writer, and the file type of its resized images.
+FORMATS = {"parquet": (parquet.write_split, "BMP"), "webdataset": (webdataset.write_split, "PNG")}
 
 
 @dataclass(frozen=True)
@@ -45,6 +41,11 @@ class Data:
     skipped: frozenset[str]  # the paths of unreadable images, whose rows were left out
     pairs: dict[str, PairRows]  # of every mirrored config
     digest: str  # of what the rows hold besides the cases' texts; the same whichever library versions wrote them
+
+    @property
+    def patterns(self) -> Files:
+        configs = self.rows if self.format == "parquet" else {}
+        return {name: {s: f"{self.folder}/{name}/{s}-*.parquet" for s in splits} for name, splits in configs.items()}
 
 
 def named_configs(configs: str | Sequence[str] | None) -> list[str]:

@@ -11,8 +11,8 @@ from ..files.exports import CARD_FILE
 from ..files.paths import PathLike, as_path, files_in
 from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, parse_options
-from . import parquet, webdataset
-from .card import export_card
+from . import webdataset
+from .card import card
 from .data import FORMATS, Data, all_configs, items_of, named_configs, write_data
 from .folder import require_ours, staging
 from .origin import origin_of
@@ -71,8 +71,8 @@ def export(
     origin = origin_of(local.file, [entry.case for own in entries for entry in own])
     with staging(folder, "export") as draft:
         data = write_data(draft.staged, local, origin, wanted, named, format)
-        card = export_card(origin, local, data, _training_arguments(draft.staged, Path("path/to/this/folder"), data))
-        draft.write({CARD_FILE: card.encode()})
+        arguments = _training_arguments(draft.staged, Path("path/to/this/folder"), data)
+        draft.write({CARD_FILE: card(origin, local, data.rows, data.patterns, data, None, arguments=arguments)})
         size = sum(path.stat().st_size for path in files_in(draft.staged).values())
     usage = _training_arguments(folder, folder, data) or _loading_call(folder, data)
     left_out = tuple(name for name in wanted if name not in data.rows)
@@ -80,11 +80,12 @@ def export(
 
 
 def _loading_call(folder: Path, data: Data) -> str:
-    (config, splits), name = next(iter(data.rows.items())), folder.as_posix()
+    (config, splits), name = next(iter(data.patterns.items())), folder.as_posix()
     _warn_if_misread(name, ("::",), "`datasets`")
     if glob.escape(name) == name and not name.endswith(".py"):
         return f"datasets.load_dataset({name!r}, {config!r})"
-    call = f"datasets.load_dataset('parquet', data_files={parquet.patterns(f'{name}/{data.folder}', config, splits)!r})"
+    files = {split: f"{glob.escape(name)}/{pattern}" for split, pattern in splits.items()}
+    call = f"datasets.load_dataset('parquet', data_files={files!r})"
     warn(
         f"`datasets` takes the path {folder} for a pattern or a script, so load_dataset can't be given it. "
         f"Move the export to a path with no [, * or ? and no .py at its end, or name its files: {call}"

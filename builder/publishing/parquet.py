@@ -1,7 +1,6 @@
 """A split as Parquet shards with the images inside, which plain `datasets` loads."""
 
-import glob
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,11 +21,6 @@ def write_split(folder: Path, config: str, split: str, items: Sequence[Item], sp
         name = f"{split}-{number:05}-of-{len(parts):05}.parquet"
         _write_shard(folder / name, config, part, spool)
         yield name, part
-
-
-def patterns(data: str, config: str, splits: Iterable[str]) -> dict[str, str]:
-    """By split, for its shards in the data folder `data`."""
-    return {split: f"{glob.escape(data)}/{config}/{split}-*.parquet" for split in splits}
 
 
 def _write_shard(path: Path, config: str, items: Sequence[Item], spool: Spool) -> None:

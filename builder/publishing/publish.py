@@ -9,22 +9,18 @@ from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
 from ..files.exports import CARD_FILE
-from ..files.manifest import KEY_FILE, MANIFEST_FILE, About, Hasher, Manifest, read_key
+from ..files.manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, read_key, save_key
 from ..files.paths import PathLike, files_in, optional_path
 from ..files.scratch import temporary_folder
-from ..files.stored import json_bytes
 from ..files.writing import Draft
 from ..generation.audit import audit
-from ..loading.catalog import Entry
 from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, parse_options
 from ..loading.release import manifest_named
-from .card import finding_counts, options_used, write_release_card
 from .changes import Changes, changes_since, warn_of_crossings
-from .data import all_configs, counted, items_of, mirrored_rows, without, write_data
 from .folder import require_ours, staging
 from .owners_card import joined_card
-from .pins import build_manifest, differences, has_other_pairs, save_key
+from .release_files import Written, write_release
 from .repo import Repo, look_at, order
 from .request import Request, parse_request
 from .upload import deletions, send
@@ -93,19 +89,20 @@ def publish(
     faulty = _audited([case for entries in local.cases.values() for case, _ in entries], accept_faults)
     if out:
         with staging(out, "release") as draft:
-            plan, manifest, _ = _stage(draft.staged, request, local, faulty)
-            _keep_earlier_pin(draft, manifest)
-            key_file = save_key(request.file, hasher)
-        return replace(plan, status="dry run", is_private=not public, key_file=key_file)
+            written = write_release(draft.staged, request, local, faulty)
+            plan = _planned(request, written, draft.staged, not public)
+            _keep_earlier_pin(draft, written.manifest)
+            return replace(plan, status="dry run", key_file=save_key(request.file, hasher))
 
     seen = look_at(request.repo, public)
     earlier = seen.release_to_compare(request.version)
     earlier_hasher = earlier and _hasher_of(earlier, request.file, new_key)
     with temporary_folder() as scratch:
         with staging(folder := scratch / "release", "release") as draft:
-            plan, manifest, splits = _stage(draft.staged, request, local, faulty)
+            manifest, splits, _ = written = write_release(draft.staged, request, local, faulty)
         changes = changes_since(earlier, earlier_hasher, splits, local.catalog) if earlier and earlier_hasher else None
-        plan = replace(plan, is_private=seen.is_private if seen.exists else not public, changes=changes, url=seen.url)
+        plan = _planned(request, written, folder, seen.is_private if seen.exists else not public)
+        plan = replace(plan, changes=changes, url=seen.url)
         if earlier and request.version in seen.versions:
             _require_same(plan, earlier, manifest)
             return replace(plan, status="unchanged", key_file=save_key(request.file, hasher))
@@ -118,43 +115,11 @@ def publish(
     return replace(plan, status="published", is_private=is_private, key_file=key_file)
 
 
-def _stage(
-    staged: Path, request: Request, local: LocalSet, faulty: set[str]
-) -> tuple[Published, Manifest, dict[str, list[Entry]]]:
-    """Write all that is to be sent. A full release may skip cases whose image proves unreadable; the rest come back."""
-    origin, hasher, is_full = request.origin, request.hasher, request.content == "full"
-    configs = request.configs or all_configs(local.has_reports)
-    wanted = items_of(local, [name for name in configs if is_full or name != "reports"])
-    data = write_data(staged, local, origin, wanted, request.configs, "parquet") if is_full else None
-    skipped, counts = (data.skipped, data.rows) if data else (frozenset[str](), counted(wanted))
-    splits, reports = without(skipped, local.cases), without(skipped, local.reports if "reports" in configs else {})
-    about = About(
-        source=origin.source,
-        terms=origin.terms.text,
-        texts_from=origin.texts_from,
-        generated_with=origin.generated_with,
-        options=options_used(origin, local),
-        accepted_faults=sum(case.id in faulty for entries in splits.values() for case, _ in entries),
-        rows=counts,
-        findings=finding_counts(splits),
+def _planned(request: Request, written: Written, folder: Path, is_private: bool) -> Published:
+    release, rows = f"{request.repo}@v{request.version}", written.manifest.about.rows
+    return Published(
+        "planned", release, request.content, is_private, rows, _sizes(folder), None, left_out=written.left_out
     )
-    manifest = build_manifest(
-        splits,
-        data.pairs if data else mirrored_rows(local, wanted, skipped),
-        [report for entries in reports.values() for report, _ in entries],
-        hasher,
-        with_patients=bool(data or hasher.key or origin.terms.is_public),
-        version=request.version,
-        content=request.content,
-        license=request.license,
-        about=about,
-        data_digest=data.digest if data else None,
-    )
-    (staged / MANIFEST_FILE).write_bytes(json_bytes(manifest))
-    write_release_card(staged, request.repo, manifest, origin, local, data)
-    release, left_out = f"{request.repo}@v{request.version}", tuple(name for name in wanted if name not in counts)
-    plan = Published("planned", release, request.content, True, counts, _sizes(staged), None, left_out=left_out)
-    return plan, manifest, splits
 
 
 def _keep_earlier_pin(draft: Draft, manifest: Manifest) -> None:
@@ -164,7 +129,7 @@ def _keep_earlier_pin(draft: Draft, manifest: Manifest) -> None:
     earlier = manifest_named(str(draft.folder))
     if earlier.version != manifest.version:
         draft.keep([MANIFEST_FILE], f"{draft.folder} held the {MANIFEST_FILE} of v{earlier.version}.")
-    elif different := differences(earlier, manifest) or ["pairs"] * has_other_pairs(earlier, manifest):
+    elif different := earlier.differences(manifest) or ["pairs"] * earlier.has_other_pairs(manifest):
         raise CxrAlignError(
             f"{draft.folder} already pins v{earlier.version}, and a version never changes. This differs in its "
             f"{'; '.join(different)}. Choose a new version or another folder, or delete it if it was only a preview."
@@ -219,13 +184,13 @@ def _hasher_of(earlier: Manifest, file: Path, new_key: bool) -> Hasher | None:
 
 
 def _require_same(plan: Published, published: Manifest, manifest: Manifest) -> None:
-    if different := differences(published, manifest):
+    if different := published.differences(manifest):
         cases = f" ({plan.changes})" if plan.changes and published.cases != manifest.cases else ""
         raise CxrAlignError(
             f"{plan.release} is already published, and a version never changes. "
             f"This differs in its {'; '.join(different)}{cases}. Choose a new version."
         )
-    if has_other_pairs(published, manifest):
+    if published.has_other_pairs(manifest):
         warn(f"These cases would now be paired differently. {plan.release} keeps its pairs; a new version would not.")
     if published.data_digest != manifest.data_digest:
         warn(f"{plan.release} is in an earlier format, so its images and configs were not compared with these.")

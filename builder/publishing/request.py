@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from ..core.cases import Exam
+from ..core.cases import DICOM_ID, Exam
 from ..core.errors import CxrAlignError, not_one_of
 from ..files.cases_json import cases_file, read_cases
 from ..files.manifest import Hasher, read_key
@@ -21,7 +22,6 @@ from ..loading.release import REPO, VERSION
 from ..loading.reports import reports_beside
 from .data import named_configs
 from .origin import Origin, origin_of
-from .pins import hasher_for
 
 CONTENTS = ("manifest", "full")
 
@@ -65,6 +65,13 @@ def parse_request(
     license = origin.terms.license if license is None else _license(license)
     hasher = hasher_for(content, origin.terms, exams, read_key(file))
     return Request(file, origin, hasher, _repo(repo), _version(version), content, license, named)
+
+
+def hasher_for(content: str, terms: Terms, exams: Sequence[Exam], key: bytes | None) -> Hasher:
+    """Keyed, unless the ids are no secret or can't be found by trying them all. A new key isn't saved yet."""
+    if content == "full" or terms.is_public or all(DICOM_ID.fullmatch(exam.id) for exam in exams):
+        return Hasher()
+    return Hasher(key or secrets.token_bytes(32))
 
 
 def _require_right_to_share(terms: Terms, license: str | None, public: bool, allow_restricted: bool) -> None:

@@ -16,7 +16,6 @@ from ..files.manifest import MANIFEST_FILE, Manifest
 from ..loading.hub import HubError, asking_hub, xet_status
 from ..loading.release import fetch_manifest
 from .owners_card import interim_card
-from .pins import differences
 from .repo import Repo, files_at, hub_api, look_at
 
 _MOST_FILES = 99  # the Hub asks for under 100 in a commit, deletions included
@@ -68,7 +67,7 @@ def _ready(seen: Repo, manifest: Manifest, public: bool) -> Repo:
         )
     if repo.head != seen.head if seen.exists else repo.files:
         raise CxrAlignError(f"Can't publish v{version}: someone else changed {name} meanwhile. {_AGAIN}")
-    if repo.latest and repo.latest.version == version and differences(repo.latest, manifest):
+    if repo.latest and repo.latest.version == version and repo.latest.differences(manifest):
         raise CxrAlignError(
             f"{name} holds a commit of v{version} with other content, which isn't tagged yet: another "
             "publisher's, or one of a run that failed. Finish that one by running it again, or choose a new version."
@@ -129,7 +128,7 @@ def _tag(name: str, commit: str, manifest: Manifest) -> None:
     except HubError as error:
         if error.status != 409:
             raise
-        if differences(fetch_manifest(name, tag), manifest):
+        if fetch_manifest(name, tag).differences(manifest):
             raise CxrAlignError(
                 f"Someone else published {name}@{tag} meanwhile, with other content. Theirs stands; "
                 "publish yours under a new version."

@@ -17,8 +17,8 @@ from cxr_align import CxrAlignError
 from cxr_align.builder.files.cases_json import read_cases
 from cxr_align.builder.files.manifest import Hasher
 from cxr_align.builder.files.terms import known_terms, terms_of
-from cxr_align.builder.publishing.pins import hasher_for
 from cxr_align.builder.publishing.publish import publish
+from cxr_align.builder.publishing.request import hasher_for
 from helpers import CASE, ROOT, dicom_id, load, python, write_set
 from hub_user import hub  # noqa: F401
 from release_helpers import as_pixels, case, clinic, contents, edit, made_up_mimic
