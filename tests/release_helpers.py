@@ -2,6 +2,7 @@
 
 import json
 import random
+import zlib
 from pathlib import Path
 
 from PIL import Image
@@ -14,6 +15,13 @@ from helpers import dicom_id, patient, study, write_set, write_tables
 CONFIGS = ["original", "omitted", "negation", "triplet", "pairs"]
 EVERY_CONFIG = [*CONFIGS, "swaps", "swaps_control", "denials", "sides", "reports"]
 FULL = {"content": "full", "license": "cc-by-4.0"}
+
+
+class Fingerprint:
+    """Any other pixel or letter gives another score."""
+
+    def score(self, image, texts):
+        return [zlib.crc32(image.tobytes() + text.encode()) / 2**32 for text in texts]
 
 
 def case(n):

@@ -5,7 +5,6 @@
 import json
 import re
 import shutil
-import zlib
 from pathlib import Path
 
 import pytest
@@ -20,16 +19,10 @@ from cxr_align.builder.publishing import parquet
 from cxr_align.builder.text.facts import facts_of
 from helpers import ROOT
 from hub_user import hub  # noqa: F401
-from release_helpers import FULL, clinic, hospital, labelled
+from release_helpers import FULL, Fingerprint, clinic, contents, hospital, labelled
+from stand_in_hub import Repo
 
 pytestmark = pytest.mark.filterwarnings("ignore::cxr_align.CxrAlignWarning")
-
-
-class Fingerprint:
-    """Any other pixel or letter gives another score."""
-
-    def score(self, image, texts):
-        return [zlib.crc32(image.tobytes() + text.encode()) / 2**32 for text in texts]
 
 
 def figures(data_dir, **options):
@@ -93,9 +86,6 @@ def test_a_release_on_the_hub_gives_the_figures_of_its_set_and_only_what_is_need
 
 @pytest.mark.slow
 def test_a_release_in_format_1_is_scored_from_the_hub(hub):
-    from release_helpers import contents
-    from stand_in_hub import Repo
-
     repo = hub.repos["org/name"] = Repo(private=False)
     repo.tags["v1.0.0"] = repo.commit(contents(folder := ROOT / "tests/formats/full-release-v1"))
     assert hub.user.call(pixels_of, "org/name@v1.0.0") == pixels_of(folder)
