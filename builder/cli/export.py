@@ -6,6 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ..loading.options import parse_image_size
 from ..publishing.data import FORMATS
 from ..publishing.export import export
 from .shared import Commands, add_set_options, print_counts
@@ -21,7 +22,9 @@ def add(commands: Commands) -> None:
 
 
 def add_data_options(command: argparse.ArgumentParser, default_configs: str) -> None:
-    command.add_argument("--image-size", metavar="N", help="the shorter side, or exactly 224x224; default: untouched")
+    command.add_argument(
+        "--image-size", type=parse_image_size, metavar="N|WxH", help="the shorter side, or both; default: untouched"
+    )
     command.add_argument(
         "--configs", nargs="+", metavar="NAME", help=f"each has its own copy of the images; default: {default_configs}"
     )

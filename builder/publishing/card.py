@@ -18,6 +18,7 @@ from ..files.terms import UNKNOWN, Terms
 from ..loading.catalog import Entry
 from ..loading.configs import CONFIGS
 from ..loading.local_set import LocalSet
+from ..loading.sharing import RESTRICTED, UNSTATED
 from .data import Data, Files, without
 from .origin import Origin
 
@@ -112,6 +113,8 @@ def _front_matter(license: str, terms: Terms, files: Files, data: Data | None) -
         listed = {name: [{"split": split, "path": path} for split, path in own.items()] for name, own in files.items()}
         keys["configs"] = [{"config_name": name, "data_files": own} for name, own in listed.items()]
         keys["configs"][0]["default"] = True
+    if data and files and (mark := RESTRICTED if terms.is_restricted else UNSTATED if license == UNKNOWN else ""):
+        keys["dataset_info"] = [{"config_name": name, "description": mark, "license": mark} for name in files]
     # The Hub's viewer copies the data to its own servers, that of private repos too.
     if terms.is_restricted or not (data and files):
         keys["viewer"] = False

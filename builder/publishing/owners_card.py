@@ -27,7 +27,7 @@ def joined_card(ours: str, repo: Repo) -> Joined:
     """The release decides what loads, the licence if it knows one, and whether the viewer must be off."""
     new, body = _parts(read_stamp(ours).text, repo)
     old, _ = _parts(repo.card, repo)
-    decided = {"configs"}
+    decided = {"configs", "dataset_info"}
     if "viewer" in new or (repo.latest and repo.latest.content == "manifest"):
         decided.add("viewer")
     if new["license"].value != "unknown" and _written(new, "license") != _written(old, "license"):

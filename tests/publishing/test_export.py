@@ -191,6 +191,8 @@ def test_the_card_of_credentialed_data_says_so(source):
     card = DatasetCard.load("out/README.md")
     assert "This is credentialed data" in card.text and card.data.license == "other"
     assert "| Pleural Effusion | 2 | 2 | 2 |" in card.text and "9000" not in card.text
+    with pytest.raises(CxrAlignError, match=r"Nothing was pushed.*restrict sharing"):
+        datasets.load_dataset("out").select_columns("text").push_to_hub("org/name")
 
 
 def test_a_new_export_replaces_the_old_and_spares_other_files():
@@ -277,10 +279,28 @@ def test_an_export_into_a_folder_that_another_is_writing_names_that_run(is_new):
 
 def test_the_command(capsys):
     published(), flat()
-    assert main(["export", "set", "--images", "flat", "--out", "a b", "--configs", "triplet", "omitted"]) == 0
+    assert (
+        main(
+            [
+                "export",
+                "set",
+                "--images",
+                "flat",
+                "--out",
+                "a b",
+                "--configs",
+                "triplet",
+                "omitted",
+                "--image-size",
+                "8x6",
+            ]
+        )
+        == 0
+    )
     out = capsys.readouterr().out
     assert "6  triplet (train 2, validation 2, test 2)" in out and "don't pass it on" in out
     assert datasets.get_dataset_config_names("a b") == ["omitted", "triplet"]
+    assert datasets.load_dataset("a b")["test"][0]["image"].size == (8, 6)
 
 
 def test_the_command_names_the_configs_that_it_left_out(capsys):

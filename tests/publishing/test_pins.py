@@ -130,7 +130,7 @@ def test_a_stored_release_keeps_its_pairs_and_gives_denials_of_them(name):
     with mock.patch("cxr_align.builder.loading.local_set.Pool", side_effect=AssertionError("paired afresh")):
         rows = {
             config: list(pinned(config, release="set", missing_images="keep")["test"])
-            for config in ("pairs", "swaps", "swaps_control", "denials", "sides")
+            for config in ("pairs", "swaps", "swaps_control", "denials", "sides", *["reports"] * name.endswith("v2"))
         }
     assert all(rows.values())
     (swap,), (control,), (denial,) = rows["swaps"], rows["swaps_control"], rows["denials"]
