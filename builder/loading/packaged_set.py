@@ -17,7 +17,8 @@ from ..core.cases import SPLITS, AnExam, with_facts
 from ..core.errors import CxrAlignError, not_one_of, warn
 from ..core.progress import bar
 from ..files import exports
-from ..files.cases_json import FILE_NAME, stored_facts
+from ..files.cases_json import FILE_NAME
+from ..files.exam_details import read_details
 from ..files.manifest import MANIFEST_FILE
 from ..files.paths import files_in
 from ..files.provenance import Provenance, read_provenance
@@ -121,7 +122,7 @@ class PackagedSet(LocalSet):
                     wanted -= set(images)
 
     def _entry(self, stored: exports.Indexed[AnExam]) -> Entry[AnExam]:
-        facts, image = stored_facts(stored.facts or "", self._name), stored.image
+        facts, image = read_details({"facts": stored.facts or ""}, None, self._name)["facts"], stored.image
         exam = stored.exam if facts is None else with_facts(stored.exam, facts)
         return Entry(exam, None if image is None else str(self._images / str(image)))
 
