@@ -20,6 +20,7 @@ from ..loading.grey_levels import is_flat
 from ..loading.images import UNREADABLE, known_cause, opened
 from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
+from ..text.contrasts import too_few_advice
 from ..text.lexicon import Lexicon, lexicon_named
 
 _SIDE = 64  # pixels: enough to judge contrast, and a JPEG decodes quickest at a small size
@@ -40,6 +41,7 @@ class Checked:
     advice: list[str]
     reports: int | None = None  # in reports.jsonl, if the set has one
     unread: list[Problem] = field(default_factory=list)  # cases in words that the audit can't read; not faults
+    verdict_images: dict[str, int] = field(default_factory=dict)  # those that the verdict can use, by split
 
 
 def check(
@@ -66,10 +68,12 @@ def check(
     problems = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case, known)]
     advice = _on_reading(problems, catalog.file, known)
     splits: dict[str, int] = {}
+    usable: dict[str, int] = {}
     others: Catalog[LabelledReport] | None = None
     try:
         splits = {name: len(entries) for name, entries in catalog.by_split(options.resplit).items()}
         others = local.reports_catalog if local.has_reports else None
+        usable = local.usable_by_verdict()
     except CxrAlignError as error:
         problems.append(Problem("", str(error)))
 
@@ -89,6 +93,7 @@ def check(
         images = sum(map(bool, paths.values())) - sum(flaw.is_fault for flaw in flaws)
         if blank := sum(not flaw.is_fault for flaw in flaws):
             advice.append(f"{count(blank, 'image')} with almost no contrast. Look at them before you train or score.")
+    advice += [too_few] if usable and (too_few := too_few_advice(usable)) else []
     return Checked(
         file=catalog.file,
         cases=len(cases),
@@ -100,6 +105,7 @@ def check(
         advice=advice,
         reports=len(others.entries) if others else None,
         unread=[problem for problem in problems if problem.is_unread],
+        verdict_images=usable,
     )
 
 

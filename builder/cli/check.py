@@ -27,6 +27,7 @@ def _check(every_id: bool, **options: Any) -> int:
     reports = "" if result.reports is None else f"{count(result.reports, 'report')}, "
     print(f"{result.file}: {count(result.cases, 'case')}, {reports}{images}")
     print_counts("Splits", result.splits)
+    print_counts("Images that the verdict can use", result.verdict_images)
     print_counts("Chosen findings", result.findings)
     print_problems("Not read in full", result.unread, every_id)
     print_problems("Warnings", result.warnings, every_id)

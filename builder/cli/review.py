@@ -8,7 +8,7 @@ from ..core.errors import CxrAlignError, count, some
 from ..review.agreement import review_agreement
 from ..review.apply import FAILED_MENDS, apply_review
 from ..review.page import review
-from .shared import IDS_SHOWN, Commands, add_set_options, print_counts, print_problems
+from .shared import IDS_SHOWN, Commands, add_set_options, note, print_counts, print_problems
 
 _SAMPLING = ("size", "seed", "only_llm")
 
@@ -53,6 +53,8 @@ def _write_page(data_dir: str, options: Mapping[str, Any]) -> None:
     result = review(data_dir, **options)
     print(f"Drew {len(result.ids):,} of {count(result.drawn_from, 'case')}, {result.without_image:,} without an image.")
     print_counts("Chosen findings", result.findings)
+    if result.advice:
+        note(f"\nwarning: {result.advice} See to that first: verdicts fit only the set that was reviewed.")
     _print_next_step(result.page, data_dir)
 
 

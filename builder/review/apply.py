@@ -59,8 +59,8 @@ def apply_review(
     """Write the set in `data_dir` to the new folder `out`, with the mends and without the rejected cases.
 
     `failed_mends` says what to do with a mend that fails the audit: `"error"`, `"exclude"` or `"keep"`.
-    `agreement` names two readers' files, whose agreement is recorded; `verdicts` then has the last word. A file from
-    the page of disagreements holds both readers' answers, and doesn't need it.
+    `agreement` names two readers' files, whose agreement is recorded; `verdicts` then has the last word, unless it
+    is one of the two. A file from the page of disagreements holds both readers' answers, and doesn't need it.
     `lexicon` is a file of further phrases, with which the mends are read.
     """
     if failed_mends not in FAILED_MENDS:
@@ -124,9 +124,10 @@ def _final_verdicts(path: Path, readers: Sequence[PathLike] | None, cases: Mappi
         if isinstance(readers, str) or not isinstance(readers, Sequence) or len(readers) != 2:
             raise CxrAlignError(f"agreement must be two readers' files, not {readers!r}.")
         first, second = (as_path("agreement", reader) for reader in readers)
-        together = joined(*read_both(first, second, cases))
+        both = read_both(first, second, cases)
+        together = joined(*both)
         require_one_sample(path, given, first, together)
-        given = settled(together, given)
+        given = together if given in both else settled(together, given)  # a reader's own file settles nothing
     # Left out, they would be the doubtful cases: the rate would be too low, and a rejected case would stay.
     if unsettled := [verdict.id for verdict in given.cases if is_disputed(verdict)]:
         raise CxrAlignError(

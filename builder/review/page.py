@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import CxrAlignError, whole_number
-from ..files.cases_json import cases_file, read_cases
+from ..files.cases_json import read_cases
 from ..files.paths import PathLike, as_path
-from ..loading.catalog import load_splits
+from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
 from ..sources import Reports
+from ..text.contrasts import too_few_advice
 from .rendering import PageContent, require_replaceable, write_page
 from .sample import draw, stratum
 from .source_reports import source_reports
@@ -27,6 +28,7 @@ class Review:
     ids: list[str]  # in the page's order
     findings: dict[str, int]  # sampled cases by finding
     without_image: int
+    advice: str | None = None  # if the set is too small for a verdict, and so may not be worth the review
 
 
 def review(
@@ -54,8 +56,8 @@ def review(
     options = parse_options(
         data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit, release=release
     )
-    file = cases_file(options.required_data_dir)
-    loaded = (entry for split in load_splits(file, options).values() for entry in split)
+    local = LocalSet(options.required_data_dir, options)
+    file, loaded = local.file, (entry for split in local.cases.values() for entry in split)
     entries = {entry.case.id: entry for entry in loaded if not only_llm or entry.case.reader == "llm"}
     if not entries:
         raise CxrAlignError(f"A language model had a part in none of the cases of {file}. Leave out --only-llm.")
@@ -73,6 +75,7 @@ def review(
         only_llm=bool(only_llm),
         cases=[CaseVerdict(entry.case.id, case_digest(entry.case), None) for entry in sample],
     )
+    advice = too_few_advice(local.usable_by_verdict())
     write_page(page, PageContent(file, whole_set, blank, sample, sources))
     findings = dict(Counter(stratum(entry.case) for entry in sample).most_common())
-    return Review(page, len(entries), ids, findings, without_image=sum(entry.image is None for entry in sample))
+    return Review(page, len(entries), ids, findings, sum(entry.image is None for entry in sample), advice)

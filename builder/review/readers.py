@@ -6,13 +6,15 @@ from itertools import zip_longest
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
 from ..files.reading import digest
-from ..files.review_record import Agreement
-from .kappa import cohens_kappa
+from ..files.review_record import Agreement, Interval
+from .sample import Z95
 from .verdicts import CaseVerdict, VerdictsFile, read_verdicts
 
 _FEW = 10  # of the rarer answer; below that, the interval of kappa is too narrow
@@ -98,3 +100,21 @@ def agreement_of(verdicts: Sequence[CaseVerdict]) -> Agreement:
     if agreement.ci95 and min(map(sum, [*table, *zip(*table, strict=True)])) < _FEW:
         warn(f"A reader found fewer than {_FEW} cases faulty, or sound, so the interval of kappa is only rough.")
     return agreement
+
+
+def cohens_kappa(table: ArrayLike) -> tuple[float | None, Interval | None]:
+    """Kappa and its 95% interval, from counts with one reader's answers as rows and the other's as columns.
+
+    Kappa is None where chance alone would give full agreement. The interval is None where the sample shows no
+    variance, since one of no width would claim certainty.
+    """
+    counts = np.asarray(table, dtype=float)
+    shares = counts / counts.sum()
+    rows, columns = shares.sum(axis=1), shares.sum(axis=0)
+    if (chance := rows @ columns) == 1:
+        return None, None
+    kappa = float(np.clip((shares.trace() - chance) / (1 - chance), -1, 1).round(12)) + 0.0
+    # The delta method: how much a case in each cell moves kappa.
+    influence = (np.eye(len(rows)) - (1 - kappa) * np.add.outer(columns, rows)) / (1 - chance)
+    spread = float(np.sqrt((shares * (influence - (shares * influence).sum()) ** 2).sum() / counts.sum()))
+    return kappa, (max(kappa - Z95 * spread, -1.0), min(kappa + Z95 * spread, 1.0)) if spread > 1e-9 else None

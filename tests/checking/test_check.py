@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cxr_align import check, generate
+from cxr_align import check, generate, review
 from cxr_align.builder.cli import main
 from helpers import CASE, write_set
 
@@ -43,3 +43,16 @@ def test_a_set_names_the_lexicon_that_it_was_made_with():
     assert "made with the lexicon 'words.txt'" in check("set").advice[0]
     result = check("set", lexicon="words.txt")
     assert result.unread == result.faults == [] and not any("lexicon" in line for line in result.advice)
+
+
+def test_check_counts_the_verdicts_images_and_both_commands_warn_of_too_few(capsys):
+    texts = ["Cardiomegaly.", "Left pleural effusion.", "The lungs are clear."]
+    rows = [{"id": n, "report": texts[n % 3], "split": "train" if n < 150 else "test"} for n in range(165)]
+    generate(rows, "set", keep_all=True)
+    assert check("set").verdict_images == {"train": 100, "test": 10}
+    assert main(["check", "set"]) == main(["review", "set", "--missing-images", "keep", "--size", "1"]) == 0
+    out, err = capsys.readouterr()
+    assert "verdict can use\n     100  train\n      10  test" in out
+    assert "can use 10 images of the split 'test'" in out and "can use 10 images of the split 'test'" in err
+    assert not any("verdict" in line for line in check("set", resplit="0/0/100").advice)
+    assert review("set", size=1, missing_images="keep", resplit="0/0/100").advice is None

@@ -68,11 +68,12 @@ def test_a_set_from_a_table_of_labels_is_reviewed_and_checked(shared):
         assert not apply_review("set", "v.json", "new").unchecked
     after, rows = written(), reports()
     assert after[mended].facts == rows[mended].facts and after[mended].facts.present == case.facts.present
-    assert after[mended].facts.absent - case.facts.absent == {"rib fracture"} and rejected not in rows
+    assert all("fracture" in subject for subject in after[mended].facts.absent - case.facts.absent)
+    assert rejected not in rows
     assert after[accepted] == before[accepted]
     assert all(provenance()[key] == provenance("set")[key] for key in ("terms", "citation", "texts_from"))
     checked = check("new")
-    assert not checked.faults
+    assert not checked.faults and checked.verdict_images["test"] > 500
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from cxr_align.builder.cli import main
 from cxr_align.builder.core.cases import LabelledReport
 from cxr_align.builder.files.reports_file import read_reports_file, reports_jsonl
 from cxr_align.builder.files.review_record import review_records
-from cxr_align.builder.review.kappa import cohens_kappa
+from cxr_align.builder.review.readers import cohens_kappa
 from cxr_align.builder.review.verdicts import ThreeTexts
 from helpers import CASE, ROOT, dicom_id, patient, published, study, write_set, write_tables
 from review_helpers import (
@@ -183,6 +183,8 @@ def test_readers_who_agree_on_a_fault_but_not_on_its_remedy_must_settle_that():
 @rough
 def test_a_settlement_does_not_outlast_the_verdicts_that_it_settled():
     ids = two_readers((LARGE, ACCEPT), (REJECT, ACCEPT))
+    with pytest.raises(CxrAlignError, match="2 disagreements unsettled"):
+        apply_review("set", "a.json", "new", agreement=("a.json", "b.json"))
     review_agreement("set", "a.json", "b.json", missing_images="keep")
     settle(**{ids[0]: LARGE, ids[1]: REJECT})
     apply_review("set", "settled.json", "new", agreement=("b.json", "a.json"))
