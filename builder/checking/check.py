@@ -24,7 +24,6 @@ from ..text.contrasts import too_few_advice
 from ..text.lexicon import Lexicon, lexicon_named
 
 _SIDE = 64  # pixels: enough to judge contrast, and a JPEG decodes quickest at a small size
-_NO_CONTRAST = "the image has almost no contrast: it is blank, or was converted wrongly"
 
 
 @dataclass(frozen=True)
@@ -134,5 +133,5 @@ def _problem_with(name: str, image: str) -> Problem | None:
         damaged = f"the image is cut off or unreadable: {image}. Delete it and download it again."
         return Problem(name, known_cause(image, error) or damaged)
     if is_flat(np.asarray(small.convert("L"))):
-        return Problem(name, _NO_CONTRAST, is_fault=False)
+        return Problem(name, "the image has almost no contrast: it is blank, or was converted wrongly", is_fault=False)
     return None

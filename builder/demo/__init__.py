@@ -1,5 +1,6 @@
 """The built-in demo: invented reports, run through the real pipeline, with drawings for images."""
 
+import csv
 import io
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +14,6 @@ from ..files.packaged import package_digest
 from ..files.paths import PathLike, as_path
 from ..files.provenance import PROVENANCE_FILE
 from ..files.sets import earlier_set, write_set
-from ..files.tables import read_table
 from ..files.writing import write_files
 from ..generation.generate import Generated, build_set
 from ..generation.run import Recipe
@@ -27,9 +27,7 @@ from .picture import draw_cases
 
 PICTURE_FILE = "demo.png"
 _REPORTS = Path(__file__).with_name("reports.csv")
-_SOURCE = "demo"
 _TERMS = "Apache-2.0. Made up: no patient's data, and no use as a benchmark."
-_PICTURED = 4
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def demo(out: PathLike = "cxr-align-demo") -> Demo:
     generated = _write_set(folder)
     dataset = datasets.load_dataset(NAME, "triplet", data_dir=str(folder), image_dir=str(folder))
     first_of_each = {row["chosen"]: row for row in reversed(list(dataset["train"]))}
-    rows = sorted(first_of_each.values(), key=lambda row: row["id"])[:_PICTURED]
+    rows = sorted(first_of_each.values(), key=lambda row: row["id"])[:4]
     write_files(folder, {PICTURE_FILE: _png(draw_cases(rows))})
     return Demo(generated, dataset, folder / PICTURE_FILE)
 
@@ -68,12 +66,11 @@ def cached_demo(cache_dir: PathLike) -> Path:
 
 
 def _write_set(folder: Path) -> Generated:
-    source = replace(read_source(_REPORTS, Columns()), name=_SOURCE, terms=_TERMS)
-    recipe = Recipe(_SOURCE, 0, templates_named("standard"), keeps_all=True)
+    source = replace(read_source(_REPORTS, Columns()), name="demo", terms=_TERMS)
+    recipe = Recipe(source.name, 0, templates_named("standard"), keeps_all=True)
     files, generated = build_set(source, folder, recipe, RuleLabeler(), Workers(1), {"keep_all": True})
-    columns = ("image", "patient_id", "drawing")
-    rows = read_table(_REPORTS, columns, remedy="Install cxr-align again.").rows(*columns)
-    images = {image: _png(draw_chest(drawing, patient)) for _, (image, patient, drawing) in rows}
+    rows = csv.DictReader(io.StringIO(_REPORTS.read_text(encoding="utf-8")))
+    images = {row["image"]: _png(draw_chest(row["drawing"], row["patient_id"])) for row in rows}
     write_set(folder, images | {_REPORTS.name: _REPORTS.read_bytes()} | files)
     return generated
 

@@ -26,14 +26,13 @@ Point = tuple[float, float]
 class _Layer:
     def __init__(self) -> None:
         self.mask = Image.new("L", (SIZE * _SCALE, SIZE * _SCALE))
-        self._draw = ImageDraw.Draw(self.mask)
 
     def polygon(self, side: int, points: Iterable[Point]) -> "_Layer":
-        self._draw.polygon(_pixels(side, points), fill=255)
+        ImageDraw.Draw(self.mask).polygon(_pixels(side, points), fill=255)
         return self
 
     def line(self, side: int, points: Iterable[Point], width: float) -> "_Layer":
-        self._draw.line(_pixels(side, points), fill=255, width=round(width * _SCALE), joint="curve")
+        ImageDraw.Draw(self.mask).line(_pixels(side, points), fill=255, width=round(width * _SCALE), joint="curve")
         return self
 
     def oval(self, side: int, x: float, y: float, half_width: float, half_height: float) -> "_Layer":
@@ -52,16 +51,7 @@ def draw_chest(findings: str, patient: str) -> Image.Image:
     left, top, right, bottom, exposure = (fraction(patient, part) for part in range(5))
     frame = (_CROP * left, _CROP * top, SIZE - _CROP * right, SIZE - _CROP * bottom)
     image = _chest(findings).resize((SIZE, SIZE), Image.Resampling.BILINEAR, frame)
-    image = image.point(lambda value: value * (0.9 + 0.1 * exposure))
-    image.paste(255, mask=_caption())
-    return image
-
-
-@cache
-def _caption() -> Image.Image:
-    mask = Image.new("L", (SIZE, SIZE))
-    ImageDraw.Draw(mask).text((4, SIZE - 14), "MADE UP", fill=255, font=ImageFont.load_default(10))
-    return mask
+    return image.point(lambda value: value * (0.9 + 0.1 * exposure))
 
 
 @cache
@@ -95,6 +85,7 @@ def _chest(findings: str) -> Image.Image:
     _draw_bones(image, [place for name, *place in parts if name == "fracture"])
     if "tube" in names:
         _Layer().line(1, [(10, 0), (1, 24), (0, 70)], 2.5).paint(image, 255, blur=0.3)
+    ImageDraw.Draw(image).text((12, SIZE - 24), "MADE UP", fill=255, font=ImageFont.load_default(11))
     return image
 
 
@@ -119,8 +110,7 @@ def _draw_in_lung(image: Image.Image, lungs: _Layer, name: str, place: list[str]
         case "atelectasis":
             layer.line(side, [(x - 22, y + 4), (x, y), (x + 22, y - 7)], 4.5).paint(image, 210, 1, within=lungs)
         case "nodule" | "mass":
-            radius = 7 if name == "nodule" else 16
-            layer.oval(side, x, y, radius, radius).paint(image, 220, 0.8)
+            layer.oval(side, x, y, *((7, 7) if name == "nodule" else (16, 16))).paint(image, 220, 0.8)
         case "edema":
             layer.oval(1, 38, 120, 32, 44).oval(-1, 38, 120, 32, 44).paint(image, 175, 9, 0.9, within=lungs)
         case "thickening":

@@ -1,5 +1,6 @@
 """A picture of a few cases: each image beside its three texts, with the changes marked."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..core.sentences import split_sentences
 
-_MARGIN, _IMAGE, _COLUMN, _LINE, _TOP = 24, 220, 330, 26, 128
+_MARGIN, _IMAGE, _COLUMN, _LINE, _TOP = 24, 184, 330, 26, 128
 _INK, _GREY, _REMOVED, _ADDED = "#1c2128", "#59636e", "#c9e4ff", "#ffd8a8"
 _HEADINGS = {
     "original": "Original: blue is what gets omitted",
@@ -35,20 +36,10 @@ def draw_cases(rows: Sequence[Mapping[str, Any]]) -> Image.Image:
                 draw.text((left, _TOP - 40), heading, _GREY, font)
             y = top
             for sentence in split_sentences(row[column]):
-                for line in _wrapped(draw, sentence, font):
+                for line in textwrap.wrap(sentence, 38):
                     if sentence not in unchanged:
                         box = (left - 4, y - 1, left + draw.textlength(line, font) + 4, y + _LINE - 4)
                         draw.rounded_rectangle(box, 4, _REMOVED if column == "original" else _ADDED)
                     draw.text((left, y), line, _INK, font)
                     y += _LINE
     return picture
-
-
-def _wrapped(draw: ImageDraw.ImageDraw, text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> list[str]:
-    lines: list[str] = []
-    for word in text.split():
-        if lines and draw.textlength(f"{lines[-1]} {word}", font) <= _COLUMN:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    return lines

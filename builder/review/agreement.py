@@ -10,7 +10,7 @@ from ..files.review_record import Agreement, Interval, rate_phrase, sample_phras
 from ..loading.catalog import Entry, read_catalog
 from ..loading.options import parse_options
 from ..sources import Reports
-from .readers import agreement_of, answers, is_disputed, joined, read_both
+from .readers import agreement_of, answers, joined, read_both
 from .rendering import PageContent, require_replaceable, write_page
 from .source_reports import source_reports
 from .tally import tally
@@ -54,7 +54,7 @@ def review_agreement(
     cases = {case.id: case for case in read_cases(file)}
     both = read_both(*paths, cases)
     together = joined(*both)
-    disputed = [verdict.id for verdict in together.cases if is_disputed(verdict)]
+    disputed = [verdict.id for verdict in together.cases if verdict.is_disputed]
     if disputed:
         catalog = read_catalog(file, options.image_dir, options.release)
         catalog.require_image_dir()

@@ -17,17 +17,17 @@ from ..files.reading import digest, file_digests, read_bytes
 from ..files.reports_file import REPORTS_FILE, read_reports_file, reports_jsonl
 from ..files.review_record import Agreement
 from ..files.sets import EXCLUDED_FILE, Exclusion, earlier_set, set_files, write_set
-from ..files.stored import json_bytes
 from ..files.tables import read_table
 from ..files.terms import terms_of
 from ..generation.audit import Problem
 from ..text.lexicon import lexicon_named
 from .mends import mended_case, mended_report
-from .readers import is_disputed, joined, read_both, require_one_sample, settled
+from .readers import joined, read_both, require_one_sample, settled
 from .tally import errors_by_finding, tally, warn_of_gaps
-from .verdicts import REASONS, CaseVerdict, VerdictsFile, read_verdicts
+from .verdicts import REASONS, VerdictsFile, read_verdicts
 
 FAILED_MENDS = ("error", "exclude", "keep")
+_REJECTED = {None: "rejected in review"} | {key: f"rejected in review: {text}" for key, text in REASONS.items()}
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def apply_review(
 
     audited = {v.id: mended_case(cases[v.id], v.texts, known) for v in given.cases if v.texts}
     mends = {case_id: case for case_id, (case, _) in audited.items()}
-    reasons = {v.id: _rejection(v) for v in given.cases if v.kind == "reject"}
+    reasons = {v.id: _REJECTED[v.reason] for v in given.cases if v.kind == "reject"}
     found = [problem for _, problems in audited.values() for problem in problems]
     unchecked = list(dict.fromkeys(problem.id for problem in found if problem.is_unread))
     problems = [problem for problem in found if not problem.is_unread]
@@ -97,7 +97,9 @@ def apply_review(
         failed_audit=list(dict.fromkeys(fault.id for fault in faults)),
         failed_mends=failed_mends,
     )
-    origin = msgspec.structs.replace(origin, reviews=[*origin.reviews, msgspec.json.decode(json_bytes(record))])
+    origin = msgspec.structs.replace(
+        origin, reviews=[*origin.reviews, msgspec.json.decode(msgspec.json.encode(record))]
+    )
     exclusions += [Exclusion(case_id, reasons[case_id]) for case_id in cases if case_id in reasons]
     changed = {case.id: case for case in mends.values() if case.report != cases[case.id].report}
     write_set(folder, set_files(kept, exclusions, origin, _reviewed_reports(file, changed, reasons, lexicon)))
@@ -129,7 +131,7 @@ def _final_verdicts(path: Path, readers: Sequence[PathLike] | None, cases: Mappi
         require_one_sample(path, given, first, together)
         given = together if given in both else settled(together, given)  # a reader's own file settles nothing
     # Left out, they would be the doubtful cases: the rate would be too low, and a rejected case would stay.
-    if unsettled := [verdict.id for verdict in given.cases if is_disputed(verdict)]:
+    if unsettled := [verdict.id for verdict in given.cases if verdict.is_disputed]:
         raise CxrAlignError(
             f"{path} leaves {count(len(unsettled), 'disagreement')} unsettled ({some(unsettled)}). "
             "Give each a verdict on the page of disagreements, and save again."
@@ -171,10 +173,6 @@ def _reviewed_reports(
     rows = [row for row in read_reports_file(path) if row.id not in rejected] if path.exists() else []
     kept = (mended_report(row, mended[row.id], lexicon) if row.id in mended else row for row in rows)
     return reports_jsonl(filter(None, kept)) or None
-
-
-def _rejection(verdict: CaseVerdict) -> str:
-    return f"rejected in review: {REASONS[verdict.reason]}" if verdict.reason else "rejected in review"
 
 
 def _failed_mends_error(path: Path, faults: Sequence[Problem], given: VerdictsFile) -> CxrAlignError:

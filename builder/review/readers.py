@@ -67,10 +67,6 @@ def _joined(one: CaseVerdict, other: CaseVerdict) -> CaseVerdict:
     return replace(disputed, kind=one.kind, reason=one.reason or other.reason, texts=one.texts)
 
 
-def is_disputed(verdict: CaseVerdict) -> bool:
-    return verdict.readers is not None and verdict.kind is None
-
-
 def settled(together: VerdictsFile, last_word: VerdictsFile) -> VerdictsFile:
     """`together` with the verdicts of `last_word`, but for those that settled what a reader has changed since."""
     cases = []

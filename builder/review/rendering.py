@@ -53,7 +53,6 @@ def write_page(path: Path, page: PageContent) -> None:
     with ThreadPoolExecutor() as pool:
         images = list(bar("Shrinking", "images", pool.map(_data_url, page.entries), total=len(page.entries)))
     by_reader = [{verdict.id: verdict for verdict in verdicts.cases} for _, verdicts in page.readers]
-    readers_digests = {verdict.id: verdict.readers_digest for verdict in page.verdicts.cases}
     cases = [
         {
             "id": case.id,
@@ -63,7 +62,6 @@ def write_page(path: Path, page: PageContent) -> None:
             "texts": ThreeTexts.of(case),
             "source": page.sources and page.sources.texts[case.id],
             "readers": [verdicts[case.id] for verdicts in by_reader],
-            "readers_digest": readers_digests[case.id],
             "image": image,
         }
         for (case, _), image in zip(page.entries, images, strict=True)
@@ -105,24 +103,21 @@ def _data_url(entry: Entry) -> str | None:
 
 
 def _html(page: PageContent, name: str, page_name: str, data: object) -> bytes:
+    assets = {path.name: path.read_text(encoding="utf-8") for path in _ASSETS.glob("[a-z]*")}
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {}  # the order of the keys is that of the saved file
     environment.filters["allowed"] = _allowed
-    html = environment.from_string(_asset("page.html")).render(
+    html = environment.from_string(assets["page.html"]).render(
         page=page,
         name=name,
         page_name=page_name,
         sources=list(dict.fromkeys(case.source for case in page.whole_set)),
         reasons={reason: text for reason, text in REASONS.items() if page.sources or reason != "source"},
         data=data,
-        style=_asset("page.css"),
-        script="\n".join(map(_asset, _SCRIPTS)),
+        style=assets["page.css"],
+        script="\n".join(assets[name] for name in _SCRIPTS),
     )
     return html.encode(errors="replace")  # a file's name need not be valid text
-
-
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text(encoding="utf-8")
 
 
 def _allowed(source: str) -> str:

@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 from ..core.cases import Case
 from ..core.seeded import shuffled
+from ..files.review_record import Interval
 
 Z95 = NormalDist().inv_cdf(0.975)
 
@@ -30,9 +31,7 @@ def draw(cases: Iterable[Case], size: int, seed: int) -> list[str]:
     return [case_id for *_, case_id in sorted(turns)[:size]]
 
 
-def error_rate(
-    errors: Mapping[str, Sequence[bool]], population: Mapping[str, int]
-) -> tuple[float, tuple[float, float]]:
+def error_rate(errors: Mapping[str, Sequence[bool]], population: Mapping[str, int]) -> tuple[float, Interval]:
     """The rate over the findings in `errors`, each weighted by its share of `population`, and its 95% interval.
 
     The interval is Wilson's at Kish's effective sample size, so it keeps a width when no error was seen.

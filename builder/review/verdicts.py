@@ -56,10 +56,9 @@ class CaseVerdict(msgspec.Struct, frozen=True, omit_defaults=True):
     readers: tuple[VerdictKind, VerdictKind] | None = None  # where two readers judged the case
     readers_digest: str | None = None  # of their whole verdicts: a settlement holds only while those do
 
-
-class _Header(msgspec.Struct, frozen=True):
-    format: Any = None
-    format_version: Any = None
+    @property
+    def is_disputed(self) -> bool:
+        return self.readers is not None and self.kind is None
 
 
 class VerdictsFile(msgspec.Struct, frozen=True, kw_only=True):
@@ -108,10 +107,10 @@ def _parse(path: Path) -> VerdictsFile:
     if path.is_file() and path.stat().st_size > _LARGEST_FILE:
         raise CxrAlignError(f"{path} is over {_LARGEST_FILE // 10**6} MB, too large for verdicts. {_SAVE_AGAIN}")
     text = read_text(path)
-    header = parse_json(text, _Header, path, _SAVE_AGAIN)
-    if header.format != FORMAT:
+    header = parse_json(text, dict[str, Any], path, _SAVE_AGAIN)
+    if header.get("format") != FORMAT:
         raise CxrAlignError(f"{path} is not a file of verdicts. Name the one that the review page saves.")
-    if header.format_version != FORMAT_VERSION:
+    if header.get("format_version") != FORMAT_VERSION:
         raise CxrAlignError(f"{path} is not in version {FORMAT_VERSION} of the verdicts' format. Upgrade cxr-align.")
     return parse_json(text, VerdictsFile, path, _SAVE_AGAIN)
 

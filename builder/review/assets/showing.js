@@ -5,6 +5,8 @@ const element = (tag, properties) => Object.assign(document.createElement(tag), 
 
 const review = JSON.parse(byId("data").textContent);
 const { cases } = review;
+const entries = new Map(review.blank.cases.map((entry) => [entry.id, entry]));
+cases.forEach((item) => (item.readers_digest = entries.get(item.id).readers_digest));
 const DONE = { accept: "accepted", mend: "mended", reject: "rejected" };
 const TITLES = { report: "Original", omitted: "Omitted", negation: "Negation" };
 const FONT_SIZES = [18, 16, 14]; // of the three texts, in pixels

@@ -44,13 +44,12 @@ async function readVerdicts(review, file) {
     throw new Error("it holds one reader's verdicts, which settle nothing. Load a file that was saved on this page");
   }
 
-  const sample = new Map(review.blank.cases.map((entry) => [entry.id, entry]));
   const seen = new Set();
   const found = { edits: [], outdated: 0 };
   top.cases.forEach((entry, number) => {
     if (entry?.verdict === null && !entry.draft) return;
     if (!isSound(entry, review.reasons)) throw new Error(`its entry ${number + 1} is damaged`);
-    const own = sample.get(entry.id);
+    const own = entries.get(entry.id);
     if (!own || own.digest !== entry.digest) throw new Error("it is of another sample, made with another seed or size");
     if (seen.has(own)) throw new Error(`its entry ${number + 1} repeats a case`);
     seen.add(own);
