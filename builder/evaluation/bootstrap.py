@@ -5,17 +5,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .intervals import FEW, mcnemar, rounded, whole_range, wilson
-from .sheets import Flags, Numbers, Results
+from .sheets import Flags, Indexes, Numbers, Results, numbered
 
 DRAWS = 2000
 SEED = 0
 
 _WEIGHTS_AT_ONCE = 1 << 22
-
-Indexes = NDArray[np.intp]
 
 
 class Mean(NamedTuple):
@@ -38,7 +35,7 @@ class Bootstrap:
 
     def __init__(self, patients: Sequence[str], is_of_pairs: bool) -> None:
         """`patients` has one for each row. A pair's two rows are neighbours."""
-        self._patients = np.unique(patients, return_inverse=True)[1]
+        self._patients = numbered(patients)
         self._is_of_pairs = is_of_pairs
         self._units = np.arange(len(patients)) // 2 if is_of_pairs else self._patients
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from itertools import combinations
 from pathlib import Path
 
-from ..core.errors import CxrAlignError
+from ..core.errors import CxrAlignError, warn
 from ..files.paths import PathLike, as_path, optional_path
-from .joining import joined, pooled, same_model, why_different
+from .joining import differing_tasks, joined, pooled, same_model, why_different
 from .output import save
 from .saved_runs import RESULTS_FILE, Run, holds_results, read_run
 from .sheets import Results
@@ -39,13 +39,13 @@ def compare(
         if not run.sheets:
             raise CxrAlignError(f"{place} has none of the tasks {', '.join(wanted)}. Leave it out, or name others.")
     if not pool:
-        return save(_side_by_side(read), folder, adding=False)
+        return save(_side_by_side(read), folder)
     folds: dict[str, dict[Path, Run]] = {}
     for place, run in read.items():
-        folds.setdefault(run.meta["cases_digest"], {})[place] = run
+        folds.setdefault(run.meta.cases_digest, {})[place] = run
     if len(folds) < 2:
         raise CxrAlignError("These runs have the same cases, so there are no folds to pool. Leave out pool (--pool).")
-    return save(pooled({str(next(iter(own))): _side_by_side(own) for own in folds.values()}), folder, adding=False)
+    return save(pooled({str(next(iter(own))): _side_by_side(own) for own in folds.values()}), folder)
 
 
 def _folders(runs: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -61,8 +61,19 @@ def _folders(runs: PathLike | Iterable[PathLike]) -> list[Path]:
     return folders
 
 
+def _comparable(place: Path, run: Run, runs: Iterable[Run]) -> Run:
+    """An older version paired patients otherwise, which need not keep its run from being shown."""
+    newer = [each for each in runs if each.format_version > run.format_version]
+    same_cases = [each for each in newer if each.meta.cases_digest == run.meta.cases_digest]
+    lost = sorted({task for each in same_cases for task in differing_tasks(run, each)})
+    if not lost or len(lost) == len(run.sheets):
+        return run
+    warn(f"Left out {', '.join(lost)} of {place}: an older version made other comparisons. Evaluate it again.")
+    return run.only(task for task in run.sheets if task not in lost)
+
+
 def _side_by_side(runs: Mapping[Path, Run]) -> Run:
-    clashing = set()
+    clashing, runs = set(), {place: _comparable(place, run, runs.values()) for place, run in runs.items()}
     for (place, one), (other_place, other) in combinations(runs.items(), 2):
         if reason := why_different(one, other):
             raise CxrAlignError(

@@ -1,12 +1,13 @@
 """What a scorer is shown: an image and two texts, made from a split's cases or from its mirrored pairs."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
-from ..core.cases import Case
+from ..core.cases import Case, Exam
 from ..core.seeded import fraction
 from ..core.sentences import split_sentences
 from ..core.splits import patient_of
@@ -24,11 +25,12 @@ class About(NamedTuple):
     task: str
     id: str  # of the case whose image is shown
     patient: str
-    pair: str = ""  # in mirrored tasks, where a pair's two comparisons are neighbours
+    pair: str = ""  # in mirrored tasks, where a pair's two comparisons are neighbours; in flip: the contrast
     finding: str = ""
     location: str = ""
     family: str = ""  # of the denying template
-    label: str = ""  # in zero_shot: whether the finding is present or absent
+    label: str = ""  # in zero_shot: whether the finding is present or absent; in flip: the image's group
+    groups: str = ""  # in flip: the values that figures are given by, as JSON
     fold: str = ""  # in pooled runs
 
 
@@ -40,7 +42,7 @@ class Comparison(NamedTuple):
     wrong: str
 
 
-def about_case(task: str, case: Case, **details: str) -> About:
+def about_case(task: str, case: Exam, **details: str) -> About:
     """Ids are spelled as the CSV files have them, so that a saved row equals a fresh one."""
     return About(task, inert(case.id), inert(_patient(case)), **details)
 
@@ -85,8 +87,8 @@ def entries_in(pairs: Iterable[Pair]) -> list[Entry]:
     return list({entry.case.id: entry for pair in pairs for entry in (pair.present, pair.absent)}.values())
 
 
-def _patient(case: Case) -> str:
-    return "/".join(patient_of(case))
+def _patient(case: Exam) -> str:
+    return sys.intern("/".join(patient_of(case)))
 
 
 def _wrong_images(entries: Sequence[Entry]) -> dict[str, str | None]:

@@ -1,97 +1,148 @@
 """What an evaluation is run on: the comparisons of one split, what was left out, and the digests that identify them."""
 
+import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ..core.errors import CxrAlignError, count, not_one_of, some, warn
 from ..core.progress import bar
 from ..core.seeded import fraction
-from ..core.splits import Patient, parse_shares, patient_of
-from ..files.reading import digest, file_digests, read_bytes
-from ..files.sets import PROVENANCE_FILE
-from ..loading.catalog import Entry
+from ..core.splits import parse_shares, patient_of
+from ..files.provenance import read_provenance
+from ..files.reading import file_digests
+from ..files.terms import UNKNOWN, terms_of
+from ..loading.catalog import Entry, without_collection
 from ..loading.configs import MIRRORED
 from ..loading.images import UNREADABLE, cell, why_unreadable
 from ..loading.local_set import LocalSet
-from ..loading.options import Options
+from ..loading.options import ImageSize, Options
 from ..loading.pairs import Pair, pairing_digest
+from . import flip
 from .comparisons import Comparison, Sample, entries_in
-from .sheets import SCORES
+from .meta import Meta, shares_text
+from .seen import Seen
 from .tasks import TASKS, tasks_named
 from .verdict import PAIRS
 
-Item = TypeVar("Item", Entry, Pair)
+Item = TypeVar("Item")
+Entries = Sequence[Entry[Any]]  # of cases or reports
+
+
+class ImageFile(NamedTuple):
+    id: str  # of a case or report that has it
+    digest: str
 
 
 @dataclass(frozen=True)
 class Data:
-    tasks: Mapping[str, Sequence[Comparison]]  # none is empty
-    images: Mapping[str, str]  # each file's digest, by its path
-    image_size: int | None
-    patients: frozenset[Patient]
-    meta: Mapping[str, object]
-
-    @property
-    def comparisons(self) -> list[Comparison]:
-        """The rows of scores.csv."""
-        return [each for task, own in self.tasks.items() if TASKS[task].layout == SCORES for each in own]
+    tasks: Mapping[str, Sequence[Comparison]]  # all but flip; none is empty
+    flip: flip.Flip | None
+    flip_images: Sequence[str]  # the path for each of its rows
+    images: Mapping[str, ImageFile]  # by path
+    image_size: ImageSize | None
+    meta: Meta
 
 
-def read_data(split: str, options: Options, tasks: Sequence[str] | None = None, limit: int | None = None) -> Data:
+@without_collection()
+def read_data(
+    split: str,
+    options: Options,
+    tasks: Sequence[str] | None = None,
+    limit: int | None = None,
+    by: Sequence[str] = (),
+    seen: Seen | None = None,
+) -> Data:
     """`tasks` are in the registry's order. With a `limit`, only the images that it chooses are opened."""
-    wanted = tasks or tasks_named(None)
+    wanted, seen = tasks or tasks_named(None), seen or Seen({})
     # Cases without an image are loaded too, to be counted.
     policy = "error" if options.missing_images == "error" else "keep"
     local = LocalSet(options.required_data_dir, replace(options, missing_images=policy))
-    if not isinstance(split, str) or split not in local.cases:
-        raise CxrAlignError(f"{not_one_of('split', split, local.cases)} Name one with split (--split).")
-    whole = sorted(local.cases[split], key=lambda entry: entry.case.id)
+    in_split = _cases_and_reports(local, split, with_reports=flip.NAME in wanted)
+    by = flip.group_columns(by, [exam for own in in_split for exam, _ in own])
+    whole, reports = seen.leaving_out(*in_split)
     found = [entry for entry in whole if entry.image]
 
     # The pairs are those that loading gives, less any with an image that can't be shown.
     paired = local.narrowed({split: found if options.missing_images == "skip" else whole})
     made = {task: MIRRORED[task].items(paired).get(split, []) for task in wanted if TASKS[task].is_mirrored}
     pairs = {task: _limited(_shown(own, bool), limit, _couple) for task, own in made.items()}
-    cases = _limited(found, limit, lambda entry: entry.case.id)
-    images, unreadable = _readable([*cases, *entries_in(p for own in pairs.values() for p in own)], policy)
-    if not (cases := [entry for entry in cases if entry.image in images]):
+    cases = _limited(found, limit, _id)
+    flipped = _limited(_in_flip(e for e in (*found, *reports) if e.image), limit, _id) if flip.NAME in wanted else []
+    used = [*cases, *entries_in(pair for own in pairs.values() for pair in own), *flipped]
+    images, unreadable = _readable(used, {case.id for case, _ in found} if policy == "error" else set())
+    cases, flipped = ([entry for entry in own if entry.image in images] for own in (cases, flipped))
+    if not (cases or flipped):
         raise CxrAlignError("No case of the split has a readable image. Check image_dir (--images).")
     pairs = {task: _shown(own, images.__contains__) for task, own in pairs.items()}
-    if lacking := [case.id for case, image in whole if not image or image in unreadable]:
-        warn(f"Left out {count(len(lacking), 'case')} with no readable image, and any pair of theirs: {some(lacking)}.")
+    if lacking := [(exam.id, image) for exam, image in (*whole, *reports) if not image or image in unreadable]:
+        names = some([name for name, _ in lacking])
+        warn(f"Left out {count(len(lacking), 'case')} with no readable image, and any pair of theirs: {names}.")
 
     sample = Sample(cases, pairs, is_whole=limit is None)
     comparisons = {task: own for task in wanted if (own := list(TASKS[task].comparisons(sample)))}
-    patients = {patient_of(case) for case, _ in cases}
-    _report_lacks(split, [task for task in tasks or [PAIRS] if task not in comparisons], len(patients), comparisons)
-    meta = {
-        "sources": sorted({case.source for case, _ in cases}),
-        "split": split,
-        "split_recipe": _recipe(local),
-        "release": local.catalog.release and local.catalog.release.label,
-        "resplit": options.resplit and list(options.resplit),
-        "image_size": options.image_size,
-        "limit": limit,
-        "cases": len(cases),
-        "patients": len(patients),
-        "skipped": {
-            "missing_image": len(whole) - len(found),
-            "unreadable_image": len(lacking) + len(found) - len(whole),
-        },
-        "data_digest": _digest_of(local.file),
-        "cases_digest": _digest([(case.id, case.report, case.omitted, case.negation) for case, _ in cases]),
-        "images_digest": _digest([images[str(image)] for _, image in cases]),
-        "pairing_digest": pairing_digest(pairs.get(PAIRS, [])),
-        "task_digests": {task: _task_digest(own, images) for task, own in comparisons.items()},
-    }
-    shown = {each.image for own in comparisons.values() for each in own}
-    seen = frozenset(patient_of(case) for case, image in found if image in shown)
-    return Data(comparisons, images, options.image_size, seen, meta)
+    digests = {task: _digest(_identified(each, images) for each in own) for task, own in comparisons.items()}
+    flips = flip.flip_of([exam for exam, _ in flipped], by)
+    flip_images = [str(flipped[place].image) for place in flips.images]
+    if flips.rows:
+        rows = zip(flips.rows, flip_images, flips.halves.tolist(), strict=True)
+        digests[flip.NAME] = _digest([*flips.texts, *((*row[:5], images[at].digest, half) for row, at, half in rows)])
+    patients = len({patient_of(exam) for exam, _ in cases or flipped})
+    _report_lacks(split, [task for task in tasks or [PAIRS] if task not in digests], patients, list(digests))
+
+    exams, size = [exam for exam, _ in (*cases, *flipped)], local.options.image_size
+    terms, missing = terms_of(local.file, exams), sum(not image for _, image in lacking)
+    left_out = sum(map(len, in_split)) - len(whole) - len(reports)
+    meta = Meta(
+        sources=sorted({exam.source for exam in exams}),
+        texts_from="labels" if any(exam.reader == "labels" for exam in exams) else "reports",
+        terms=None if terms.text == UNKNOWN else terms.text,
+        citation=terms.citation or None,
+        split=split,
+        split_recipe=_recipe(local),
+        release=local.catalog.release.label if local.catalog.release else None,
+        resplit=list(options.resplit) if options.resplit else None,
+        image_size=list(size) if isinstance(size, tuple) else size,
+        limit=limit,
+        cases=len(cases),
+        patients=patients,
+        skipped={"missing_image": missing, "unreadable_image": len(lacking) - missing}
+        | ({"seen_in_training": left_out} if left_out else {}),
+        seen_patients=seen.among(used),
+        left_out_patients=seen.among([entry for own in in_split for entry in own]) if left_out else {},
+        empty_tasks=[task for task in wanted if task not in digests],
+        data_digest=file_digests(local.file)[local.file.name],
+        cases_digest=_digest((case.id, case.report, case.omitted, case.negation) for case, _ in cases),
+        images_digest=_digest(images[str(image)].digest for _, image in cases),
+        pairing_digest=pairing_digest(pairs.get(PAIRS, [])),
+        task_digests=digests,
+    )
+    return Data(comparisons, flips if flips.rows else None, flip_images, images, size, meta)
+
+
+def _cases_and_reports(local: LocalSet, split: str, *, with_reports: bool) -> list[Entries]:
+    """The split's, by id. The reports are those that are no case, and one that lacks its image stops no run."""
+    cases, lenient = local.cases, local.narrowed(local.cases)
+    lenient.options = replace(local.options, missing_images="keep")
+    reports = lenient.reports if with_reports else {}
+    if split not in (splits := list({**cases, **reports})):
+        raise CxrAlignError(f"{not_one_of('split', split, splits)} Name one with split (--split).")
+    ids = {case.id for own in cases.values() for case, _ in own}
+    others = [entry for entry in reports.get(split, []) if _id(entry) not in ids]
+    return [sorted(cases.get(split, []), key=_id), sorted(others, key=_id)]
+
+
+def _in_flip(entries: Iterable[Entry[Any]]) -> Entries:
+    ordered = sorted(entries, key=_id)
+    return [ordered[place] for place in flip.taking_part([exam for exam, _ in ordered])]
+
+
+def _id(entry: Entry[Any]) -> str:
+    return str(entry.case.id)
 
 
 def _limited(items: Sequence[Item], limit: int | None, key: Callable[[Item], str]) -> list[Item]:
@@ -111,35 +162,33 @@ def _shown(pairs: Sequence[Pair], can_show: Callable[[str | None], bool]) -> lis
     return [pair for pair in pairs if can_show(pair.present.image) and can_show(pair.absent.image)]
 
 
-def _readable(entries: Sequence[Entry], missing_images: str) -> tuple[dict[str, str], set[str]]:
-    """The digest of each good image, and the others. A cut-off file shows now, and not after hours of scoring."""
-    cases = {image: case.id for case, image in entries if image}
+def _readable(entries: Entries, required: set[str]) -> tuple[dict[str, ImageFile], set[str]]:
+    """The good images, and the others, whose ids may not be `required`. A cut-off file shows now, not after hours."""
+    ids = {image: exam.id for exam, image in entries if image}
 
-    def checked(path: str) -> str | None:
+    def checked(path: str) -> ImageFile | None:
         try:
             cell(path, None)
-            return _digest_of(Path(path))
+            return ImageFile(ids[path], *file_digests(Path(path)).values())
         except UNREADABLE as error:
-            if missing_images == "error":
-                raise CxrAlignError(
-                    f'{why_unreadable(cases[path], path, error)} Or pass missing_images="skip".'
-                ) from None
+            if ids[path] in required:
+                raise CxrAlignError(f'{why_unreadable(ids[path], path, error)} Or pass missing_images="skip".') from None
             return None
 
     with ThreadPoolExecutor() as pool:
-        found = bar("Checking", "images", pool.map(checked, cases), total=len(cases))
-        images = {path: found_digest for path, found_digest in zip(cases, found, strict=True) if found_digest}
-    return images, cases.keys() - images.keys()
+        found = bar("Checking", "images", pool.map(checked, ids), total=len(ids))
+        images = {path: file for path, file in zip(ids, found, strict=True) if file}
+    return images, ids.keys() - images.keys()
 
 
-def _report_lacks(split: str, empty: Sequence[str], patients: int, left: Mapping[str, object]) -> None:
+def _report_lacks(split: str, empty: Sequence[str], patients: int, left: Sequence[str]) -> None:
     lacks = f"The split {split!r} gives no {' and no '.join(empty)}"
     if not left:
         raise CxrAlignError(f"{lacks}, so there is nothing to score. Use a larger split, or other tasks (--tasks).")
     if patients == 1 and not any(TASKS[task].is_mirrored for task in left):
         warn(f"The split {split!r} has one patient, so there are no pairs, no wrong images and no real intervals.")
     elif empty:
-        warn(f"{lacks}, so that is left out. Only mirrored pairs can't be won blind.")
+        warn(f"{lacks}, so that is left out.")
 
 
 def _recipe(local: LocalSet) -> str:
@@ -150,26 +199,22 @@ def _recipe(local: LocalSet) -> str:
         return f"drawn by patient with resplit {shares_text(shares)}"
     if not any(case.split for case, _ in local.catalog.entries):
         return "the whole set, which names no splits"
-    with suppress(ValueError, LookupError, TypeError):  # a set need not have a provenance, nor that a resplit
-        stored = json.loads(read_bytes(local.file.with_name(PROVENANCE_FILE)))["options"]["resplit"]
+    if (provenance := read_provenance(local.file.parent)) and (stored := provenance.options.get("resplit")):
         return f"stored in the set, which was generated with resplit {shares_text(parse_shares(stored))}"
     return "as the set's cases or MIMIC's split table name it"
 
 
-def shares_text(shares: Sequence[float]) -> str:
-    return "/".join(f"{100 * share:.4g}" for share in shares)
+def _identified(comparison: Comparison, images: Mapping[str, ImageFile]) -> tuple[str, ...]:
+    """Saved runs are compared by a digest of these, so what it covers must not change."""
+    own, image, _, right, wrong = comparison
+    return own.id, own.patient, own.label, images[image].digest, right, wrong
 
 
-def _task_digest(comparisons: Sequence[Comparison], images: Mapping[str, str]) -> str:
-    """Saved runs are compared by it, so what it covers must not change."""
-    return _digest(
-        [(own.id, own.patient, own.label, images[image], right, wrong) for own, image, _, right, wrong in comparisons]
-    )
-
-
-def _digest(values: object) -> str:
-    return digest(json.dumps(values).encode())
-
-
-def _digest_of(path: Path) -> str:
-    return file_digests(path)[path.name]
+def _digest(values: Iterable[object]) -> str:
+    """That of their list in JSON, which is never held whole."""
+    hashed, rest, separator = hashlib.sha256(b"["), iter(values), ""
+    while some_values := list(islice(rest, 10_000)):
+        hashed.update((separator + json.dumps(some_values)[1:-1]).encode())
+        separator = ", "
+    hashed.update(b"]")
+    return f"sha256:{hashed.hexdigest()}"

@@ -5,7 +5,7 @@ from math import erfc, sqrt
 
 import numpy as np
 
-from .sheets import Numbers
+from .sheets import Numbers, numbered
 
 FEW = 10  # patients or pairs, below which an interval says nothing
 Z = 1.959964  # standard errors to each side of a 95% interval
@@ -28,17 +28,18 @@ def wilson(share: float, size: float) -> list[float]:
 
 
 def sums_by(patients: Sequence[str], numbers: Numbers) -> Numbers:
-    return np.bincount(np.unique(patients, return_inverse=True)[1], numbers).astype(float)
+    return np.bincount(numbered(patients), numbers).astype(float)
 
 
-def two_sided(distance: float, error: float) -> float:
-    """The p-value of a normal variable that lies `distance` from zero."""
-    return 1.0 if distance <= 1e-12 else erfc(distance / error / sqrt(2)) if error else 0.0
+def student(freedom: float, tests: int = 1) -> float:
+    """What `Z` is for an error with so many degrees of freedom, with Bonferroni's correction for so many `tests`."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 1 - 0.025 / tests))
 
 
 def mcnemar(leads: Numbers, widening: float = 1) -> float:
     """McNemar's test for clustered outcomes, from how many more comparisons one scorer won in each cluster."""
     sizes = np.abs(leads[np.abs(leads) > 1e-9])
-    if not len(sizes):
-        return 1.0
-    return two_sided(abs(leads.sum()) - sizes.min(), sqrt(sizes @ sizes) * widening)  # corrected for continuity
+    distance = abs(leads.sum()) - sizes.min() if len(sizes) else 0  # corrected for continuity
+    return 1.0 if distance <= 1e-12 else erfc(distance / (sqrt(sizes @ sizes) * widening) / sqrt(2))

@@ -3,13 +3,16 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..core.errors import CxrAlignError, count
 from ..files.reading import digest
 from .baselines import require_distinct
-from .data import shares_text
+from .comparisons import About
+from .meta import BY_MODEL, Meta, shares_text
 from .saved_runs import Run
 from .sheets import Column, Numbers, Results, Sheet
 from .verdict import PAIRS
@@ -22,26 +25,32 @@ def why_different(one: Run, other: Run) -> str | None:
     """How the data of two runs differ, if they do."""
 
     def differing(*keys: str) -> str:
-        pairs = ((key, one.meta[key], other.meta[key]) for key in keys)
+        pairs = ((key, getattr(one.meta, key), getattr(other.meta, key)) for key in keys)
         return "; ".join(f"{key}: {_shown(own)} and {_shown(its)}" for key, own, its in pairs if own != its)
 
     if differing("cases_digest"):
+        if one.meta.left_out_patients or other.meta.left_out_patients:
+            return "the patients that a model was trained on were left out. Name both models in one `evaluate`"
         return f"their cases differ ({differing(*_SETTINGS) or 'other ids or texts'})"
     if differing("images_digest"):
         return "their image files differ"
     if settings := differing("image_size", "limit"):
         return f"their settings differ ({settings})"
-    if tasks := [task for task in one.sheets if task in other.sheets and not _same_task(task, one, other)]:
-        return f"their comparisons differ in {', '.join(tasks)}, as they do between versions that pair differently"
+    if tasks := differing_tasks(one, other):
+        return f"their comparisons differ in {', '.join(tasks)}"
     return None
+
+
+def differing_tasks(one: Run, other: Run) -> list[str]:
+    return [task for task in one.sheets if task in other.sheets and not _same_task(task, one, other)]
 
 
 def same_model(name: str, one: Run, other: Run) -> bool:
     """Whether two runs on the same data mean one model by `name`: it gave the same scores, or has the same revision."""
     shared = [task for task in _tasks_of(name, one) if task in _tasks_of(name, other)]
     if not shared:
-        about = one.meta["models"][name]
-        return bool(about.get("revision")) and about == other.meta["models"][name]
+        about = one.meta.models[name]
+        return bool(about.get("revision")) and about == other.meta.models[name]
     columns = ((one.sheets[task].columns[name], other.sheets[task].columns[name]) for task in shared)
     return all(_close(own.scores, its.scores) and _close(own.leads, its.leads) for own, its in columns)
 
@@ -59,14 +68,23 @@ def joined(runs: Sequence[Run]) -> Run:
     sheets: dict[str, Sheet] = {}
     for run in runs:
         for task, (rows, columns) in run.sheets.items():
-            own = sheets.setdefault(task, Sheet(rows, {})).columns
-            own |= {name: column for name, column in columns.items() if name not in own}
-    meta = runs[0].meta | {
-        key: _merged(run.meta[key] for run in runs) for key in ("models", "seen_patients", "task_digests")
-    }
-    meta["pairing_digest"] = next((run for run in runs if PAIRS in run.sheets), runs[0]).meta.get("pairing_digest")
-    require_distinct(meta["models"])
+            first = sheets.get(task, Sheet(rows, {}))
+            added = {name: column for name, column in columns.items() if name not in first.columns}
+            sheets[task] = Sheet(list(map(_with_groups, first.rows, rows)), first.columns | added)
+    meta = replace(
+        runs[0].meta,
+        **{key: _merged(getattr(run.meta, key) for run in runs) for key in (*BY_MODEL, "task_digests")},
+        pairing_digest=next((run for run in runs if PAIRS in run.sheets), runs[0]).meta.pairing_digest,
+    )
+    require_distinct(meta.models)
     return Run(meta, sheets)
+
+
+def _with_groups(row: About, same: About) -> About:
+    """Figures stay given by every column that either run asked for."""
+    if row.groups == same.groups:
+        return row
+    return row._replace(groups=json.dumps(_merged(json.loads(each.groups or "{}") for each in (row, same))))
 
 
 def pooled(folds: Mapping[str, Run]) -> Run:
@@ -78,7 +96,7 @@ def pooled(folds: Mapping[str, Run]) -> Run:
             raise CxrAlignError(f"{start} their models differ. Give the models the same names in every fold.")
         if shared := patients[name] & patients[other_name]:
             raise CxrAlignError(f"{start} they share {count(len(shared), 'patient')}. Pool only folds that share none.")
-        if one.meta["image_size"] != other.meta["image_size"]:
+        if one.meta.image_size != other.meta.image_size:
             raise CxrAlignError(f"{start} their image_size differs. Evaluate every fold alike.")
     runs = list(folds.values())
     tasks = dict.fromkeys(task for run in runs for task in run.sheets)
@@ -104,44 +122,43 @@ def _end_to_end(task: str, sheets: Sequence[Sheet], runs: Sequence[Run]) -> Shee
     return Sheet(rows, columns)
 
 
-def _pooled_meta(metas: Sequence[Results], tasks: Iterable[str]) -> Results:
+def _pooled_meta(metas: Sequence[Meta], tasks: Iterable[str]) -> Meta:
+    def each(key: str) -> list[Any]:
+        return [getattr(meta, key) for meta in metas]
+
     def of_all(values: Iterable[object]) -> str:
         return digest(json.dumps(list(values)).encode())
 
     def total(key: str) -> Results:
-        return {part: sum(meta[key].get(part, 0) for meta in metas) for part in _merged(meta[key] for meta in metas)}
+        return {part: sum(own.get(part, 0) for own in each(key)) for part in _merged(each(key))}
 
-    first = metas[0]
-    return {
-        "sources": sorted({source for meta in metas for source in meta["sources"]}),
-        "split": "+".join(dict.fromkeys(meta["split"] for meta in metas)),
-        "split_recipe": f"pooled from {len(metas)} folds that share no patient",
-        "release": None,
-        "resplit": None,
-        "image_size": first["image_size"],
-        "limit": max((meta["limit"] for meta in metas if meta["limit"]), default=None),
-        **{key: sum(meta[key] for meta in metas) for key in ("cases", "patients")},
-        "skipped": total("skipped") if all(meta["skipped"] for meta in metas) else None,
-        **{key: of_all(meta.get(key) for meta in metas) for key in _DIGESTS},
-        "task_digests": {task: of_all(meta["task_digests"].get(task) for meta in metas) for task in tasks},
+    return replace(
+        metas[0],
+        sources=sorted({source for meta in metas for source in meta.sources}),
+        split="+".join(dict.fromkeys(each("split"))),
+        split_recipe=f"pooled from {len(metas)} folds that share no patient",
+        release=None,
+        resplit=None,
+        limit=max(filter(None, each("limit")), default=None),
+        skipped=total("skipped") if all(each("skipped")) else None,
+        **{key: sum(each(key)) for key in ("cases", "patients")},
+        **{key: total(key) for key in ("seen_patients", "left_out_patients")},
+        **{key: of_all(each(key)) for key in _DIGESTS},
+        task_digests={task: of_all(meta.task_digests.get(task) for meta in metas) for task in tasks},
         # What a model's folds have in common. The rest is in `folds`.
-        "models": {
-            name: {
-                key: own if all(m["models"][name].get(key) == own for m in metas) else None
-                for key, own in about.items()
-            }
-            for name, about in first["models"].items()
+        models={
+            name: {key: own if all(m.models[name].get(key) == own for m in metas) else None for key, own in its.items()}
+            for name, its in metas[0].models.items()
         },
-        "seen_patients": total("seen_patients"),
-        "folds": list(metas),
-    }
+        folds=list(metas),
+    )
 
 
 def _same_task(task: str, one: Run, other: Run) -> bool:
-    digests = [run.meta["task_digests"].get(task) for run in (one, other)]
+    digests = [run.meta.task_digests.get(task) for run in (one, other)]
     if all(digests):
         return bool(digests[0] == digests[1])
-    same_texts = task != PAIRS or one.meta.get("pairing_digest") == other.meta.get("pairing_digest")
+    same_texts = task != PAIRS or one.meta.pairing_digest == other.meta.pairing_digest
     whose = ([(row.id, row.patient) for row in run.sheets[task].rows] for run in (one, other))
     return same_texts and next(whose) == next(whose)
 
@@ -164,5 +181,5 @@ def _merged(dicts: Iterable[Results]) -> Results:
 
 def _shown(value: object) -> str:
     if isinstance(value, list):
-        return "+".join(value) if isinstance(value[0], str) else shares_text(value)
+        return shares_text(value) if isinstance(value[0], float) else ", ".join(map(str, value))
     return "none" if value is None else str(value)

@@ -1,38 +1,62 @@
-"""Whether a model was trained on the patients that it is scored on, by the record beside its checkpoint."""
+"""The patients that the models of a run recorded in training."""
 
 import os
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import count, warn
-from ..core.splits import Patient
-from ..files.seen_patients import read_seen_patients
+from ..core.errors import CxrAlignError, count, warn
+from ..core.splits import Patient, patient_of
+from ..files.seen_patients import SEEN_FILE, SeenPatients, read_seen_patients
+from ..loading.catalog import Entry
 from .models import is_live
 
-
-def seen_count(name: str, given: Any, patients: Collection[Patient]) -> int | None:
-    """None where the model has no record. `given` is what the user gave as the model."""
-    if not (record := next(filter(None, map(read_seen_patients, _folders(given))), None)):
-        return None
-    if seen := sum(patient in record for patient in patients):
-        warn(seen_sentence(name, seen, len(patients)) + " Score it on the split that its training held out.")
-    return seen
+Entries = Sequence[Entry[Any]]  # of cases or reports
 
 
-def seen_sentence(name: str, seen: int, of: int | None = None) -> str:
-    whom = f"{seen:,} of the {count(of, 'patient')}" if of else f"{seen:,} of the patients"
-    return f"{name} was trained on {whom} that it is scored on, so its figures may be too high."
+class Seen:
+    def __init__(self, models: Mapping[str, Any], *, are_kept: bool = False) -> None:
+        """`models` are as the user gave them, by name."""
+        self._records = {name: own for name, given in models.items() if (own := list(filter(None, _records(given))))}
+        self._are_kept = are_kept
+
+    def among(self, entries: Entries) -> dict[str, int]:
+        """How many of their patients each model that has a record was trained on."""
+        return {name: len(self._patients(name, entries)) for name in self._records}
+
+    def leaving_out(self, *parts: Entries) -> list[list[Entry[Any]]]:
+        """For all models alike, so that they are scored on the same images."""
+        everyone = [entry for part in parts for entry in part]
+        seen = {name: own for name in self._records if (own := self._patients(name, everyone))}
+        gone = set[Patient]().union(*(() if self._are_kept else seen.values()))
+        left = [[entry for entry in part if not gone or patient_of(entry.case) not in gone] for part in parts]
+        if gone and not any(left):
+            raise CxrAlignError(
+                f"Training met every patient of this split ({', '.join(seen)}). Score the split that it held out, with "
+                "the same resplit, or pass keep_seen (--keep-seen)."
+            )
+        for name, own in seen.items():
+            result = "Its figures may be too high." if self._are_kept else "They are left out."
+            warn(f"{name} was trained on {count(len(own), 'patient')} of this split. {result}")
+        return left
+
+    def _patients(self, name: str, entries: Entries) -> set[Patient]:
+        patients = {patient_of(exam) for exam, _ in entries}
+        return {patient for patient in patients if any(patient in record for record in self._records[name])}
 
 
-def _folders(given: Any) -> Iterator[Path]:
+def _records(given: Any) -> Iterator[SeenPatients | None]:
     place = given[0] if is_live(given) else given
     if not isinstance(place, str | os.PathLike):
         place = getattr(place, "name_or_path", None)  # where `transformers` loaded it from
-    if not isinstance(place, str | os.PathLike):
-        return
-    parts = os.fspath(place).split(":")
+    if isinstance(place, str | os.PathLike):
+        yield from map(read_seen_patients, _folders(os.fspath(place)))
+
+
+def _folders(name: str) -> Iterator[Path]:
+    parts = name.split(":")
     for start in range(len(parts)):  # as in open_clip:ARCHITECTURE:WEIGHTS
         tail = ":".join(parts[start:])
         with suppress(OSError, RuntimeError, ValueError):  # a name need not be a path
@@ -40,3 +64,9 @@ def _folders(given: Any) -> Iterator[Path]:
                 yield path.parent if path.is_file() else path
                 if path.name.startswith("checkpoint-"):  # one of Trainer's, in its output folder
                     yield path.parent
+                return
+    if repo := re.fullmatch(r"(?:hf-hub:)?([\w.-]+/[\w.-]+)", name):
+        from huggingface_hub import hf_hub_download
+
+        with suppress(Exception):  # most repos have no record, and loading the model explains any other failure
+            yield Path(hf_hub_download(repo[1], SEEN_FILE)).parent

@@ -14,7 +14,10 @@ from .comparisons import About
 
 Numbers = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
+Indexes = NDArray[np.intp]
 Results = dict[str, Any]  # figures, as results.json holds them
+
+_ROWS_AT_ONCE = 10_000
 
 
 class Layout(NamedTuple):
@@ -22,7 +25,7 @@ class Layout(NamedTuple):
 
     file: str
     fields: tuple[str, ...]  # of About
-    numbers: tuple[str, str]  # what a scorer's two columns are called
+    numbers: tuple[str, ...]  # what a scorer's columns are called
 
     @property
     def digest_key(self) -> str:
@@ -33,9 +36,9 @@ SCORES = Layout("scores.csv", ("task", "id", "patient", "pair", "finding", "loca
 
 
 class Column(NamedTuple):
-    """Two numbers for each comparison: as a rule the score of the right text, then that of the wrong one."""
+    """A row of numbers for each comparison: as a rule the score of the right text, then that of the wrong one."""
 
-    scores: Numbers
+    scores: NDArray[Any]
     cut: Flags | None = None  # None where the scorer doesn't say
 
     @property
@@ -60,17 +63,25 @@ class Sheet(NamedTuple):
         return [row.patient for row in self.rows]
 
 
+def numbered(values: Sequence[Any]) -> Indexes:
+    """Each one's place among the distinct values, sorted."""
+    numbers = {value: number for number, value in enumerate(sorted(set(values)))}
+    return np.array([numbers[value] for value in values], np.intp)
+
+
 def sheets_csv(layout: Layout, sheets: Sequence[Sheet], scorers: Sequence[str]) -> bytes:
     """A scorer's cells are empty in a task that it was not run on."""
     parts = [dict(_cells(layout, sheet)) for sheet in sheets]
     names = (name for scorer in scorers for pair in _headers(layout, scorer) for name in pair)
     header = [*layout.fields, *(name for name in names if any(name in part for part in parts))]
-    rows = (
-        row
-        for sheet, part in zip(sheets, parts, strict=True)
-        for row in zip(*(part.get(name, [""] * len(sheet.rows)) for name in header), strict=True)
-    )
-    return csv_bytes([header, *rows])
+    chunks = [csv_bytes([header])]
+    for sheet, part in zip(sheets, parts, strict=True):
+        for start in range(0, len(sheet.rows), _ROWS_AT_ONCE):
+            rows = sheet.rows[(span := slice(start, start + _ROWS_AT_ONCE))]
+            cells = [[getattr(row, field) for row in rows] for field in layout.fields]
+            cells += [part[name][span].tolist() if name in part else [""] * len(rows) for name in header[len(cells) :]]
+            chunks.append(csv_bytes(zip(*cells, strict=True)))
+    return b"".join(chunks)
 
 
 def parse_sheets(layout: Layout, text: str) -> dict[str, Sheet]:
@@ -86,14 +97,12 @@ def _headers(layout: Layout, scorer: str) -> tuple[list[str], list[str]]:
     return [f"{name}:{scorer}" for name in layout.numbers], [f"{name}_cut:{scorer}" for name in layout.numbers]
 
 
-def _cells(layout: Layout, sheet: Sheet) -> Iterator[tuple[str, list[Any]]]:
-    for field in layout.fields:
-        yield field, [getattr(row, field) for row in sheet.rows]
+def _cells(layout: Layout, sheet: Sheet) -> Iterator[tuple[str, NDArray[Any]]]:
     for scorer, (scores, cut) in sheet.columns.items():
         of_scores, of_cut = _headers(layout, scorer)
-        yield from zip(of_scores, scores.T.tolist(), strict=True)
+        yield from zip(of_scores, scores.T, strict=True)
         if cut is not None:
-            yield from zip(of_cut, (cut.T + 0).tolist(), strict=True)
+            yield from zip(of_cut, cut.T + 0, strict=True)
 
 
 def _sheet(layout: Layout, cells: Mapping[str, Sequence[str]]) -> Sheet:

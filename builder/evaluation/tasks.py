@@ -8,9 +8,10 @@ from typing import NamedTuple
 from ..core.blind import TEXT_TASKS
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, not_one_of
-from . import retrieval, zero_shot
+from . import flip, retrieval, zero_shot
 from .comparisons import Comparison, Sample
 from .sheets import SCORES, Layout
+from .verdict import CONTROL, SWAPS
 
 
 class Task(NamedTuple):
@@ -33,6 +34,12 @@ def _mirrored(config: str, asks: str) -> Task:
 TASKS = {
     task.name: task
     for task in (
+        Task(
+            flip.NAME,
+            "Put “no” into both texts, and the right answer flips. Does the model's?",
+            lambda _: (),  # its rows have many texts, and `flip_of` makes them
+            layout=flip.LAYOUT,
+        ),
         _of_cases("original_vs_negation", "The report, against the same with one true finding denied."),
         _of_cases("omitted_vs_negation", "The report without one finding, against the same with that finding denied."),
         _of_cases("original_vs_omitted", "The report, against the same with one finding left out."),
@@ -81,4 +88,6 @@ def tasks_named(names: object) -> list[str]:
     for name in given:
         if name not in TASKS:
             raise not_one_of("task", name, TASKS)
+    if {SWAPS, CONTROL} <= set(given):  # whoever names these two is after the answer
+        given.append(flip.NAME)
     return [name for name in TASKS if name in given]

@@ -1,0 +1,55 @@
+"""The negation index, `(denials - 0.5) / (sees - 0.5)`, and its intervals."""
+
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from .auc import Estimate
+from .intervals import student
+from .sheets import Numbers, Results
+
+LIMIT = 2.0  # the ratio has no bounds as `sees` nears 50%, so it is cut here
+
+_CANDIDATES = np.linspace(-LIMIT, LIMIT, 4001)
+
+
+class NegationIndex(NamedTuple):
+    sees: Estimate
+    denials: Estimate
+
+    @property
+    def value(self) -> float | None:
+        lead = self.sees.value - 0.5
+        return float(np.clip((self.denials.value - 0.5) / lead, -LIMIT, LIMIT)) if lead > 0 else None
+
+    def interval(self) -> list[float]:
+        """Fieller's: every index at which `denials` is not clearly above or below that share of the lead of `sees`."""
+        sees, denials = self
+        if (value := self.value) is None or not (freedom := min(sees.freedom, denials.freedom)):
+            return [-LIMIT, LIMIT]
+        gaps = denials.value - 0.5 - _CANDIDATES * (sees.value - 0.5)
+        variances = denials.error**2 - 2 * _CANDIDATES * (sees.pulls @ denials.pulls) + (_CANDIDATES * sees.error) ** 2
+        held = _CANDIDATES[gaps**2 <= student(freedom) ** 2 * variances].round(3)
+        return [float(held.min(initial=value)), float(held.max(initial=value))]
+
+    def difference(self, other: "NegationIndex") -> Results | None:
+        """Paired by patient, from the two intervals and the correlation of the indexes (Zou and Donner, 2008)."""
+        if self.value is None or other.value is None:
+            return None
+        own, its = self._pulls(self.value), other._pulls(other.value)
+        sizes = sqrt((own @ own + self._unseen(self.value)) * (its @ its + other._unseen(other.value)))
+        correlation = float(own @ its) / sizes if sizes else 0
+        lead, ends = self.value - other.value, []
+        for sign, end, its_end in zip((-1, 1), self.interval(), reversed(other.interval()), strict=True):
+            one, two = abs(end - self.value), abs(its_end - other.value)
+            # An end at the limit is no end, so no correlation may draw it in.
+            shared = -1 if LIMIT in (abs(end), abs(its_end)) else correlation
+            ends.append(round(lead + sign * sqrt(max(0, one**2 + two**2 - 2 * shared * one * two)), 6))
+        return {"difference": lead, "ci95": ends, "p_value": None}
+
+    def _pulls(self, value: float) -> Numbers:
+        return self.denials.pulls - value * self.sees.pulls
+
+    def _unseen(self, value: float) -> float:
+        return self.denials.unseen + value**2 * self.sees.unseen
