@@ -13,6 +13,7 @@ from ..evaluation.run import evaluate
 from ..evaluation.saved_runs import REPORT_FILE
 from ..evaluation.sheets import Results
 from ..evaluation.tasks import TASKS
+from ..loading.options import parse_image_size
 from .shared import Commands, add_set_options
 
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend"}
@@ -39,7 +40,7 @@ def add(commands: Commands) -> None:
     command.add_argument("--limit", type=int, metavar="N", help="only N images or pairs a task, always the same")
     command.add_argument("--by", metavar="NAME", help="figures by a kept column, view or subtlety", **_SEVERAL)
     command.add_argument("--keep-seen", action="store_true", help="also score patients that a model was trained on")
-    command.add_argument("--image-size", metavar="N|WxH", help="shrink images first; default: untouched")
+    command.add_argument("--image-size", type=parse_image_size, metavar="N|WxH", help="resize first; default: no")
     command.add_argument("--batch-size", type=int, default=32, metavar="N", help="default: %(default)s")
     command.add_argument(
         "--device", metavar="NAME", help="cpu, cuda:1, or auto to spread a large model; default: a GPU if there is one"
@@ -51,7 +52,9 @@ def add(commands: Commands) -> None:
         "--worst", type=int, default=0, metavar="N", help="put each task's N worst texts and images in the report"
     )
     command.add_argument("--trust-remote-code", action="store_true", help="let a model run code of its own")
-    command.add_argument("--prompt", metavar="FILE", help="a generative model's question, with {text} for the statement")
+    command.add_argument(
+        "--prompt", metavar="FILE", help="a generative model's question, with {text} for the statement"
+    )
     served = command.add_argument_group("a model behind a server")
     served.add_argument("--served-model", metavar="NAME", help="its name there; default: the only one that is listed")
     served.add_argument("--allow-remote", action="store_true", help="allow another host; images are patient data")

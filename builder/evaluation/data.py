@@ -13,14 +13,14 @@ from ..core.errors import CxrAlignError, count, not_one_of, some, warn
 from ..core.progress import bar
 from ..core.seeded import fraction
 from ..core.splits import parse_shares, patient_of
-from ..files.provenance import read_provenance
 from ..files.reading import file_digests
-from ..files.terms import UNKNOWN, terms_of
+from ..files.terms import UNKNOWN
 from ..loading.catalog import Entry, without_collection
 from ..loading.configs import MIRRORED
 from ..loading.images import UNREADABLE, cell, why_unreadable
 from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, Options
+from ..loading.packaged_set import fetch_images, open_set, package_label, set_provenance, set_terms
 from ..loading.pairs import Pair, pairing_digest
 from . import flip
 from .comparisons import Comparison, Sample, entries_in
@@ -61,7 +61,7 @@ def read_data(
     wanted, seen = tasks or tasks_named(None), seen or Seen({})
     # Cases without an image are loaded too, to be counted.
     policy = "error" if options.missing_images == "error" else "keep"
-    local = LocalSet(options.required_data_dir, replace(options, missing_images=policy))
+    local = open_set(replace(options, missing_images=policy), split)
     in_split = _cases_and_reports(local, split, with_reports=flip.NAME in wanted)
     by = flip.group_columns(by, [exam for own in in_split for exam, _ in own])
     whole, reports = seen.leaving_out(*in_split)
@@ -74,6 +74,7 @@ def read_data(
     cases = _limited(found, limit, _id)
     flipped = _limited(_in_flip(e for e in (*found, *reports) if e.image), limit, _id) if flip.NAME in wanted else []
     used = [*cases, *entries_in(pair for own in pairs.values() for pair in own), *flipped]
+    fetch_images(local, used)
     images, unreadable = _readable(used, {case.id for case, _ in found} if policy == "error" else set())
     cases, flipped = ([entry for entry in own if entry.image in images] for own in (cases, flipped))
     if not (cases or flipped):
@@ -95,16 +96,16 @@ def read_data(
     _report_lacks(split, [task for task in tasks or [PAIRS] if task not in digests], patients, list(digests))
 
     exams, size = [exam for exam, _ in (*cases, *flipped)], local.options.image_size
-    terms, missing = terms_of(local.file, exams), sum(not image for _, image in lacking)
+    terms, missing = set_terms(local), sum(not image for _, image in lacking)
     left_out = sum(map(len, in_split)) - len(whole) - len(reports)
     meta = Meta(
         sources=sorted({exam.source for exam in exams}),
-        texts_from="labels" if any(exam.reader == "labels" for exam in exams) else "reports",
+        texts_from=provenance.texts_from if (provenance := set_provenance(local)) else "reports",
         terms=None if terms.text == UNKNOWN else terms.text,
         citation=terms.citation or None,
         split=split,
         split_recipe=_recipe(local),
-        release=local.catalog.release.label if local.catalog.release else None,
+        release=local.catalog.release.label if local.catalog.release else package_label(local),
         resplit=list(options.resplit) if options.resplit else None,
         image_size=list(size) if isinstance(size, tuple) else size,
         limit=limit,
@@ -172,7 +173,9 @@ def _readable(entries: Entries, required: set[str]) -> tuple[dict[str, ImageFile
             return ImageFile(ids[path], *file_digests(Path(path)).values())
         except UNREADABLE as error:
             if ids[path] in required:
-                raise CxrAlignError(f'{why_unreadable(ids[path], path, error)} Or pass missing_images="skip".') from None
+                raise CxrAlignError(
+                    f'{why_unreadable(ids[path], path, error)} Or pass missing_images="skip".'
+                ) from None
             return None
 
     with ThreadPoolExecutor() as pool:
@@ -193,13 +196,15 @@ def _report_lacks(split: str, empty: Sequence[str], patients: int, left: Sequenc
 
 def _recipe(local: LocalSet) -> str:
     """How the cases came to be in their split."""
+    if label := package_label(local):
+        return f"as in {label}"
     if release := local.catalog.release:
         return f"pinned by a release: {release.label}"
     if shares := local.options.resplit:
         return f"drawn by patient with resplit {shares_text(shares)}"
     if not any(case.split for case, _ in local.catalog.entries):
         return "the whole set, which names no splits"
-    if (provenance := read_provenance(local.file.parent)) and (stored := provenance.options.get("resplit")):
+    if (provenance := set_provenance(local)) and (stored := provenance.options.get("resplit")):
         return f"stored in the set, which was generated with resplit {shares_text(parse_shares(stored))}"
     return "as the set's cases or MIMIC's split table name it"
 

@@ -75,6 +75,8 @@ def finished(run: Run) -> tuple[Results, dict[str, bytes]]:
     mirrored = (task for task in TASKS.values() if task.is_mirrored)
     meta |= {task.name: len(sheets[task.name].rows) // 2 if task.name in sheets else 0 for task in mirrored}
     meta["bootstrap"] = {"draws": bootstrap.DRAWS, "seed": bootstrap.SEED}
+    if not meta["folds"]:
+        del meta["folds"]
     files = {}
     for layout in LAYOUTS:
         meta[layout.digest_key] = None

@@ -102,7 +102,7 @@ class Scoring:
         return {item: np.frombuffer(saved[key], kind) for item, key in keys.items() if key in saved}
 
     def _still_gives(self, saved: Mapping[int, Numbers]) -> bool:
-        """Whether it gives its saved scores again, on every text that the verdict rests on and on some of the others."""
+        """Whether it gives its saved scores again, on every text of the verdict and on some of the others."""
         again: dict[int, Numbers] = {}
         keys = dict.fromkeys(self._plan.covering(list(saved)), b"")
         self._fill(again, None, keys, self._score_images, "images checked")

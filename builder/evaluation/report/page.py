@@ -13,7 +13,7 @@ from ..intervals import FEW
 from ..saved_runs import Run
 from ..sheets import Results
 from ..tasks import TASKS
-from ..verdict import ANSWERS, FEWEST_SWAPS, PAIRS
+from ..verdict import ANSWERS, PAIRS
 from . import tables, wording
 from .charts import Figure, Series, chart, model_series, rule_series
 from .rendering import data_url, rendered
@@ -36,7 +36,6 @@ def report_html(results: Results, run: Run, data: Data | None, worst: int) -> by
         ANSWERS=ANSWERS,
         BREAKDOWNS=BREAKDOWNS,
         FEW=FEW,
-        FEWEST_SWAPS=FEWEST_SWAPS,
         RETRIEVAL=retrieval.NAME,
         TASKS=TASKS,
         ZERO_SHOT=zero_shot.NAME,

@@ -23,7 +23,7 @@ def summary(results: Results) -> str:
         _wrapped(f"{wording.heading(results)}. Brackets hold 95% intervals. A tie is never a win."),
         *("\n".join(_lines(table)) for table in shown),
         "\n".join(map(_wrapped, remarks)),
-        *(_wrapped(f"{ANSWERS[own['answer']].word}. {own['sentence']}") for own in results["verdicts"].values()),
+        *(_wrapped(f"{ANSWERS[own['answer']]}. {own['sentence']}") for own in results["verdicts"].values()),
     ]
     return "\n\n".join(filter(None, blocks))
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ...core.errors import count
 from .. import retrieval
-from ..seen import seen_sentence
 from ..sheets import SCORES, Results
 from ..tasks import TASKS
 from ..verdict import CONTROL, SWAPS
@@ -36,7 +35,7 @@ def cautions(results: Results) -> Iterator[str]:
         yield "These are the demo's made-up cases. They say nothing about real X-rays."
     for name, seen in meta["seen_patients"].items():
         if seen:
-            yield seen_sentence(name, seen)
+            yield f"{name} was trained on {seen:,} of the patients, so its figures may be too high."
     if meta["limit"]:
         yield f"This is a sample: at most {count(meta['limit'], 'case')}, and as many pairs of each kind."
     if meta["skipped"] and any(meta["skipped"].values()):
@@ -46,7 +45,11 @@ def cautions(results: Results) -> Iterator[str]:
 def skipped(meta: Results) -> str:
     if meta["skipped"] is None:
         return "not recorded"
-    kinds = {"missing_image": "with no image", "unreadable_image": "whose image can't be read"}
+    kinds = {
+        "missing_image": "with no image",
+        "unreadable_image": "whose image can't be read",
+        "seen_in_training": "of patients seen in training",
+    }
     parts = [f"{count(number, 'case')} {kinds[kind]}" for kind, number in meta["skipped"].items() if number]
     return ", and ".join(parts) or "none"
 
