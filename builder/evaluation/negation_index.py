@@ -24,7 +24,11 @@ class NegationIndex(NamedTuple):
         return float(np.clip((self.denials.value - 0.5) / lead, -LIMIT, LIMIT)) if lead > 0 else None
 
     def interval(self) -> list[float]:
-        """Fieller's: every index at which `denials` is not clearly above or below that share of the lead of `sees`."""
+        """There is none unless `sees` is clearly above 50%."""
+        return self._fieller() if self.sees.value - self.sees.reach() > 0.5 else [-LIMIT, LIMIT]
+
+    def _fieller(self) -> list[float]:
+        """Fieller's interval: every index at which `denials` may keep just that share of the lead of `sees`."""
         sees, denials = self
         if (value := self.value) is None or not (freedom := min(sees.freedom, denials.freedom)):
             return [-LIMIT, LIMIT]
@@ -41,7 +45,7 @@ class NegationIndex(NamedTuple):
         sizes = sqrt((own @ own + self._unseen(self.value)) * (its @ its + other._unseen(other.value)))
         correlation = float(own @ its) / sizes if sizes else 0
         lead, ends = self.value - other.value, []
-        for sign, end, its_end in zip((-1, 1), self.interval(), reversed(other.interval()), strict=True):
+        for sign, end, its_end in zip((-1, 1), self._fieller(), reversed(other._fieller()), strict=True):
             one, two = abs(end - self.value), abs(its_end - other.value)
             # An end at the limit is no end, so no correlation may draw it in.
             shared = -1 if LIMIT in (abs(end), abs(its_end)) else correlation
