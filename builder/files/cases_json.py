@@ -44,6 +44,10 @@ def cases_file(data: Path) -> Path:
     require_finished(data)
     if (data / FILE_NAME).exists():
         return data / FILE_NAME
+    if (data / "README.md").exists() and any(data.glob("data-*")):
+        raise CxrAlignError(
+            f"{data} is an export or a release. Give its path to load_dataset, or score it with `evaluate`."
+        )
     nearby = sorted([*data.glob("*.json*"), *data.glob(f"*/{FILE_NAME}"), *data.glob(f"*/files/*/*/{FILE_NAME}")])
     hint = next((f" Did you mean {path}?" for path in nearby if path.name != "provenance.json"), "")
     raise CxrAlignError(

@@ -43,13 +43,3 @@ def read_provenance(folder: Path) -> Provenance | None:
     path = folder / PROVENANCE_FILE
     remedy = "Restore it, since it holds the data's terms of use."
     return read_json(path, Provenance, range(1, FORMAT_VERSION + 1), remedy) if path.exists() else None
-
-
-def generated_from(file: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    found = read_provenance(file.parent)
-    return (found.options, found.inputs) if found and found.options and found.describes(file) else ({}, {})
-
-
-def provenance_of(file: Path) -> dict[str, Any] | None:
-    found = read_provenance(file.parent)
-    return {k: v for k, v in msgspec.structs.asdict(found).items() if v} if found and found.describes(file) else None

@@ -33,7 +33,7 @@ class Exclusion:
 def set_files(
     cases: Sequence[Case],
     exclusions: Sequence[Exclusion],
-    origin: Provenance | Mapping[str, object],
+    origin: Provenance,
     reports: bytes | None = None,
 ) -> dict[str, bytes]:
     """The files by name, not yet written. `origin` gets their digests. `reports` is the content of reports.jsonl."""
@@ -44,7 +44,7 @@ def set_files(
     if reports is not None:
         files[REPORTS_FILE] = reports
     provenance = msgspec.structs.replace(
-        msgspec.convert(origin, Provenance),
+        origin,
         format_version=FORMAT_VERSION,
         package_version=__version__,
         outputs={name: digest(data) for name, data in files.items()},
@@ -68,11 +68,6 @@ def earlier_set(folder: Path, *also_replacing: str) -> Provenance | None:
                 "Name another folder, or delete that file."
             )
     return provenance
-
-
-def own_provenance(folder: Path, *also_replacing: str) -> dict[str, object] | None:
-    found = earlier_set(folder, *also_replacing)
-    return found and msgspec.structs.asdict(found)
 
 
 def write_set(folder: Path, files: Mapping[str, bytes]) -> None:

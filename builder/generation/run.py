@@ -15,7 +15,7 @@ from ..text.lexicon import Lexicon, lexicon_named
 from ..text.observations import Observed
 from ..text.read.observed import UNREAD, observed
 from ..text.read.report import Clause, Withheld, clauses_of, labels_in
-from ..text.reading import as_report, label_values
+from ..text.reading import label_values, read
 from ..text.reconcile import reconciled
 from ..text.write.statements import as_text, written
 from ..text.write.templates import Templates, templates_named
@@ -99,7 +99,8 @@ def negate(
     wanted = finding_named(finding) if isinstance(finding, str) else None
     if finding is not None and wanted is None:
         raise not_one_of("finding", finding, CHOOSABLE)
-    case = run(recipe, Report(as_report(text), text), {wanted: Label.POSITIVE} if wanted else None).case
+    said = [each._replace(span=(0, 0)) for each in read(text, lexicon).observations]  # whatever the text's layout
+    case = run(recipe, Report(repr(said), text), {wanted: Label.POSITIVE} if wanted else None).case
     return {name: getattr(case, name) for name in Texts._fields[:5]} if isinstance(case, Case) else None
 
 

@@ -26,8 +26,8 @@ def facts_of(exam: Exam, lexicon: Lexicon | None = None) -> Facts:
         facts, reported = facts_in_text(exam.text, known), {name for name, value in exam.labels.items() if value}
     suspected = {subject for subject in facts.absent if finding_of(subject) in reported}
     unmentioned = facts.unmentioned - suspected
-    if exam.facts is not None:  # a text says nothing of what was unknown when it was written
-        unmentioned &= exam.facts.absent
+    if exam.facts is not None:  # what was unknown when the text was written, or has been struck out, stays so
+        unmentioned &= exam.facts.unmentioned
     return _shared(frozenset(facts.present.items()), facts.denied - suspected, unmentioned)
 
 
@@ -57,23 +57,27 @@ def facts_in(report: Observed, lexicon: Lexicon) -> Facts:
     if any(_contradicts(denial, each, lexicon) for each, _ in found for denial, _ in denials):
         raise Withheld("the report contradicts itself")
     doubted = [known[concept] for concept in report.in_doubt]
+    unsettled = doubted + [known[concept] for concept in report.left_open]
 
     suggested = set[str]().union(*(each.suggests for each in doubted), *(each.suggests for _, each in found))
-    denied = set[str]().union(*(meaning.denies for each, meaning in denials if not (each.is_narrowed or each.scope)))
-    # A shadow may be any of its kinds. "No large effusion" leaves room for a small one, as "top normal" does.
+    # A shadow may be any of its kinds, unless that is denied by name. Lungs that are clear beside it are otherwise so.
     is_explained = any(each.explains and each.status == "present" for each, _ in found)
-    open_questions = set[str]().union(
-        *(each.may_be for each in doubted),
-        *(meaning.may_be for _, meaning in found if not is_explained),
+    possible = set[str]().union(*(each.may_be for each in doubted), *(each.may_be for _, each in found))
+    outright = [(each, meaning) for each, meaning in denials if not (each.is_narrowed or each.scope)]
+    denied = set[str]().union(*(meaning.denies - (set() if each.finding else possible) for each, meaning in outright))
+    left_open = set[str]().union(
+        () if is_explained else possible,
+        *(each.suggests | each.may_be for each in unsettled),
+        # "No large effusion" leaves room for a small one, as a heart that is "top normal" does.
         *(meaning.names for each, meaning in denials if each.size or (each.is_normality and not meaning.denies)),
     )
     unsure = set[str]().union(*(each.names for each in doubted))
     present = {
         subject: presence
         for subject in set[str]().union(*(meaning.affirms for each, meaning in found if each.status == "present"))
-        if subject not in unsure and (presence := _presence(subject, found, denials, doubted, report.is_complete))
+        if subject not in unsure and (presence := _presence(subject, found, denials, unsettled, report.is_complete))
     }
-    unmentioned = known.subjects - denied - suggested - open_questions if report.is_complete else frozenset()
+    unmentioned = known.subjects - denied - suggested - left_open if report.is_complete else frozenset()
     return _shared(frozenset(present.items()), frozenset(denied - suggested), unmentioned)
 
 
@@ -95,7 +99,7 @@ def _contradicts(denial: Observation, found: Observation, lexicon: Lexicon) -> b
     return found.concept == denial.concept and can_meet(denial, found) and not is_narrower
 
 
-def _presence(subject: str, found: Said, denials: Said, doubted: list[Meaning], is_complete: bool) -> Presence | None:
+def _presence(subject: str, found: Said, denials: Said, unsettled: list[Meaning], is_complete: bool) -> Presence | None:
     """None if the report goes on to doubt it, or denies it by another name."""
     named = [each for each, meaning in found if subject in meaning.affirms]
     certain = [each for at, each in enumerate(named) if each.status == "present" and not _doubted(each, named[at:])]
@@ -111,7 +115,7 @@ def _presence(subject: str, found: Said, denials: Said, doubted: list[Meaning], 
     side = "bilateral" if len(sides) > 1 else next(iter(sides), None)
     is_subtle = all(each.is_subtle for each in certain)
     signs = {each.side for each, meaning in found if subject in meaning.suggests | meaning.may_be}
-    if side not in OTHER_SIDE or signs != {side} or any(subject in each.suggests | each.may_be for each in doubted):
+    if side not in OTHER_SIDE or signs != {side} or any(subject in each.suggests | each.may_be for each in unsettled):
         return Presence(side, is_subtle)
     if any(each.side == OTHER_SIDE[side] for each in against):
         return Presence(side, is_subtle, "denied")

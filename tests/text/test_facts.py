@@ -37,6 +37,7 @@ EFFUSION = "pleural effusion"
         ("Cardiomegaly. Zyxoid effusion.", EFFUSION, None, None),
         ("No effusion. Small effusion.", EFFUSION, None, None),
         ("Left basilar opacity.", "atelectasis", None, None),
+        ("Left basilar opacity. The lungs are clear.", "atelectasis", None, None),
         ("Left basilar opacity. No edema.", "pulmonary edema", None, False),
         ("Left basilar atelectasis.", "lung opacity", None, None),
         ("Left lung mass.", "pulmonary nodule", None, None),
@@ -60,6 +61,7 @@ def test_a_denial_is_told_from_silence_and_silence_counts_only_in_a_whole_accoun
     assert "fracture" in facts.unmentioned
     found = [Observation("cardiomegaly", "Cardiomegaly", "present")]
     assert str(facts_in(Observed(found, is_complete=False), lexicon_named())) == "present: cardiomegaly"
+    assert "fracture" not in facts_in(Observed(found, left_open=frozenset({"fracture"})), lexicon_named()).absent
 
 
 def test_a_text_is_false_if_any_claim_is_and_true_only_if_all_are():
@@ -83,11 +85,11 @@ def test_facts_survive_being_stored():
 
 
 def test_stored_facts_count_until_a_text_is_edited():
-    case = outcome("Small left effusion. Cardiomegaly. No large pneumothorax.")
+    case = outcome("Small left effusion. Cardiomegaly. No large pneumothorax. No edema.")
     assert facts_of(case) is case.facts and "pneumothorax" not in case.report
     edited = facts_of(replace(case, report="Cardiomegaly. Right rib fracture.", chosen="Cardiomegaly"))
     assert set(edited.present) == {"cardiomegaly", "fracture"}
-    assert edited.absent.isdisjoint([EFFUSION, "pneumothorax"]) and "pneumonia" in edited.absent
+    assert edited.absent.isdisjoint([EFFUSION, "pneumothorax", "pulmonary edema"]) and "pneumonia" in edited.absent
 
 
 def test_a_report_without_facts_is_read_and_its_labels_are_heeded():

@@ -1,1 +1,0 @@
-from .paths import files_in as files_in
