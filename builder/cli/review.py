@@ -54,7 +54,7 @@ def _write_page(data_dir: str, options: Mapping[str, Any]) -> None:
     print(f"Drew {len(result.ids):,} of {count(result.drawn_from, 'case')}, {result.without_image:,} without an image.")
     print_counts("Chosen findings", result.findings)
     if result.advice:
-        note(f"\nwarning: {result.advice} See to that first: verdicts fit only the set that was reviewed.")
+        note(f"\nwarning: {result.advice} If you add reports later, review again.")
     _print_next_step(result.page, data_dir)
 
 

@@ -68,7 +68,7 @@ def review_agreement(
         readers = [(path.name, verdicts) for path, verdicts in zip(paths, both, strict=True)]
         write_page(page, PageContent(file, list(cases.values()), together, entries, sources, readers))
 
-    agreement = agreement_of(together.cases)
+    agreement = agreement_of(answers(together.cases))
     rates = [(own.error_rate, own.ci95) for own in (tally(verdicts, cases) for verdicts in both)]
     judged = sum(bool(verdict.kind or verdict.readers) for verdict in together.cases)
     sample = sample_phrase(judged, sum(together.population.values()), together.only_llm)

@@ -17,7 +17,7 @@ from ..files.review_record import Agreement, Interval
 from .sample import Z95
 from .verdicts import CaseVerdict, VerdictsFile, read_verdicts
 
-_FEW = 10  # of the rarer answer; below that, the interval of kappa is too narrow
+_FEW = 10  # of the rarer answer; below that, the large-sample interval of kappa is too narrow
 
 
 def read_both(first: Path, second: Path, cases: Mapping[str, Case]) -> tuple[VerdictsFile, VerdictsFile]:
@@ -90,12 +90,13 @@ def answers(verdicts: Sequence[CaseVerdict]) -> list[list[int]]:
     return [[cells[first, second] for second in (True, False)] for first in (True, False)]
 
 
-def agreement_of(verdicts: Sequence[CaseVerdict]) -> Agreement:
-    table = answers(verdicts)
-    agreement = Agreement(sum(map(sum, table)), table[0][0] + table[1][1], *cohens_kappa(table))
-    if agreement.ci95 and min(map(sum, [*table, *zip(*table, strict=True)])) < _FEW:
-        warn(f"A reader found fewer than {_FEW} cases faulty, or sound, so the interval of kappa is only rough.")
-    return agreement
+def agreement_of(table: list[list[int]]) -> Agreement:
+    """Of what `answers` gives."""
+    kappa, interval = cohens_kappa(table)
+    is_few = min(map(sum, [*table, *zip(*table, strict=True)])) < _FEW
+    if interval and is_few and (padded := cohens_kappa(np.add(table, 1))[1]):  # with one more case in each cell
+        interval = min(interval[0], padded[0]), max(interval[1], padded[1])
+    return Agreement(sum(map(sum, table)), table[0][0] + table[1][1], kappa, interval)
 
 
 def cohens_kappa(table: ArrayLike) -> tuple[float | None, Interval | None]:

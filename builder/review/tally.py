@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ..core.cases import Case
 from ..core.errors import count, some, warn
 from ..files.review_record import ReviewRecord, VerdictCounts
-from .readers import agreement_of
+from .readers import agreement_of, answers
 from .sample import error_rate, stratum
 from .verdicts import VerdictsFile
 
@@ -35,7 +35,7 @@ def tally(given: VerdictsFile, cases: Mapping[str, Case]) -> ReviewRecord:
         ci95=interval,
         passed_over=len(_passed_over(given)),
         only_llm=given.only_llm,
-        agreement=agreement_of(given.cases) if given.has_two_readers else None,
+        agreement=agreement_of(answers(given.cases)) if given.has_two_readers else None,
     )
 
 

@@ -47,7 +47,9 @@ def test_a_set_names_the_lexicon_that_it_was_made_with():
 
 def test_check_counts_the_verdicts_images_and_both_commands_warn_of_too_few(capsys):
     texts = ["Cardiomegaly.", "Left pleural effusion.", "The lungs are clear."]
-    rows = [{"id": n, "report": texts[n % 3], "split": "train" if n < 150 else "test"} for n in range(165)]
+    rows = [
+        {"id": n, "patient_id": n, "report": texts[n % 3], "split": ("train", "test")[n // 150]} for n in range(165)
+    ]
     generate(rows, "set", keep_all=True)
     assert check("set").verdict_images == {"train": 100, "test": 10}
     assert main(["check", "set"]) == main(["review", "set", "--missing-images", "keep", "--size", "1"]) == 0

@@ -46,7 +46,7 @@ def ids(tab):
 
 
 def disagreements(*files, folder="set", **options):
-    with warnings.catch_warnings(action="ignore"):  # of so few cases
+    with warnings.catch_warnings(action="ignore"):  # of a case that only one reader judged
         return review_agreement(folder, *files, missing_images="keep", **options).page
 
 
@@ -234,18 +234,19 @@ def test_what_version_0_1_0_stored_in_the_browser_is_moved_once(tab):
     assert "draft" not in tab.save()[0]
 
 
-def test_what_version_0_2_0_stored_in_the_browser_or_saved_is_all_there(tab):
-    old = FORMATS / "review-0.2.0"
-    with_storage(tab, review(old / "set", missing_images="keep", out="first.html").page, old / "local-storage.json")
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_what_a_later_version_stored_in_the_browser_or_saved_is_all_there(tab, version):
+    old, folder = FORMATS / f"review-{version}", FORMATS / "review-0.2.0/set"
+    with_storage(tab, review(folder, missing_images="keep", out="first.html").page, old / "local-storage.json")
     assert tab.save() == json.loads((old / "first.json").read_text())["cases"]
     tab.press("m")
-    assert tab.texts()[1] == "No pleural effusion is observed. No fracture."
+    assert tab.texts()[0] == "Large right pneumothorax. No pleural effusion is observed. No fracture."
     tab.click("#later")
     tab.press("u u")
     assert tab.verdicts() == ["accept", "reject", None, None]
     settled = ["accept", "reject", "mend", "accept"]
-    assert tab.open(disagreements(old / "first.json", old / "second.json", folder=old / "set")).verdicts() == settled
-    tab.open(disagreements(old / "first.json", old / "second.json", folder=old / "set", out="elsewhere.html"))
+    assert tab.open(disagreements(old / "first.json", old / "second.json", folder=folder)).verdicts() == settled
+    tab.open(disagreements(old / "first.json", old / "second.json", folder=folder, out="elsewhere.html"))
     tab.load(old / "settled.json")
     assert tab.verdicts() == settled
 
@@ -331,8 +332,7 @@ def test_two_readers_settle_their_disagreements(tab):
     tab.press("u u u u")
     tab.load("v.json")
     assert tab.save() == saved
-    with warnings.catch_warnings(action="ignore"):
-        result = apply_review("set", "v.json", "new")
+    result = apply_review("set", "v.json", "new")
     assert (result.agreement.agreed, result.agreement.cases) == (3, 6)
     assert written()[ids[3]].omitted.endswith("No fracture.") and not check("new", missing_images="keep").faults
 

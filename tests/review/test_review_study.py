@@ -15,7 +15,7 @@ from cxr_align.builder.cli import main
 from cxr_align.builder.core.cases import LabelledReport
 from cxr_align.builder.files.reports_file import read_reports_file, reports_jsonl
 from cxr_align.builder.files.review_record import review_records
-from cxr_align.builder.review.readers import cohens_kappa
+from cxr_align.builder.review.readers import agreement_of, cohens_kappa
 from cxr_align.builder.review.verdicts import ThreeTexts
 from helpers import CASE, ROOT, dicom_id, patient, published, study, write_set, write_tables
 from review_helpers import (
@@ -31,8 +31,6 @@ from review_helpers import (
     sourced_set,
     written,
 )
-
-rough = pytest.mark.filterwarnings("ignore:.*only rough")
 
 SOURCES = {f"c{n}": f"INDICATION: Visit {n}.\nFINDINGS: {CASE['report']}" for n in range(3)}
 LARGE = mend(report=CASE["report"].replace("Small", "Large"))
@@ -114,11 +112,12 @@ def test_kappa_has_no_interval_where_the_sample_shows_no_variance(table, kappa):
     assert cohens_kappa(table) == (kappa, None)
 
 
-def test_the_interval_of_kappa_covers_the_truth():
-    shares = [0.86, 0.03, 0.04, 0.07]
-    truth, _ = cohens_kappa(np.reshape(shares, (2, 2)))
-    tables = np.random.default_rng(0).multinomial(500, shares, 1000).reshape(-1, 2, 2)
-    assert 930 <= sum(low <= truth <= high for _, (low, high) in map(cohens_kappa, tables)) <= 970
+@pytest.mark.parametrize(("cases", "faulty", "kappa"), [(500, 0.1, 0.6), (500, 0.01, 0.2), (100, 0.05, 0.55)])
+def test_the_interval_of_kappa_covers_the_truth_with_few_faults_too(cases, faulty, kappa):
+    differ = faulty * (1 - faulty) * (1 - kappa)
+    tables = np.random.default_rng(0).multinomial(cases, [1 - faulty - differ, differ, differ, faulty - differ], 1000)
+    intervals = [ci95 for table in tables.reshape(-1, 2, 2).tolist() if (ci95 := agreement_of(table).ci95)]
+    assert 0.93 <= np.mean([low <= kappa <= high for low, high in intervals]) <= 0.99
 
 
 def two_readers(*pairs, count=None):
@@ -168,7 +167,6 @@ def test_from_two_readers_to_the_sentence_for_the_paper(capsys):
     assert set(written()) == set(ids[:35] + ids[50:])
 
 
-@rough
 def test_readers_who_agree_on_a_fault_but_not_on_its_remedy_must_settle_that():
     idle, worded = mend(), REJECT | {"reason": "wording"}
     ids = two_readers((ACCEPT, idle), (LARGE, LARGE), (REJECT, worded), (LARGE, REJECT), (LARGE, MODERATE))
@@ -180,7 +178,6 @@ def test_readers_who_agree_on_a_fault_but_not_on_its_remedy_must_settle_that():
     assert "the wording is broken" in Path("new/excluded.csv").read_text()
 
 
-@rough
 def test_a_settlement_does_not_outlast_the_verdicts_that_it_settled():
     ids = two_readers((LARGE, ACCEPT), (REJECT, ACCEPT))
     with pytest.raises(CxrAlignError, match="2 disagreements unsettled"):
@@ -196,13 +193,16 @@ def test_a_settlement_does_not_outlast_the_verdicts_that_it_settled():
     assert [case.report for case in written("newer").values()] == [CASE["report"]]
 
 
-def test_what_version_0_2_0_saved_gives_the_set_and_the_record_that_it_gave_then():
-    old = ROOT / "tests/formats/review-0.2.0"
-    for out, readers in (("new", None), ("newer", (old / "first.json", old / "second.json"))):
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_what_a_version_saved_gives_the_set_and_the_record_that_it_gave_then(version):
+    old, saved = ROOT / "tests/formats/review-0.2.0", ROOT / f"tests/formats/review-{version}"
+    (record,) = provenance(old / "reviewed")["reviews"]
+    for out, readers in (("new", None), ("newer", (saved / "first.json", saved / "second.json"))):
         with warnings.catch_warnings(action="ignore"):  # of the case that only one reader judged
-            apply_review(old / "set", old / "settled.json", out, agreement=readers)
+            apply_review(old / "set", saved / "settled.json", out, agreement=readers)
         texts, then = ([ThreeTexts.of(case) for case in written(each).values()] for each in (out, old / "reviewed"))
-        assert texts == then and provenance(out)["reviews"] == provenance(old / "reviewed")["reviews"]
+        assert texts == then and provenance(out)["reviews"][0] | {"verdicts": record["verdicts"]} == record
+    assert "mended 1 and rejected 1" in review_records({"reviews": [record]}, "provenance.json")[0].sentence
 
 
 def test_with_nothing_to_settle_the_two_files_apply_together(capsys):
@@ -218,7 +218,6 @@ def test_with_nothing_to_settle_the_two_files_apply_together(capsys):
     assert (record.readers, record.counts.accepted, record.agreement.cases) == (2, 3, 2) and ids[3] not in written()
 
 
-@rough
 @pytest.mark.parametrize(
     ("second", "message"),
     [
