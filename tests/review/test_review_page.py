@@ -85,7 +85,7 @@ def test_the_three_texts_follow_the_reviewers_marks_and_never_the_words(tab, ids
     assert tab.texts() == [f"{first} {marked} No pneumothorax.", rest, f"{rest} There is no pleural effusion."]
     tab.click("li:first-child [value=finding]")
     tab.click("li:nth-child(3) [value=other]")
-    tab.click("li:nth-child(4) .delete")
+    tab.page.dblclick("li:nth-child(4) .delete")
     rest = "The largest measures 1.2 cm."
     expected = [f"{first} {marked}", rest, f"{rest} There is no pleural effusion."]
     tab.click("#finish")

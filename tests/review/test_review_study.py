@@ -16,7 +16,6 @@ from cxr_align.builder.core.cases import LabelledReport
 from cxr_align.builder.files.reports_file import read_reports_file, reports_jsonl
 from cxr_align.builder.files.review_record import review_records
 from cxr_align.builder.review.readers import agreement_of, cohens_kappa
-from cxr_align.builder.review.verdicts import ThreeTexts
 from helpers import CASE, ROOT, dicom_id, patient, published, study, write_set, write_tables
 from review_helpers import (
     ACCEPT,
@@ -200,7 +199,7 @@ def test_what_a_version_saved_gives_the_set_and_the_record_that_it_gave_then(ver
     for out, readers in (("new", None), ("newer", (saved / "first.json", saved / "second.json"))):
         with warnings.catch_warnings(action="ignore"):  # of the case that only one reader judged
             apply_review(old / "set", saved / "settled.json", out, agreement=readers)
-        texts, then = ([ThreeTexts.of(case) for case in written(each).values()] for each in (out, old / "reviewed"))
+        texts, then = ([(c.report, c.omitted) for c in written(each).values()] for each in (out, old / "reviewed"))
         assert texts == then and provenance(out)["reviews"][0] | {"verdicts": record["verdicts"]} == record
     assert "mended 1 and rejected 1" in review_records({"reviews": [record]}, "provenance.json")[0].sentence
 

@@ -129,7 +129,7 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   if (!event.repeat || event.key.startsWith("Arrow")) action(); // a key held down must not judge unseen cases
 });
-// Nor must the second half of a double click.
+// Nor must the second half of a double click, which would also delete a second statement.
 addEventListener("click", (event) => event.detail > 1 && event.target.closest(".judging") && event.stopPropagation(), {
   capture: true,
 });

@@ -14,7 +14,7 @@ function startMend() {
   setMode("mending");
   fillList();
   focusOn(rows()[0]);
-  const areAtOdds = !draftBefore && !areSame(textsOf(typed()), shownTexts());
+  const areAtOdds = !draftBefore?.statements && !areSame(textsOf(typed()), draftBefore ?? shownTexts());
   say(areAtOdds ? "This case's three texts disagree, so the list holds every sentence of them. Look it over." : "");
 }
 
