@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import NoReturn
 
 from .. import __version__
@@ -20,7 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.simplefilter("always", CxrAlignWarning)
-        warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+        note_once = cache(note)
+        warnings.showwarning = lambda message, *_, **__: note_once(f"warning: {message}")
         try:
             arguments = vars(_parser().parse_args(argv))
             with within_memory("this input"):

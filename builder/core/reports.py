@@ -29,7 +29,7 @@ class Ids:
 
     def checked(self, value: str, place: str) -> str:
         if not value:
-            raise CxrAlignError(f"{self._path}, {place}: {self._column!r} is empty. Give every report an id.")
+            raise CxrAlignError(f"{self._path}, {place}: {self._column!r} is empty. Give every row an id.")
         if "\0" in value:
             raise CxrAlignError(f"{self._path}, {place}: {self._column!r} holds a NUL character. Remove it.")
         if " " in value and value.endswith("."):
@@ -37,6 +37,8 @@ class Ids:
                 f"{self._path}, {place}: {self._column!r} holds a sentence. Check --id-column, "
                 "and put double quotes around text that holds a line break."
             )
+        if value.lower().rstrip(":") in ("total", "totals", "grand total"):
+            raise CxrAlignError(f"{self._path}, {place} is a row of totals. Delete it.")
         if value in self._places:
             raise CxrAlignError(
                 f"{self._path} has a repeated id: {quoted(value)} in {self._places[value]} and {place}. "

@@ -143,10 +143,8 @@ def build_set(
     reports = source.reports if shares else with_whole_splits(source.reports, source.path)
     reread, by_model = model.reread(reports, recipe.lexicon, only_whole=True) if model else ({}, None)
     usable = [report for report in reports if not report.unusable]
-    if source.labels:
-        done = label_outcomes(recipe, usable, source.labels)
-    else:
-        done = _outcomes(recipe, usable, labeler, workers, reread)
+    labels = source.labels
+    done = label_outcomes(recipe, usable, labels) if labels else _outcomes(recipe, usable, labeler, workers, reread)
     outcomes = [Outcome(Exclusion(each.id, each.unusable)) if each.unusable else next(done) for each in reports]
     workers.close()  # their memory is free for writing
     cases = [case for case, _ in outcomes if isinstance(case, Case)]
@@ -165,15 +163,17 @@ def build_set(
         splits = iter(drawn_splits([*cases, *labelled], shares))
         cases = [replace(case, split=next(splits)) for case in cases]
         labelled = [replace(report, split=next(splits)) for report in labelled]
+    inputs = dict(source.inputs)
+    used = {"labeler": labeler.inputs, "templates": recipe.templates.inputs, "lexicon": recipe.lexicon.inputs}
+    for role, digests in used.items():  # files of one name in two folders keep a digest each
+        inputs |= {f"{role}/{name}" if name in inputs else name: digest for name, digest in digests.items()}
     origin = Provenance(
         source=source.name,
         terms=source.terms,
         citation=source.citation,
-        texts_from="labels" if source.labels else "reports",
+        texts_from="labels" if labels else "reports",
         options={"seed": recipe.seed, "labeler": labeler.name, "templates": recipe.templates.name, **options},
-        inputs=_joined(
-            source.inputs, labeler=labeler.inputs, templates=recipe.templates.inputs, lexicon=recipe.lexicon.inputs
-        ),
+        inputs=inputs,
     )
     files = set_files(cases, exclusions, origin, reports_jsonl(labelled) if recipe.keeps_all else None)
     findings = dict(Counter(case.chosen for case in cases).most_common())
@@ -181,14 +181,6 @@ def build_set(
     by_split = {split: [each for each in (*cases, *labelled) if (each.split or "test") == split] for split in SPLITS}
     for_verdict = {split: usable_images(exams) for split, exams in by_split.items() if exams}
     return files, Generated(folder, *counts, by_model, dict(source.roles), origin.texts_from, for_verdict)
-
-
-def _joined(inputs: Mapping[str, str], **others: Mapping[str, str]) -> dict[str, str]:
-    """Files of one name in two folders keep a digest each."""
-    joined = dict(inputs)
-    for role, digests in others.items():
-        joined |= {f"{role}/{name}" if name in joined else name: digest for name, digest in digests.items()}
-    return joined
 
 
 def _outcomes(

@@ -1,4 +1,4 @@
-"""Readers of reports. A module here that has a `KIND` adds a source; kind.py says what that record holds."""
+"""Readers of reports and labels. A module here that has a `KIND` adds a source; kind.py describes that record."""
 
 import os
 from collections import Counter
@@ -94,23 +94,16 @@ def _from_path(path: Path, kinds: list[Kind], request: Request) -> _Read:
 def _layouts(kinds: list[Kind], request: Request) -> dict[Layout, Kind]:
     """Each kind of table by its columns, in the order in which they are tried. Reports come before labels."""
     named = request.columns
-    ids, texts = (
-        names_for(named, "id") + (() if named.id else names_for(named, "image", "study")),
-        names_for(named, "text"),
-    )
+    ids = names_for(named, "id") if named.id else names_for(named, "id", "image", "study")
+    texts = names_for(named, "text")
     layouts: dict[Layout, Kind] = {(ids, texts[0]): own.KIND}
     if named == Columns():
-        layouts |= {
-            tuple(kind.table.columns): kind for kind in kinds if kind.table and kind not in (own.KIND, labels.KIND)
-        }
+        published = (kind for kind in kinds if kind not in (own.KIND, labels.KIND))
+        layouts |= {tuple(kind.table.columns): kind for kind in published if kind.table}
     layouts[ids, texts] = own.KIND
     if request.need_images and not named.text:  # a column of names or a finding helps to tell the header from a title
-        likely = [
-            (ids, (*NAMES["names"], *FINDINGS)),
-            (ids,),
-            *(each.known_by for each in labels.KNOWN_TABLES),
-        ]
-        layouts |= dict.fromkeys(likely, labels.KIND)
+        layouts |= dict.fromkeys([(ids, (*NAMES["names"], *FINDINGS)), (ids,)], labels.KIND)
+        layouts |= dict.fromkeys((each.known_by for each in labels.KNOWN_TABLES), labels.KIND)
     return layouts
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
-from ..core.errors import CxrAlignError, some
+from ..core.errors import CxrAlignError, some, warn
 from ..core.findings import Label
 from ..files.tables import Table
 from ..files.tables.cells import is_label, label_in, names_nothing
@@ -52,6 +52,8 @@ class LabelLayout:
                 "a file with a line for each: `NAME = known words`, or `NAME; denied as: NAME` below `[finding]`. "
                 "Name a column that is no finding with --keep-columns."
             )
+        if not listing and Label.NEGATIVE not in {label_in(cell) for name in self._columns for cell in cells[name]}:
+            warn(f"{table.path} has no label 0. An empty cell is unknown, so write 0 where a finding is absent.")
         self._listed = {self._meaning[name] for name in listed}
         self._is_joined = any(len(names) > 1 for names in lists) and not values
         self._overrules = [(own, name) for own, names in overrules.items() for name in names if name in listed]

@@ -13,7 +13,6 @@ from ..files.reading import decoded
 from ..files.survey import tables_near
 from ..files.tables import read_table
 from ..files.tables.cells import names_nothing
-from ..files.terms import known_terms
 from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_not_frontal
 from .kind import AsFiles, File, Found, Kind, Request
 
@@ -139,4 +138,3 @@ KIND = Kind(
     published_as=[r"mimic-cxr-reports\.(zip|tar\.gz|tgz|tar)"],
     takes=("split", "metadata", "split_table"),
 )
-TERMS = known_terms()["mimic"].text

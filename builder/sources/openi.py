@@ -17,7 +17,6 @@ from ..files.reading import decoded
 from ..files.survey import TO_REPORTS
 from ..files.tables import Table, read_table
 from ..files.tables.cells import is_gap, names_nothing, whole_id
-from ..files.terms import known_terms
 from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_frontal, is_not_frontal
 from .kind import AsFiles, AsTable, File, Found, Kind, Request
 
@@ -156,4 +155,3 @@ KIND = Kind(
     files=AsFiles(r".*\.xml", _from_xml, marker=ROOT_TAG.encode(), folders=_FOLDERS.pattern),
     published_as=[r"indiana_reports\.csv", r"NLMCXR_reports\.(tgz|tar(\.gz)?)"],
 )
-TERMS = known_terms()["openi"].text

@@ -5,10 +5,11 @@ import json
 import random
 from pathlib import Path
 
+import datasets
 import pandas
 import pytest
 
-from cxr_align import CxrAlignError, check, generate, read
+from cxr_align import CxrAlignError, CxrAlignWarning, check, generate, read
 from cxr_align.builder.core.facts import parse_facts
 from cxr_align.builder.core.findings import FINDINGS
 from cxr_align.builder.sources.labels import KNOWN_TABLES
@@ -148,6 +149,7 @@ def test_vindrs_readers_must_agree():
     assert provenance()["source"] == "vindr"
 
 
+CLASSES = ["No Finding", "Effusion", "Hernia", "Cardiomegaly"]
 OWN = {
     "columns": "file,Sex,Effusion,cardiomegaly,HERNIA\na.png,0,1,0,0\nb.png,1,0,1.0,1\nc.png,1,0,0,0\n",
     "words": "My labels\n\nFile;effusion;Cardiomegaly;Hernia\na.png;YES;no;N\nb.png;False;TRUE;y\nc.png;0;0,0;0\n",
@@ -158,6 +160,10 @@ OWN = {
         {"image": "b.png", "labels": ["Hernia", "Cardiomegaly"]},
         {"image": "c.png", "labels": ["No Finding"]},
     ],
+    "class labels": datasets.Dataset.from_dict(
+        {"image": ["a.png", "b.png", "c.png"], "labels": [[1], [2, 3], [0]]},
+        datasets.Features(image=datasets.Value("string"), labels=datasets.Sequence(datasets.ClassLabel(names=CLASSES))),
+    ),
     "rows": "path,finding\nb.png,Hernia\na.png,Effusion\nb.png,Cardiomegaly\nc.png,No Finding\n",
     "values": "path,finding,label\nc.png,No Finding,1\na.png,Effusion,1\n"
     + "a.png,Hernia,0\na.png,Cardiomegaly,0\nb.png,Effusion,0\nb.png,Hernia,1\nb.png,Cardiomegaly,1\n",
@@ -191,8 +197,13 @@ def test_a_users_own_table_gives_the_same_in_any_form(form):
     ids=str,
 )
 def test_a_label_says_no_more_than_it_knows(labels, facts):
-    row = made([{"id": "a"} | labels, {"id": "b", "Cardiomegaly": 1}])["a"]
+    row = made([{"id": "a"} | labels, {"id": "b", "Cardiomegaly": 1}, {"id": "c", "Cardiomegaly": 0}])["a"]
     assert row["facts"] == facts and (facts != "unknown" or "no " not in row["text"].lower())
+
+
+def test_a_table_without_zeros_denies_nothing_and_says_so():
+    with pytest.warns(CxrAlignWarning, match="no label 0"):
+        assert made("id,Edema,Hernia\na,1,\nb,,1\n")["a"]["facts"] == "present: pulmonary edema"
 
 
 @pytest.mark.parametrize("templates", ["standard", "diverse"])
@@ -227,10 +238,11 @@ def test_an_unknown_name_is_listed_and_a_lexicon_line_mends_it(table):
         ("id,findings\na,Mild cardiomegaly.\n", {}, "no column 'report'.*--text-column"),
         ("id,labels,patient_id\na,Edema,1\na,Mass,2\n", {}, "line 3 gives 'a' another patient"),
         ("id,labels\n,Edema\n", {}, "line 2: 'id' is empty"),
+        ("id,Edema\na,1\nTotal,1\n", {}, "line 3 is a row of totals"),
         ("id,labels\n", {}, "a header and no"),
-        ("id,Edema\na,1\n", {"labeler": "labels.csv"}, "Leave out --labeler"),
+        ("id,Edema\na,0\n", {"labeler": "labels.csv"}, "Leave out --labeler"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 @pytest.mark.filterwarnings("ignore:.*has no column for")
 def test_a_bad_table_is_refused_with_its_cause(table, options, message):

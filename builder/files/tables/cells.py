@@ -4,6 +4,7 @@ import re
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import PurePath
+from unicodedata import normalize
 from uuid import UUID
 
 import numpy
@@ -62,7 +63,8 @@ def list_text(value: object) -> str:
 @lru_cache(256)
 def label_in(cell: str) -> Label | None:
     """None for an empty cell, and for one that holds no label."""
-    return _LABELS.get(re.sub(r"[.,]0+$", "", cell.lower().replace("\N{MINUS SIGN}", "-")))
+    plain = normalize("NFKC", cell).lower().replace("\N{MINUS SIGN}", "-")
+    return _LABELS.get(re.sub(r"(?<=\d)([.,]0*)?(e[+-]?0+)?$", "", plain))
 
 
 def is_label(cell: str) -> bool:

@@ -22,49 +22,37 @@ _JSON_REMEDY = "It should hold one object a line, or one list of objects; mend i
 
 def read_json(path: Path, _layouts: Layouts) -> Content:
     text = read_text(path)
-    values: Iterable[tuple[str, object]]
     if text.lstrip().startswith("["):
-        values = ((f"entry {number}", value) for number, value in enumerate(_listed(path, text), 1))
-    else:
-        require_rows(sum(1 for _ in re.finditer(r"(?m)^\s*+\S", text)), path)
-        lines = enumerate(io.StringIO(text, newline=None), 1)
-        values = ((f"line {number}", _parsed(line)) for number, line in lines if line.strip())
-    return from_records(_objects(path, values))
+        return from_records(path, ((f"entry {n}", entry) for n, entry in enumerate(_parsed(text, path, "list"), 1)))
+    require_rows(sum(1 for _ in re.finditer(r"(?m)^\s*+\S", text)), path)
+    lines = ((f"line {n}", line) for n, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip())
+    return from_records(path, ((place, _parsed(line, f"{path}, {place}", "object")) for place, line in lines))
 
 
-def from_records(records: Iterable[tuple[str, Mapping[Any, object]]]) -> Content:
+def from_records(where: object, records: Iterable[tuple[str, object]]) -> Content:
     """Of rows with their places. A name that a row lacks is an empty cell."""
     header: dict[str, str] = {}
     rows = []
     for place, record in records:
-        require_rows(len(rows) + 1, "The table")
+        require_rows(len(rows) + 1, where)
+        if not isinstance(record, Mapping):
+            kind, example = type(record).__name__, '{"id": "1", "report": "..."}'
+            raise CxrAlignError(f"{where}, {place} is {kind}. Give each row as names with values, such as {example}.")
         header.update({key(str(name)): str(name) for name in record})
         rows.append((place, {key(str(name)): value for name, value in record.items()}))
+    if not rows:
+        raise CxrAlignError(f"{where} is empty. Give at least one row.")
     return list(header.values()), ((place, [row.get(name) for name in header]) for place, row in rows)
 
 
-def _objects(path: Path, values: Iterable[tuple[str, object]]) -> Iterator[tuple[str, Mapping[Any, object]]]:
-    for place, value in values:
-        if not isinstance(value, dict):
-            raise CxrAlignError(f"{path}, {place} is not a whole JSON object. {_JSON_REMEDY}")
-        yield place, value
-
-
-def _listed(path: Path, text: str) -> list[object]:
-    try:
-        return list(json.loads(text))
-    except json.JSONDecodeError as error:
-        cause = f"is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
-    except (ValueError, RecursionError):
-        cause = "is nested too deeply or holds a huge number"
-    raise CxrAlignError(f"{path} {cause}. {_JSON_REMEDY}")
-
-
-def _parsed(text: str) -> object:
+def _parsed(text: str, where: object, kind: str) -> Any:
     try:
         return json.loads(text)
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno}, column {error.colno}" if kind == "list" else f"column {error.colno}"
     except (ValueError, RecursionError):
-        return None
+        cause = "its depth or a huge number"
+    raise CxrAlignError(f"{where} is not a whole JSON {kind}: see {cause}. {_JSON_REMEDY}")
 
 
 def read_parquet(path: Path, _layouts: Layouts) -> Content:
