@@ -52,8 +52,9 @@ def reading_of(text: str, clauses: Sequence[Clause], lexicon: Lexicon) -> Readin
     unread = [text[clause.start : clause.end] for clause in clauses if not clause.parse.is_understood]
     labels = label_values(labels_in(clauses, lexicon))
     try:
+        draws = Draws(0, " ".join(each.concept for each in observations))  # so that layout changes no wording
         statements = written(
-            reconciled(observed(clauses, lexicon), lexicon), templates_named("standard"), Draws(0, text), lexicon
+            reconciled(observed(clauses, lexicon), lexicon), templates_named("standard"), draws, lexicon
         )
         if not statements:
             raise Withheld("nothing is said of the image")

@@ -4,12 +4,11 @@
 replies, `checks` judges them, and `rereading` joins these. `trial` measures a model on made-up clauses.
 """
 
-import re
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from ...core.errors import CxrAlignError, count, warn, whole_number
+from ...core.errors import CxrAlignError, count, warn
 from ...core.reports import Report
 from ...files.paths import PathLike, optional_path
 from ...text.lexicon import Lexicon
@@ -18,18 +17,14 @@ from .answers import Answers, default_cache
 from .checks import CUT_OFF, FAILS_CONTROL, MALFORMED, NO_REPLY
 from .questions import prompt_digest
 from .rereading import READER, LlmReading, reread
-from .server import Server
+from .server import REQUESTS, TIMEOUT, Server
 
 __all__ = ["READER", "REQUESTS", "TIMEOUT", "LanguageModel", "LlmReading", "language_model", "server_at"]
 
-REQUESTS = 8
-TIMEOUT = 300  # seconds
-
-_MOST_REQUESTS = 1024
 _WARNINGS = {
-    NO_REPLY: "Those answers are not stored, so the same command asks again. See the server's log, and --llm-timeout.",
-    CUT_OFF: "If the model thinks before it answers, turn that off in the server.",
-    MALFORMED: "The server may not hold the model to a JSON schema.",
+    NO_REPLY: "See the server's log, and --llm-timeout. The same command asks again.",
+    CUT_OFF: "The model may think before it answers: turn that off in the server. The same command asks again.",
+    MALFORMED: "The server may not hold the model to a JSON schema. The same command asks again.",
     FAILS_CONTROL: "Measure the model with `cxr-align try-llm`.",
 }
 
@@ -42,17 +37,14 @@ class LanguageModel:
 
     @property
     def record(self) -> dict[str, str]:
-        """For provenance. A server may call its model by a path, whose folders are not for others to see."""
-        name = self._answers.server.model
-        is_path = re.match(r"[/~.]|.*\\|\w:/", name)
-        short = re.split(r"[/\\]", name.rstrip("/\\"))[-1]
-        return {"llm_model": short if is_path else name, "llm_prompt": prompt_digest()}
+        """For provenance."""
+        return {"llm_model": self._answers.server.public_name, "llm_prompt": prompt_digest()}
 
     def reread(
         self, reports: Sequence[Report], lexicon: Lexicon, *, only_whole: bool = False
     ) -> tuple[dict[str, list[Clause]], LlmReading]:
         with closing(self._answers.server):
-            changed, summary = reread(reports, lexicon, self._answers, only_whole=only_whole)
+            changed, summary = reread(reports, lexicon, self._answers)
         for reason, remedy in _WARNINGS.items():
             if number := summary.unread.get(reason):
                 warn(f"{count(number, 'clause')} stayed unread because {reason}. {remedy}")
@@ -80,12 +72,7 @@ def language_model(
     return LanguageModel(server, file)
 
 
-def server_at(url: object, model: object, allow_remote: object, requests: int, timeout: int) -> Server:
+def server_at(url: object, model: object, allow_remote: bool, requests: int, timeout: int) -> Server:
     if not (isinstance(url, str) and isinstance(model, str) and model.strip()):
         raise CxrAlignError("Give both --llm URL, which ends in /v1, and --llm-model NAME.")
-    if not isinstance(allow_remote, bool):
-        raise CxrAlignError(f"llm_allow_remote must be True or False, not {allow_remote!r}.")
-    requests, timeout = whole_number("llm_requests", requests, least=1), whole_number("llm_timeout", timeout, least=1)
-    if requests > _MOST_REQUESTS:
-        raise CxrAlignError(f"llm_requests must be at most {_MOST_REQUESTS:,}, not {requests:,}.")
     return Server(url, model.strip(), allow_remote=allow_remote, connections=requests, timeout=timeout)

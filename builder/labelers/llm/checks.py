@@ -9,7 +9,7 @@ from ...text.implications import can_meet, denied_by, implied_by
 from ...text.lexicon import Lexicon
 from ...text.observations import Observation, Status
 from ...text.write.noun_phrases import named
-from .passages import Mention, Passage, Unread
+from .passages import Candidate, Passage, Unread
 from .questions import ANSWER_OF, STATUSES, Question, confirming, control, observing
 from .server import Reply
 
@@ -31,21 +31,21 @@ _FIELDS = {"concept", "quote", "status", "side", "size"}
 
 
 def first_question(passage: Passage) -> Question:
-    concepts = [each.guess.concept for each in passage.mentions]
+    concepts = [each.guess.concept for each in passage.candidates]
     return observing(_spaced(passage.text), concepts, passage.sides, passage.sizes)
 
 
 def observations_in(reply: Reply | None, passage: Passage, lexicon: Lexicon) -> tuple[Observation, ...]:
-    """One for each mention, in the text's order. Raises `Unread`."""
+    """One for each candidate, in the text's order. Raises `Unread`."""
     answers = _field(reply, "observations")
     if not (isinstance(answers, list) and all(map(_is_well_formed, answers))):
         raise Unread(MALFORMED)
-    waiting = list(passage.mentions)
+    waiting = list(passage.candidates)
     found = []
     for answer in answers:
-        mention = _mention_for(answer, waiting, passage.text, lexicon)
-        waiting.remove(mention)
-        found.append(_observation(answer, mention, passage, lexicon))
+        candidate = _candidate_for(answer, waiting, passage.text, lexicon)
+        waiting.remove(candidate)
+        found.append(_observation(answer, candidate, passage, lexicon))
     if waiting:
         raise Unread(LEFT_OUT)
     return tuple(sorted(found, key=lambda each: (each.span, each.side or "")))
@@ -111,7 +111,7 @@ def _is_well_formed(answer: Any) -> bool:
     )
 
 
-def _mention_for(answer: dict[str, Any], waiting: list[Mention], text: str, lexicon: Lexicon) -> Mention:
+def _candidate_for(answer: dict[str, Any], waiting: list[Candidate], text: str, lexicon: Lexicon) -> Candidate:
     """Its word, read in the whole clause, must be in the quote. So "effusion" can't be cut from a pericardial one."""
     if answer["concept"] not in lexicon.concepts:
         raise Unread(NO_CONCEPT)
@@ -121,20 +121,20 @@ def _mention_for(answer: dict[str, Any], waiting: list[Mention], text: str, lexi
     if not spans:
         raise Unread(NO_QUOTE)
     supported = [
-        mention
-        for mention in waiting
-        if mention.guess.concept == answer["concept"]
-        and any(start < mention.guess.span[1] <= end for start, end in spans)
+        candidate
+        for candidate in waiting
+        if candidate.guess.concept == answer["concept"]
+        and any(start < candidate.guess.span[1] <= end for start, end in spans)
     ]
     if not supported:
         raise Unread(UNSUPPORTED)
-    return max(supported, key=lambda mention: mention.guess.side == answer["side"])
+    return max(supported, key=lambda candidate: candidate.guess.side == answer["side"])
 
 
-def _observation(answer: dict[str, Any], mention: Mention, passage: Passage, lexicon: Lexicon) -> Observation:
+def _observation(answer: dict[str, Any], candidate: Candidate, passage: Passage, lexicon: Lexicon) -> Observation:
     """A side or a size is written only where the model and the grammar both tie it to the finding."""
-    guess, status = mention.guess, answer["status"]
-    if status not in mention.statuses:
+    guess, status = candidate.guess, answer["status"]
+    if status not in candidate.statuses:
         raise Unread(NO_STATUS)
     sides = (guess.side,) if guess.side else (None, *passage.sides)
     if answer["side"] not in sides or answer["size"] not in (None, *passage.sizes):

@@ -14,18 +14,17 @@ from ...text.read.markup import unformatted
 from ...text.read.report import Clause, Withheld, clauses_of, is_foreign
 from . import checks
 from .answers import Answers
-from .passages import Passage, Unread, moved, passage_of
+from .passages import Passage, Unread, passage_of
 from .questions import Question
 
 READER = "llm"
-NOT_NEEDED = "another clause withholds its report anyway"
 
 Verdict = tuple[Observation, ...] | str  # what a passage says, or why it stays unread
 
 
 @dataclass(frozen=True)
 class LlmReading:
-    """What a language model did with the `clauses` that withheld their reports. `read` plus `unread` makes those."""
+    """What a language model did with the `clauses` that left findings unknown. `read` plus `unread` makes those."""
 
     clauses: int
     read: int
@@ -42,14 +41,9 @@ class _Waiting(NamedTuple):
     passages: dict[int, Passage | str]  # or why there is none, by the clause's index
 
 
-def reread(
-    reports: Sequence[Report], lexicon: Lexicon, answers: Answers, *, only_whole: bool
-) -> tuple[dict[str, list[Clause]], LlmReading]:
-    """The clauses of each report in which the model read one, by its id.
-
-    With `only_whole`, nothing is asked about a report that would be withheld whatever the answer.
-    """
-    waiting = [each for report in bar("Reading", "reports", reports) if (each := _waiting(report, lexicon, only_whole))]
+def reread(reports: Sequence[Report], lexicon: Lexicon, answers: Answers) -> tuple[dict[str, list[Clause]], LlmReading]:
+    """The clauses of each report in which the model read one, by its id."""
+    waiting = [each for report in bar("Reading", "reports", reports) if (each := _waiting(report, lexicon))]
     passages = (passage for each in waiting for passage in each.passages.values() if isinstance(passage, Passage))
     verdicts = _verdicts(list(dict.fromkeys(passages)), lexicon, answers)
     changed: dict[str, list[Clause]] = {}
@@ -59,7 +53,7 @@ def reread(
         if any(clause.reader for clause in each.clauses):
             changed[each.id] = each.clauses
     total = sum(len(each.passages) for each in waiting)
-    recovered = sum(not any(clause.parse.bears for clause in clauses) for clauses in changed.values())
+    recovered = sum(not any(clause.parse.affects_findings for clause in clauses) for clauses in changed.values())
     reasons = dict(unread.most_common())
     summary = LlmReading(
         total, total - unread.total(), reasons, recovered, answers.asked, answers.reused, answers.cache
@@ -67,14 +61,14 @@ def reread(
     return changed, summary
 
 
-def _waiting(report: Report, lexicon: Lexicon, only_whole: bool) -> _Waiting | None:
+def _waiting(report: Report, lexicon: Lexicon) -> _Waiting | None:
     if report.unusable:
         return None
     try:
         clauses = clauses_of(report.text, lexicon)
     except Withheld:
         return None
-    indices = [index for index, clause in enumerate(clauses) if clause.parse.bears]
+    indices = [index for index, clause in enumerate(clauses) if clause.parse.affects_findings]
     if not indices or is_foreign(clauses):
         return None
     text = unformatted(report.text)
@@ -84,8 +78,6 @@ def _waiting(report: Report, lexicon: Lexicon, only_whole: bool) -> _Waiting | N
             passages[index] = passage_of(text, clauses, index, lexicon)
         except Unread as reason:
             passages[index] = str(reason)
-    if only_whole and any(isinstance(each, str) for each in passages.values()):
-        passages = {index: each if isinstance(each, str) else NOT_NEEDED for index, each in passages.items()}
     return _Waiting(report.id, clauses, passages)
 
 
@@ -124,11 +116,10 @@ def _replace_clauses(waiting: _Waiting, verdicts: Mapping[Passage, Verdict], lex
         elif isinstance(verdict := verdicts[passage], str):
             yield verdict
         else:
-            found = () if passage.is_afterthought else tuple(moved(each, -passage.start) for each in verdict)
+            found = () if passage.is_afterthought else verdict
             said = [each for other in waiting.clauses if other.parse.is_understood for each in other.parse.observations]
             if any(checks.clashes(each, other, lexicon) for each in found for other in (*said, *found)):
                 yield checks.OVERRULES
                 continue
             clause = waiting.clauses[index]
-            parse = clause.parse._replace(observations=found, is_understood=True, bears=False, refers_back=False)
-            waiting.clauses[index] = clause._replace(parse=parse, reader=READER)
+            waiting.clauses[index] = clause._replace(parse=clause.parse.read_as(found), reader=READER)

@@ -50,7 +50,7 @@ def try_llm(
         server.require_ready()
         start = time.monotonic()
         reports = [Report(text, text) for text in texts]
-        changed, summary = reread(reports, lexicon_named(), Answers(server, None), only_whole=False)
+        changed, summary = reread(reports, lexicon_named(), Answers(server, None))
     wrong = {text: _reading(clauses) for text, clauses in changed.items() if not _is_right(clauses, known[text])}
     readable = sum("unrelated" not in known[text].values() for text in texts)
     return Trial(len(texts), readable, len(changed) - len(wrong), wrong, summary.unread, time.monotonic() - start)

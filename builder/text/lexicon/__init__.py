@@ -11,14 +11,15 @@ from ...files.paths import as_path
 from ...files.reading import file_digests, read_text
 from ...files.tables import READERS, read_table
 from .entries import SPELLING, Entry, Line, lines_of, words_of
-from .roles import BUT, COLON, COMMA, COURSE, EXAM, FILLER, FINDING, LINE, LOOK, REMOVED, SEEN, SITE, SIZE, ZONE
+from .roles import FILLER, FINDING, LOOK, REMOVED, SITE, SIZE, ZONE
 
 __all__ = ["Entry", "Lexicon", "Sense", "lexicon_named"]
 
 _MOST_LINES = 20_000
 # A slip is forgiven in any long word that only describes. Findings are listed, since "injection" is no "infection".
-_DESCRIBING, _SHORTEST_FORGIVEN = (SITE, ZONE, SIZE, LOOK, COURSE, SEEN, FILLER, EXAM), 9
-_MARKS = {",": COMMA, ";": BUT, ":": COLON, "\n": LINE, "_": REMOVED}  # what a line of a lexicon can't spell
+_DESCRIBING, _SHORTEST_FORGIVEN = (SITE, ZONE, SIZE, LOOK, FILLER, "course", "seen", "exam"), 9
+_MARKS = {",": "comma", ";": "but", ":": "colon", "\n": "line", "_": REMOVED}  # what a lexicon's line can't spell
+_ADJECTIVE = ("ic", "ous", "ed", "ive", "al", "ory", "ant", "ent")  # how a finding's word ends if it is one
 
 Rows = tuple[tuple[str, str], ...]  # each line's place and text
 
@@ -90,7 +91,10 @@ class Lexicon:
 
     def _put_entry(self, phrase: tuple[str, ...], entry: Entry, stated: Mapping[tuple[str, ...], Line]) -> None:
         forms = {words_of(each): key for key in ("adjective", "plural") for each in entry.all(key)}
-        self._put(phrase, (Sense(entry, forms.get(phrase, "adverb" if phrase[-1].endswith("ly") else "")),))
+        by_ending = "adverb" if phrase[-1].endswith("ly") else ""
+        if entry.role == FINDING:
+            by_ending = "adjective" if phrase[-1].endswith(_ADJECTIVE) and not phrase[-1].endswith("ment") else ""
+        self._put(phrase, (Sense(entry, forms.get(phrase, by_ending)),))
         if entry.role in _DESCRIBING and len(phrase) == 1 and len(phrase[0]) >= _SHORTEST_FORGIVEN:
             self.spelled.append(phrase[0])
         if entry.role in (FINDING, SITE):

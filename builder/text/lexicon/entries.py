@@ -18,7 +18,8 @@ SPELLING = "spelling"  # the heading of the words in which a slip is forgiven
 
 # A word, a number, a removed word, a line break, or any other single mark but a stop or a quote.
 TOKEN = re.compile(
-    r"[a-z]++(?![\w'])|\d+(?:st|nd|rd|th)\b|\d+(?:\.\d+)?|[^\W\d_]+(?:'[a-z]+|\d\d?\b)?|_+|\n|--|[^\s\"“”.!…]"
+    r"[a-z]++(?![\w'])|\d+(?:st|nd|rd|th)\b|(?:\d+(?: ?\. ?|,)|(?<![\w.])\.)\d\d?(?= ?(?:[cm]m|x)\b)|\d+(?:\.\d+)?"
+    r"|[^\W\d_]+(?:'[a-z]+|\d\d?\b)?|_+|\n|--|[^\s\"“”.!…]"
 )
 _INNER_HYPHEN = re.compile(r"(?<=[^\W\d])[-\u2010\u2011](?=\w)|(?<=\d)[-\u2010\u2011](?=[^\W\d])")
 
@@ -38,6 +39,7 @@ _TEXT_KEYS = (
     "one side",
     "hedge",
     "says",
+    "ends",
 )
 _LONGEST_LINE, _LONGEST_PHRASE = 5_000, 8  # characters; words
 
@@ -143,7 +145,7 @@ def _entry(heading: str, name: str, properties: list[str], place: str) -> Entry:
             values[key] = _checked(key, listed, place)
     if heading == "device":
         flags, values["label"] = flags | {"hardware", "lasting"}, ("Support Devices",)
-    role = HEADINGS[heading]
+    role = FINDING if heading == "device" else heading
     entry = Entry(role, name, frozenset(flags), values)
     entry.label, entry.region = entry.one("label"), entry.one("region")
     if role == SITE and not entry.region:

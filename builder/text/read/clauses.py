@@ -7,23 +7,36 @@ from ...core.sentences import ABBREVIATIONS
 from ...files.packaged import packaged_toml
 from .sections import Stretch
 
-_ABBREVIATIONS = {*ABBREVIATIONS, *packaged_toml("text/read/headers.toml")["abbreviations"].split()}
-_BULLET = r"[-*•·▪◦‣\u2013—>]+|\(?\d\d?[.)](?!\d)|\(?[a-h]\)"
+_HEADERS = packaged_toml("text/read/headers.toml")
+_ABBREVIATIONS = {*ABBREVIATIONS, *_HEADERS["abbreviations"].split()}
+_OPENER = "|".join(_HEADERS["openers"].split())
+_BULLET = r"[-*•·▪◦‣\u2013—>]+|\(?\d\d?[.)](?!\d)|\d\d?-(?= ?[A-Z][a-z])|\(?[a-h]\)"
 _ANSWER = r"(?i:no|yes|none|n|y|nil|absent|present|negative|positive)"
 _END = re.compile(
     # A full stop, also one typed without its space, but not the dot of an initial as in "S. aureus".
     rf"(?=[.!?\n•▪◦‣]|\s[\d•▪◦‣])(?:(?P<stop>[.!]+|(?<=\w)\?(?!\s*{_ANSWER}\s*(?:[.,;\n]|$)))"
     rf"(?:\s+|$|(?<=[A-Za-z_)]{{2}}.)(?=[A-Za-z]{{2}}|{_BULLET}))"
     rf"|\n\s*(?={_BULLET}|[^\W\d][^\n:.,]{{0,40}}[:?])"
-    r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z])|\s?(?=[•▪◦‣]))"
+    r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z]|\d\d?- ?[A-Z][a-z])|\s?(?=[•▪◦‣]))"
 )
+_GLUED = re.compile(r"[a-z][A-Z](?<=[a-z]{3}.)")
+_GLUED_OPENER = re.compile(rf"(?:{_OPENER})\b")
+_DECIMAL = re.compile(r"(?<=[A-Za-z] \d)\. \d ?[cm]m\b|(?<=\d )\. \d\d? ?[cm]m\b")
 _OPENING = re.compile(rf"\s*(?:(?:{_BULLET})\s*)?")
-_LAST_WORD = re.compile(r"(?<![\w.])[A-Za-z.]{1,6}$")
+_LAST_WORD = re.compile(r"(?<![\w.])[A-Za-z.]{1,7}$")
 
 
 def clauses_in(text: str, paragraph: Stretch) -> Iterator[Stretch]:
     """Each without its bullet. A clause keeps the mark that ends it."""
     start, end = paragraph
+    for glued in _GLUED.finditer(text, start, end):  # "no effusionThe heart"
+        if _GLUED_OPENER.match(text, glued.start() + 1):
+            yield from _sentences(text, start, glued.start() + 1)
+            start = glued.start() + 1
+    yield from _sentences(text, start, end)
+
+
+def _sentences(text: str, start: int, end: int) -> Iterator[Stretch]:
     start = _after_opening(text, start, end)
     for found in _END.finditer(text, start, end):
         at = found.start()
@@ -43,7 +56,7 @@ def _after_opening(text: str, start: int, end: int) -> int:
 
 
 def _goes_on(text: str, start: int, dot: int, after: int) -> bool:
-    word = _LAST_WORD.search(text, max(start, dot - 6), dot)
+    word = _LAST_WORD.search(text, max(start, dot - 7), dot)
     if word is None:
-        return False
+        return bool(_DECIMAL.match(text, dot))
     return word[0].lower() in _ABBREVIATIONS or (len(word[0]) == 1 and text[after : after + 1].islower())

@@ -1,107 +1,90 @@
 """A finding's size, looks and place, as far as they can be stated truly."""
 
 from ..lexicon import Entry
-from ..lexicon import roles as r
 from ..observations import Observation, Scope
-from .claims import Claim
+from .mentions import Mention
+from .patterns import letters, pattern
 from .phrases import Phrase
 from .places import NOWHERE, Place, place_of
-from .terms import Term
+from .scope import Stance
+from .terms import Term, only, spelled
 
 _MOST_LOOKS = 3
-_A_CHANGE = (r.COURSE, r.COURSE + r.PREPOSITION, r.COURSE + r.COURSE)  # what follows the size of a change
+_SMALLEST_PLAIN = 10  # mm
+_DESCRIBING, _BORDERLINE = letters("size look better_seen"), letters("borderline")
+_END = pattern(
+    "(tip [^site measure]* | (?= measure)) <distance: measure>? <relation: at> article? <place: [side zone]* site>"
+)
 
 
-def observation_of(claim: Claim, head: Term, concept: Entry, place: Place, looks: list[Term]) -> Observation:
-    phrase, flags, status = claim.phrase, concept.flags, claim.status
-    scope: Scope = claim.scope
-    is_denial = status == "absent"
-    size = _size(phrase, head) if r.SIZE in phrase.roles and flags.isdisjoint(("hardware", "unsized")) else None
-    kept = [
-        look.entry
-        for look in looks
-        if look.entry.name not in (*concept.name.split(), *concept.all("says"))
-        and (is_denial or "narrows only" not in look.entry.flags)
-    ]
-    if any("silent" in look.flags for look in kept):
-        kept, scope = [look for look in kept if "silent" not in look.flags], scope if claim.is_gone else "unstated"
-    if claim.is_gone or (phrase.is_loosely_described and not is_denial):
-        size, kept = None, []
-    elif is_denial and ((size is None and phrase.has(r.SIZE) and head.role != r.SIZE) or len(kept) > _MOST_LOOKS):
-        scope = "unstated"
-    is_plural = not is_denial and "plural" in concept.values and (head.form == "plural" or _are_many(kept))
-    if size and is_plural and "measured" in size.flags:
-        size = None  # it is the largest one's
-    names = [look.name for look in kept if is_plural or is_denial or "many" not in look.flags]
-    side, site, relation = _where(concept, place, phrase)
-    if is_denial and side == "bilateral" and not site and (claim.is_gone or r.SIDE + r.FINDING not in phrase.roles):
-        side = None  # "no effusion on either side"
-    if is_denial and not scope and (("vague" in flags and not names) or (claim.is_gone and not side)):
-        scope = "otherwise"
-    if is_denial and ("hardware" in flags or (place.zones and not site and "unplaced" not in flags)):
-        scope = "unstated"
-    hedge = claim.hedge
-    if "hedged" in flags and not is_denial:
+def observation_of(concept: Entry, head: Term, phrase: Phrase, stance: Stance, mention: Mention) -> Observation:
+    flags, status, hedge, is_denial = concept.flags, stance.status, stance.hedge, stance.status == "absent"
+    size = mention.size if flags.isdisjoint(("hardware", "unsized")) and not stance.is_gone else None
+    implied = (head.entry.name * ("vague" not in flags), *concept.name.split(), *concept.all("says"))
+    looks = [look for look in mention.looks if look.name not in implied and not stance.is_gone]
+    if head.form == "adjective" and "of" in head.entry.values:  # a "calcified tortuous aorta" has two findings
+        looks = [look for look in looks if "alone" not in look.values]
+    is_plural = "plural" in concept.values and (head.form == "plural" or any("many" in look.flags for look in looks))
+    is_plural &= mention.is_one_place
+    side, site, relation = (
+        _end_of(phrase, mention) if concept.label == "Support Devices" else _where(concept, mention.place)
+    )
+    if is_denial:
+        side = None if side == "bilateral" and not site and (stance.is_gone or not phrase.slots["before"]) else side
+    elif "hedged" in flags:
         status, hedge = "uncertain", None
+    elif phrase.has(_BORDERLINE) or any("hedged" in look.flags for look in looks):
+        status, hedge = "uncertain", "borderline" if phrase.has(_BORDERLINE) else hedge or "possible"
+    unwritten = ("silent",) if is_denial else ("silent", "narrows only", *(() if is_plural else ("many",)))
+    written = tuple(look.name for look in looks if look.flags.isdisjoint(unwritten))[:_MOST_LOOKS]
+    is_of_largest = size and "measured" in size.flags and (head.form == "plural" or not mention.is_one_place)
     return Observation(
         concept.name,
         concept.label,
         status,
         side,
         site,
-        size.name if size else None,
+        size.name if size and not is_of_largest else None,
         (head.start, head.end),
-        tuple(dict.fromkeys(names))[:_MOST_LOOKS],
+        written,
         hedge if status == "uncertain" else None,
         relation,
         is_plural,
-        concept.region if concept.label or not place.site else place.site.region,
-        scope if is_denial else "",
+        concept.region if concept.label or not mention.place.site else mention.place.site.region,
+        _scope(concept, phrase, stance, mention, side, len(written) == len(looks)) if is_denial else "",
+        is_subtle=not is_denial and ("subtle" in flags or any(map(_is_subtle, only(_DESCRIBING, phrase.terms)))),
     )
 
 
-def _are_many(looks: list[Entry]) -> bool:
-    return any("many" in look.flags for look in looks)
+def _scope(
+    concept: Entry, phrase: Phrase, stance: Stance, mention: Mention, side: str | None, has_looks: bool
+) -> Scope:
+    """A denial that has lost a word which narrowed it can't be stated."""
+    place = mention.place
+    is_placed = "unplaced" in concept.flags or (place.is_whole and (place.site or not place.zones))
+    is_compound = len(only(letters("noun shadow adjectival"), phrase.slots["head"])) > 1  # "no hydropneumothorax"
+    is_of_another = "vague" in concept.flags and place is NOWHERE and phrase.link != "start"
+    if not (is_placed and (stance.is_gone or (has_looks and mention.is_whole))) or is_compound or is_of_another:
+        return "unstated"
+    if "hardware" in concept.flags:
+        return "unstated"
+    is_partial = ("vague" in concept.flags and not mention.looks) or (stance.is_gone and not side)
+    return stance.scope or ("otherwise" if is_partial else "")
 
 
-def _size(phrase: Phrase, head: Term) -> Entry | None:
-    """Not that of a change or of a look: "slightly larger", "mildly displaced". Of two, only one said to hold now."""
-    terms, roles = phrase.terms, phrase.roles
-    sizes = []
-    for index, term in enumerate(terms):
-        if term.role != r.SIZE or term is head:
-            continue
-        after = terms[index + 1] if index + 1 < len(terms) else None
-        is_of_head = after is not None and (after is head or after.role == r.FINDING or "alone" in after.entry.values)
-        if term.form == "adverb" and not (is_of_head and (after is head or after.role != r.LOOK)):  # type: ignore[union-attr]
-            continue
-        is_of_change = roles[index + 1 : index + 3] in _A_CHANGE and after is not head
-        if index and terms[index - 1].entry.name == "to" and r.COURSE in roles[:index] and r.NOW not in roles:
-            return None  # "from" or "to" that size
-        is_former = index and terms[index - 1].entry.name == "to" and r.COURSE in roles[:index]
-        if not (is_of_change or is_former or (term.form == "adverb" and after is not head and _is_change(after))):
-            sizes.append((index, term.entry))
-    now = roles.find(r.NOW)
-    if now >= 0 and (current := [size for index, size in sizes if index > now]):
-        return current[0]
-    measured = [size for _, size in sizes if "measured" in size.flags]
-    if r.PAST in roles or (len({size.name for _, size in sizes}) > 1 and (len(measured) != 1 or r.COURSE in roles)):
-        return None
-    return measured[0] if measured else sizes[0][1] if sizes else None
+def _is_subtle(word: Term) -> bool:
+    if "measured" in word.entry.flags:
+        *numbers, unit = word.entry.name.split()
+        return float(numbers[-1]) * (1 if unit == "mm" else 10) < _SMALLEST_PLAIN
+    return "subtle" in word.entry.flags
 
 
-def _is_change(term: Term | None) -> bool:
-    return term is not None and term.role == r.COURSE
-
-
-def _where(concept: Entry, place: Place, phrase: Phrase) -> tuple[str | None, str | None, str]:
+def _where(concept: Entry, place: Place) -> tuple[str | None, str | None, str]:
     """The side, the site and the relation to it."""
     flags, site, zones, relation = concept.flags, place.site, place.zones, place.relation
     if "unplaced" in flags or place is NOWHERE:
         return None, None, "in"
     side = None if "sideless" in flags or (concept.region, place.side) == ("volumes", "bilateral") else place.side
-    if concept.label == "Support Devices":
-        return _where_it_ends(phrase)
     if site is None:
         is_zone_of_lung = concept.region == "lung" and zones and set(zones) <= {"upper", "mid", "middle", "lower"}
         return side, " ".join((*zones, "lung")) if is_zone_of_lung else None, "in"
@@ -115,14 +98,21 @@ def _where(concept: Entry, place: Place, phrase: Phrase) -> tuple[str | None, st
     return side, " ".join((*zones, name or site.name)), relation
 
 
-def _where_it_ends(phrase: Phrase) -> tuple[str | None, str | None, str]:
-    """A device's side is where it goes in. Its site is given only where one is named for its tip."""
-    at = phrase.roles.index(r.FINDING)
-    side = place_of(phrase.terms[:at]).side
-    tip = phrase.roles.find(r.TIP, at)
-    is_one_place = tip > 0 and phrase.roles.count(r.SITE, tip) == 1 and not phrase.has(r.HEDGE + r.PAST)
-    end = place_of(phrase.terms[tip:]) if is_one_place else NOWHERE
-    if end.site is None or end.side or "broad" in end.site.flags:
+def _end_of(phrase: Phrase, mention: Mention) -> tuple[str | None, str | None, str]:
+    """The side on which a device goes in, and the one place that is given for its tip."""
+    words = phrase.slots["end"]
+    side = place_of(phrase.slots["before"]).side
+    found = _END.search(spelled(words))
+    if not found or len(only(letters("site"), words[found.start() :])) > 1 or phrase.slots["open"]:
         return side, None, "in"
+    distance, (relation,), named = (words[slice(*found.span(group))] for group in (1, 2, 3))
+    end = place_of(named)
+    is_of_tip = not any("silent" in term.entry.flags for term in only(letters("tip"), phrase.terms))  # not a side port
+    if not (is_of_tip and end.site and end.site.one("ends")) or (
+        distance and relation.entry.name not in ("above", "below")
+    ):
+        return side, None, "in"
+    how = end.site.one("ends") if relation.entry.name == "in" else relation.entry.name
     zones = [zone for zone in end.zones if zone not in ("superior", "inferior")]  # of the superior vena cava
-    return side, " ".join((*zones, end.site.name)), f"ending {end.relation}"
+    site = " ".join(filter(None, (end.side, *zones, end.site.name)))
+    return side, site, " ".join(("ending", *(term.entry.name for term in distance), how or "in"))

@@ -1,137 +1,161 @@
-"""One clause, read. It is understood only when each of its words has a part in it."""
+"""One clause, read in six steps: terms, idioms, phrases, scope, mentions and observations. Each has its module."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from ..implications import suggested_by
 from ..lexicon import Lexicon
-from ..lexicon import roles as r
-from ..lexicon.roles import shape
 from ..observations import Observation, Status
-from .asides import parted
-from .ellipsis import with_shared_words
-from .idioms import ANOTHER_EXAM, joined
-from .misgivings import questioned, without_misgiving
-from .observing import observed
-from .phrases import Phrase, phrases_of
-from .scope import claims_of
-from .terms import Term, roles_of, terms_of
-from .unread import best_guess, casts_doubt, findings_named, hides_a_finding, keeps_to_itself, label_of
+from .idioms import with_idioms
+from .mentions import mentions_in
+from .observing import Said, said_in
+from .patterns import letters, pattern
+from .phrases import phrases_of
+from .scope import stances_of
+from .terms import Term, only, spelled, terms_of
+from .unread import NO_DOUBTS, Doubts, best_guess, concepts_of, doubts_of
 
 CACHED = 1 << 15  # clauses; reports repeat theirs
-_NO_PART = frozenset(r.UNKNOWN + r.DOUBT + r.NUMBER + r.UNIT + r.ADVICE + r.HISTORY)
-_NEEDS_MORE = (r.AND, r.OR, r.WITH, r.MEANS, r.EXCEPT)
-_SUBJECT = shape("[finding site]")
-_NAMES_ITS_SUBJECT = shape("[^finding site it]* (?:exam [^it gone]* $ | [finding site])")
-_TAKES_BACK = shape("[no gone hedge doubt unknown removed] | it .* normal | ^ [^emphasis]* side")
-_LIST_HEADING = shape("[^finding site]* [no hedge advice] [^finding site]* colon line")
-_LEFT_OPEN = shape("[no hedge means] [^finding site normal course]* $")
+Cause = Literal["unknown word", "word of doubt", "another day", "form", "scope", "no observation"]
+
+_STRAYS = letters("unknown doubt number unit")
+_SUBJECTS, _FINDING, _OTHER_VIEW = letters("finding site"), letters("finding"), letters("other_view")
+_ADVICE = pattern("(^ | [link means]) [^link means]*? [advice history]")
+_OWN_ADVICE = pattern(
+    "[link means]* [^finding doubt colon no if]* (if [^finding]*)? [recommend to_exclude consider] [^unreal]* $ | [link means] history [^doubt]* $"
+)
+_KNOWN = pattern("(the | side) [size look place]* [noun shadow]")
+_NAMES_ITS_SUBJECT = pattern("other_view | [^finding site it]* (exam [^it gone]* $ | [finding site])")
+_TAKES_BACK = pattern(
+    "[^means]* [no gone hedge unreal unknown removed other_view] | it .* [normal technical] | .* [means hedge] .* doubt | [^emphasis]* side | .* calcified"
+)
+_ONLY_ADDS = pattern("[^no gone normal doubt unknown other_view]* finding [^gone normal doubt unknown other_view]* $")
+_LIST_HEADING = pattern("[^finding site]* [no hedge advice excluded] [^finding site]* colon")
+_LEFT_OPEN = pattern("[^finding]* (no | hedge) [^finding site normal course]* $ | .* means $")
+_ALL_AS_BEFORE = pattern(
+    "[^finding site it]* (same | no [^link]* new) [^finding site]* $ | [^finding]* otherwise [^finding site normal]* same"
+)
 
 
 class Parse(NamedTuple):
     observations: tuple[Observation, ...]  # the best reading, also of a clause that is not understood
-    is_understood: bool
-    bears: bool  # not understood, and it may be about one of the findings that a case can deny
+    causes: frozenset[Cause]  # why it is not
+    doubts: Doubts
+    affects_findings: bool  # not understood, and it may be about one of the findings that a case can deny
     refers_back: bool  # not understood, and it may take back the clause before it
     governs: Status | None  # it is a lead-in, such as "Negative for:", and says this of the items that follow
-    is_heading: bool
     is_bare: bool  # it has no subject of its own
-    presupposes: frozenset[str]  # findings that its advice takes for granted
+    leaves_all_open: bool  # it may stand for any finding, as "otherwise no change" does
     is_of_a_limb: bool
+    is_on_another_view: bool
     words: int
     unknown: tuple[str, ...]
-    # Of a clause that is not understood:
-    names: frozenset[str] = frozenset()  # the findings that it bears on, if they are all that it may be about
-    casts_doubt: bool = False
-    keeps_to_itself: bool = False
+    is_item: bool = False  # of a lead-in
+
+    @property
+    def is_understood(self) -> bool:
+        return not self.causes
+
+    @property
+    def bears(self) -> bool:
+        return self.affects_findings
+
+    def read_as(self, observations: tuple[Observation, ...]) -> "Parse":
+        """As another reader has understood it."""
+        doubts = Doubts(unless_mentioned=frozenset[str]().union(*self.doubts[1:]))
+        return self._replace(observations=observations, causes=frozenset(), doubts=doubts, affects_findings=False)
 
 
 @lru_cache(CACHED)
 def parsed(clause: str, lexicon: Lexicon) -> Parse:
-    all_terms, words, unknown = terms_of(clause, lexicon)
-    if clause.endswith("?") and all_terms:  # it doubts all that it asks about
-        all_terms = [all_terms[-1], *all_terms[:-1]]
-    whole = joined(all_terms)
-    terms, presupposed, is_clear = parted(whole)
-    terms, is_questioned = without_misgiving(terms, lexicon)
-    roles = roles_of(terms)
-    has_strays = not _NO_PART.isdisjoint(roles)
-    known = [term for term in terms if term.role not in _NO_PART] if has_strays else terms
-    phrases = phrases_of(known, is_prose=clause.endswith(".") and not _has_capital_lines(clause))
-    if len(phrases) > 1:
-        phrases = with_shared_words(phrases, lexicon)
-    observations = observed(claims_of(phrases, lexicon), lexicon)
-    if is_questioned:
-        observations = questioned(observations)
-    is_bare = not (_NAMES_ITS_SUBJECT.match(roles) or (terms and terms[0].entry is ANOTHER_EXAM))
-    says_no_more = bool(_TAKES_BACK.search(roles.partition(r.MEANS)[0] if r.FINDING in roles else roles))
-    says_no_more |= r.FINDING not in roles and any(term.entry.one("alone") == "calcification" for term in terms)
-    refers_back = is_bare and says_no_more and not (not has_strays and _is_reading(roles))
-    is_unclear = any(phrase.is_unclear or _ends_in_a_removed_word(phrase) for phrase in phrases)
-    is_cut_off = roles.endswith(_NEEDS_MORE) and len(clause) - terms[-1].end < 2
-    is_understood = is_clear and not (has_strays or is_unclear or is_cut_off or refers_back)
-    if not is_understood:
-        observations = best_guess(observations, terms, words, len(unknown))
-    is_heading = clause.endswith(":") or (r.COLON in roles and not _SUBJECT.search(roles))
-    taken = frozenset(label for term in presupposed if (label := label_of(term.entry, lexicon)))
-    parse = Parse(
+    """In prose a line break is a wrap. Elsewhere it ends a phrase, if each line can then be read."""
+    if "\n" not in clause:
+        return _parsed(clause, lexicon)
+    joined = parsed(clause.replace("\n", " "), lexicon)
+    has_capitals = not clause.isupper() and any(line.strip()[:1].isupper() for line in clause.split("\n")[1:])
+    if clause.endswith(".") and not has_capitals:
+        return joined
+    apart = _parsed(clause, lexicon)
+    return joined if "form" in apart.causes and joined.is_understood else apart
+
+
+def _parsed(clause: str, lexicon: Lexicon) -> Parse:
+    typed, words, unknown = terms_of(clause, lexicon)
+    if clause.endswith("?") and typed:  # it doubts all that it asks about
+        typed = [typed[-1], *typed[:-1]]
+    terms = with_idioms(typed)
+    shape = spelled(terms)
+    described, advice = _without_advice(terms, shape)
+    said, causes = _read(described, lexicon)
+    observations = [] if clause.endswith(":") else said.observations  # an empty field is no finding
+    if any("hedged" in term.entry.flags for term in only(letters("filler"), typed)):  # "grossly clear"
+        observations = [each._replace(scope="unstated") if each.is_normality else each for each in observations]
+    is_bare = not _NAMES_ITS_SUBJECT.match(shape)
+    refers_back = is_bare and bool(described and _TAKES_BACK.match(spelled(described))) and not _ONLY_ADDS.match(shape)
+    if advice and described and not _OWN_ADVICE.match(spelled(advice)):
+        described, advice, causes = terms, [], causes | {"scope"}
+    elif advice and not observations and (known := _KNOWN.search(shape, len(described))):
+        described, causes = terms[known.start() : known.end()], causes | {"form"}  # "follow-up of the left effusion"
+        observations = _read(described, lexicon)[0].observations
+    if refers_back:
+        causes.add("scope")
+    unsettled = said.unsettled + only(_SUBJECTS, advice)
+    doubts = Doubts(unless_mentioned=concepts_of(unsettled, lexicon)) if unsettled else NO_DOUBTS
+    if causes:
+        own = doubts_of(described, observations, lexicon)
+        doubts = own._replace(unless_mentioned=own.unless_mentioned | doubts.unless_mentioned)
+        observations = best_guess(observations, described, words, len(unknown))
+    elif not observations and any("silent" not in term.entry.flags for term in only(_SUBJECTS, terms)):
+        causes.add("no observation")
+    elif only(_OTHER_VIEW, described) or any(_is_lateral(each) for each in observations):
+        doubts = doubts._replace(always=frozenset(each.concept for each in observations if each.status != "absent"))
+    doubted = doubts.unless_restated | doubts.unless_affirmed
+    return Parse(
         tuple(observations),
-        is_understood,
-        False,
+        frozenset(causes),
+        doubts,
+        any(suggested_by(lexicon.concepts[name]) - {"Support Devices"} for name in doubted),
         refers_back,
-        _heads_a_list(roles_of(whole))
-        or _governs(roles, is_heading, is_foreign=has_strays or len(terms) < len(whole), is_open=clause[-1:].isalpha()),
-        is_heading,
+        _governs(clause, shape, causes),
         is_bare,
-        taken - {"Support Devices"},
+        bool(_ALL_AS_BEFORE.match(shape)) or (is_bare and "unknown word" in causes),
         any(term.entry.region == "limb" for term in terms),
+        bool(only(_OTHER_VIEW, described)),
         words,
         unknown,
     )
-    return parse if is_understood else _unread(parse, terms if is_clear else all_terms, lexicon)
 
 
-def _unread(parse: Parse, terms: list[Term], lexicon: Lexicon) -> Parse:
-    names, hides = findings_named(terms, list(parse.observations), lexicon), hides_a_finding(terms)
-    return parse._replace(
-        bears=bool(names) or hides,
-        names=frozenset() if hides else names,
-        casts_doubt=casts_doubt(terms),
-        keeps_to_itself=keeps_to_itself(terms),
-    )
+def _without_advice(terms: list[Term], shape: str) -> tuple[list[Term], list[Term]]:
+    """Advice or history runs to the end of its clause. Its words need not be known, since none is written."""
+    found = _ADVICE.search(shape)
+    return (terms[: found.start()], terms[found.start() :]) if found else (terms, [])
 
 
-def _has_capital_lines(clause: str) -> bool:
-    return (
-        "\n" in clause and not clause.isupper() and any(line.strip()[:1].isupper() for line in clause.split("\n")[1:])
-    )
+def _read(terms: list[Term], lexicon: Lexicon) -> tuple[Said, set[Cause]]:
+    """Stray words are left out, so that there is a guess."""
+    strays = {term.entry.role for term in only(_STRAYS, terms)}
+    phrases, is_declared = phrases_of([term for term in terms if term.letter not in _STRAYS] if strays else terms)
+    stances = stances_of(phrases)
+    said = said_in(phrases, stances, mentions_in(phrases, stances), lexicon)
+    causes: dict[Cause, object] = {
+        "unknown word": "unknown" in strays,
+        "word of doubt": "doubt" in strays,
+        "another day": said.is_past,
+        "form": not is_declared or strays - {"unknown", "doubt"},
+        "scope": not said.is_clear,
+    }
+    return said, {cause for cause, is_so in causes.items() if is_so}
 
 
-def _is_reading(roles: str) -> bool:
-    """As in "this may be pneumonia", which adds to the clause before it."""
-    return (
-        r.FINDING in roles
-        and r.NO not in roles.partition(r.FINDING)[0]
-        and r.GONE not in roles
-        and r.NORMAL not in roles
-    )
+def _is_lateral(found: Observation) -> bool:
+    """Whether it lies where the frontal image shows nothing."""
+    return found.site is not None and found.site.startswith(("retrosternal", "posterior costophrenic"))
 
 
-def _ends_in_a_removed_word(phrase: Phrase) -> bool:
-    return phrase.roles.endswith(r.REMOVED) and r.FINDING in phrase.roles
-
-
-def _governs(roles: str, is_heading: bool, is_foreign: bool, is_open: bool) -> Status | None:
+def _governs(clause: str, shape: str, causes: set[Cause]) -> Status | None:
     """A heading that we can't read may say anything of its items, so it leaves them uncertain."""
-    if left_open := _LEFT_OPEN.search(roles):
-        is_cut_off = roles.endswith(r.MEANS) or not roles.strip(r.NO + r.HEDGE + r.THERE + r.VERB + r.EXAM)
-        is_cut_off = is_cut_off or (is_open and roles.endswith((r.LOOK, r.SIZE, r.ARTICLE, r.SIDE, r.PREPOSITION)))
-        if is_cut_off or (is_heading and r.FINDING not in roles[: left_open.start()]):
-            return "absent" if r.NO in roles else "uncertain"
-    is_stub = r.FINDING not in roles and r.NO in roles and r.UNKNOWN in roles  # cut off by an abbreviation's dot
-    return "uncertain" if (is_heading and is_foreign) or is_stub else None
-
-
-def _heads_a_list(roles: str) -> Status | None:
-    """Its first item is in the clause, and the others may each be a sentence."""
-    found = _LIST_HEADING.match(roles)
-    return ("absent" if r.NO in found[0] else "uncertain") if found else None
+    found = _LIST_HEADING.match(shape) or (causes and _LEFT_OPEN.match(shape))
+    if found and (":" in clause or causes - {"no observation", "scope"} or len(shape) < 3):
+        return "absent" if not letters("no").isdisjoint(found[0]) else "uncertain"
+    return "uncertain" if clause.endswith(":") and "unknown word" in causes else None

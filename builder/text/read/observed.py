@@ -1,10 +1,12 @@
 """What a report's clauses come to: the observations that stand, and the findings that are in doubt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from ..implications import meanings
 from ..lexicon import Lexicon
 from ..observations import Observation, Observed
 from .report import Clause, Withheld, is_foreign
+from .unread import NO_DOUBTS
 
 FOREIGN = "too few known words for an English chest X-ray report"
 UNREAD = "a clause that may bear on a finding can't be read"
@@ -13,13 +15,35 @@ UNREAD = "a clause that may bear on a finding can't be read"
 def observed(clauses: Sequence[Clause], lexicon: Lexicon) -> Observed:
     """Spans count from the start of their own clauses. Raises `Withheld` if every finding is in doubt."""
     _require_read(clauses)
-    stated = [each for clause in clauses if clause.parse.is_understood for each in clause.parse.observations]
-    if any(clause.parse.is_of_a_limb for clause in clauses):
-        stated = _of_the_chest(stated)
-    found = {each.finding for each in stated if each.status != "absent"}
-    if any(not clause.parse.presupposes <= found for clause in clauses):
-        raise Withheld(UNREAD)
-    return Observed(stated)
+    parses = [clause.parse for clause in clauses]
+    said = [parse.observations if parse.is_understood else () for parse in parses]
+    stated = [each for observations in said for each in observations]
+    in_doubt: set[str] = set()
+    left_open: set[str] = set()
+    for index, (always, unless_restated, unless_affirmed, unless_mentioned) in enumerate(
+        each.doubts for each in parses
+    ):
+        if parses[index].doubts is not NO_DOUBTS:
+            later = [each for observations in said[index + 1 :] for each in observations]
+            in_doubt |= (
+                always | _unaffirmed(unless_restated, later, lexicon) | _unaffirmed(unless_affirmed, stated, lexicon)
+            )
+            left_open |= unless_restated | unless_affirmed | unless_mentioned
+    if any(parse.is_of_a_limb for parse in parses):  # a fracture or an effusion with no place could be the knee's
+        homeless = [each for each in stated if each.region in ("bone", "spine", "joint") and not each.site]
+        in_doubt.update(each.concept for each in homeless)
+    is_complete = not any(parse.leaves_all_open for parse in parses)
+    return Observed(stated, frozenset(in_doubt), is_complete, frozenset(left_open))
+
+
+def _unaffirmed(concepts: frozenset[str], observations: Iterable[Observation], lexicon: Lexicon) -> set[str]:
+    """Those of whose finding no observation says that it is there."""
+    if not concepts:
+        return set()
+    known = meanings(lexicon)
+    found = {each.concept for each in observations if each.status == "present"}
+    settled = set[str]().union(*(known[concept].names for concept in found))
+    return {concept for concept in concepts - found if settled.isdisjoint(known[concept].names)}
 
 
 def _require_read(clauses: Sequence[Clause]) -> None:
@@ -27,18 +51,6 @@ def _require_read(clauses: Sequence[Clause]) -> None:
         raise Withheld("too short to label")
     if is_foreign(clauses):
         raise Withheld(FOREIGN)
-    for clause in clauses:
-        parse = clause.parse
-        # We can't tell what "left should read right" does to the report. A note of who was told changes nothing.
-        if clause.is_addendum and (parse.observations or parse.bears or not parse.is_understood):
-            raise Withheld("an addendum speaks of findings")
-        if parse.bears:
-            raise Withheld(UNREAD)
-
-
-def _of_the_chest(stated: list[Observation]) -> list[Observation]:
-    """In a report that covers a knee too, a fracture or an effusion with no place could be the knee's."""
-    homeless = [each for each in stated if each.region in ("bone", "spine", "joint") and not each.site]
-    if any(each.finding and each.status != "absent" for each in homeless):
-        raise Withheld("a finding may be of another part of the body")
-    return [each for each in stated if each not in homeless]
+    # We can't tell what "left should read right" does to the report. A note of who was told changes nothing.
+    if any(clause.is_addendum and (clause.parse.observations or not clause.parse.is_understood) for clause in clauses):
+        raise Withheld("an addendum speaks of findings")

@@ -1,180 +1,159 @@
-"""From claims to observations: each finding gets its concept, place, size and looks."""
+"""Step 6: an observation for each finding in each of its places."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from ..lexicon import Entry, Lexicon
-from ..lexicon import roles as r
 from ..observations import Observation, Scope
-from .claims import Claim
 from .details import observation_of
-from .idioms import COMPARISON
-from .phrases import INSIDE, Phrase
-from .places import NOWHERE, Place, concept_at, place_of
-from .sharing import is_context, share_places, share_size
-from .terms import Term
+from .mentions import Mention
+from .patterns import letters
+from .phrases import Phrase
+from .places import SITE, concept_at
+from .scope import READINGS, Stance
+from .terms import Term, only
 
-_FIELDS = ("lung", "pleura")  # of two such findings in one phrase, a look describes only the first
-_HEART_AT_ITS_LIMIT, _ANYTHING = "heart at its upper limit", "abnormality"
-
-
-def observed(claims: list[Claim], lexicon: Lexicon) -> list[Observation]:
-    places = [place_of(claim.phrase.terms) for claim in claims]
-    if len(claims) > 1:
-        share_places(claims, places)
-    has_hardware = any("hardware" in head.entry.flags for claim in claims for head in claim.heads)
-    found: list[Observation] = []
-    shadow = None
-    is_detail = bool(claims) and claims[0].phrase.roles.lstrip(r.ARTICLE).startswith((r.IT, r.EMPHASIS))
-    for index, (claim, place) in enumerate(zip(claims, places, strict=True)):
-        phrase = claim.phrase
-        if "limb" in place.regions or claim.is_past:
-            continue
-        if claim.status == "absent" and index and phrase.link == r.OR and claims[index - 1].phrase.has(r.NO):
-            share_size(claims[index - 1].phrase, phrase)
-        near = claims[index : index + 1 + (index + 1 < len(claims) and claims[index + 1].phrase.link == INSIDE)]
-        is_beside_hardware = has_hardware and any(
-            "hardware" in head.entry.flags for each in near for head in each.heads
-        )
-        own = list(_findings(claim, place, has_hardware, is_beside_hardware, lexicon))
-        if claim.is_reading and shadow:
-            own = [each._replace(explains=shadow) for each in own]
-            phrase.is_unclear |= is_beside_hardware  # then the shadow was no finding
-        elif own:
-            shadow = own[0].finding
-        found += own
-        if r.NORMAL in phrase.roles:
-            found += _normalities(claim, place, own, lexicon)
-        elif not claim.heads and place is not NOWHERE and not is_context(claims, index):
-            # Something is said of a part, or of one side, and we have no finding for it.
-            phrase.is_unclear |= _says_more(phrase, is_detail)
-    return found
+_FINDING, _STATE, _NORMAL = letters("finding"), letters("state"), letters("normal")
+_EARLIER, _PAST_TENSE, _STILL_THERE = letters("earlier"), letters("was"), letters("same changed better_seen now")
 
 
-def _says_more(phrase: Phrase, is_detail: bool) -> bool:
-    """Than that a part is as it was, or where in it the last finding lies: "the largest is on the left"."""
-    if phrase.has(r.NO + r.GONE + r.HEDGE):
-        return True
-    if is_detail or phrase.roles.startswith((r.IT, r.EMPHASIS)):
-        return False
-    is_something_there = phrase.has(r.THERE + r.SEEN + r.NEW) and phrase.has(r.PREPOSITION) and not phrase.has(r.COURSE)
-    return is_something_there or phrase.has(r.SIZE + r.LOOK) or not phrase.has(r.SITE)
+@dataclass(slots=True)
+class Said:
+    """What a clause's phrases come to."""
+
+    observations: list[Observation] = field(default_factory=list)
+    unsettled: list[Term] = field(default_factory=list)  # findings and parts that it speaks of without settling them
+    is_clear: bool = True
+    is_past: bool = False  # a finding may be of another day
 
 
-def _findings(
-    claim: Claim, place: Place, has_hardware: bool, is_beside_hardware: bool, lexicon: Lexicon
-) -> Iterator[Observation]:
-    phrase = claim.phrase
-    heads = [head for head in claim.heads if "vague" not in head.entry.flags] or claim.heads[:1]
-    if not heads:
-        return
-    if all("hardware" in head.entry.flags for head in heads):
-        heads = sorted(heads, key=lambda head: head.entry.name in ("catheter", "tube"))[:1]
-    looks = [
+def said_in(phrases: list[Phrase], stances: list[Stance], mentions: list[list[Mention]], lexicon: Lexicon) -> Said:
+    said, shadow, is_reading = Said(), range(0), False
+    for phrase, stance, listed in zip(phrases, stances, mentions, strict=True):
+        first = len(said.observations)
+        heads = _heads(phrase)
+        said.is_clear &= bool(listed) and not stance.is_unclear
+        if heads and _is_past(phrase, stance, heads):
+            said.is_past, stance.status = True, "absent" if stance.status == "absent" else "uncertain"
+        for mention in listed:
+            if "limb" not in mention.place.regions:
+                for head in heads:
+                    _add_finding(said, head, phrase, stance, mention, lexicon)
+                if phrase.about == "part":
+                    said.observations += _normalities(phrase, stance, mention, lexicon)
+        own = range(first, len(said.observations))
+        if phrase.slots["open"] or (stance.status == "absent" and stance.scope == "unstated") or not (heads or own):
+            said.unsettled += only(_FINDING, phrase.terms) or only(SITE, phrase.terms) * (not phrase.has(_NORMAL))
+        goes_on = is_reading and phrase.link in ("or", "and", "comma in or")
+        is_reading = goes_on or phrase.link in READINGS or (stance.status == "uncertain" and "comma" in phrase.link)
+        if shadow and is_reading:
+            _explain(said, shadow, own, phrase, lexicon)
+        else:
+            shadow = own
+    return said
+
+
+def _heads(phrase: Phrase) -> list[Term]:
+    """A word such as "disease" yields to a more exact one. A look may be a finding too: "calcified tortuous aorta"."""
+    words = phrase.slots["head"]
+    heads = [
         term
-        for term in phrase.terms
-        if term.role == r.LOOK and (term not in heads or term.entry.one("alone") == _ANYTHING)
+        for at, term in enumerate(words, 1)
+        if term.letter in _FINDING or (term.letter in _STATE and not (term.entry.role == "size" and at < len(words)))
     ]
-    if "of" in heads[0].entry.values and heads[0].entry.region != "lung":  # "tortuous calcified aorta"
-        heads = heads + [
-            look
-            for look in looks
-            if look.entry.one("alone") not in (None, _ANYTHING) and not phrase.is_loosely_described
-        ]
-        looks = [look for look in looks if look not in heads]
-    for head in heads:
-        named = head.entry if head.role == r.FINDING else lexicon.concepts[head.entry.values["alone"][0]]
-        if "silent" in named.flags or ("neutral" in named.flags and not _is_abnormal(claim, head)):
-            continue
-        if named.region == "vessels" and r.NORMAL in phrase.roles[phrase.terms.index(head) :]:
-            continue  # "the engorgement is within normal limits"
-        concept = concept_at(
-            named, place, [] if phrase.is_loosely_described else [look.entry.name for look in looks], lexicon
+    if len(heads) > 1:
+        heads = [head for head in heads if "vague" not in head.entry.flags] or heads[:1]
+    if heads and all("hardware" in head.entry.flags for head in heads):
+        return sorted(heads, key=lambda head: "vague" in head.entry.flags or "neutral" in head.entry.flags)[:1]
+    if heads and heads[0].form == "adjective" and "of" in heads[0].entry.values:
+        heads += only(letters("calcified"), phrase.slots["before"] + phrase.slots["after"])
+    return heads
+
+
+def _is_past(phrase: Phrase, stance: Stance, heads: list[Term]) -> bool:
+    """As in "prior pneumothorax", "there was edema", "after pneumonia" and "old pneumonia"."""
+    is_former = bool(only(_EARLIER, phrase.slots["before"]))
+    is_earlier = is_former or bool(only(_EARLIER, phrase.slots["after"] + phrase.slots["at"]))
+    if all("lasting" in head.entry.flags and (is_former or not (is_earlier and head.entry.label)) for head in heads):
+        return False
+    if stance.status == "absent":
+        stance.is_gone |= is_earlier and bool(phrase.slots["late"])
+        return is_earlier and not stance.is_gone
+    is_old = "acute" in heads[0].entry.flags and any("over" in term.entry.flags for term in phrase.terms)
+    if is_old or phrase.link == "after" or phrase.has(_PAST_TENSE):
+        return True
+    is_seen_again = is_former and phrase.slots["verb"] and phrase.has(letters("seen"))
+    return is_earlier and not (phrase.has(_STILL_THERE) or is_seen_again)
+
+
+def _add_finding(said: Said, head: Term, phrase: Phrase, stance: Stance, mention: Mention, lexicon: Lexicon) -> None:
+    named = head.entry if head.letter in _FINDING else lexicon.concepts[head.entry.values["alone"][0]]
+    place = mention.place
+    if "silent" in named.flags:
+        said.is_clear &= phrase.link != "means" or "hardware" not in named.flags
+        said.unsettled.append(head)
+        return
+    concept = concept_at(named, place, [look.name for look in mention.looks], lexicon)
+    if "of devices too" in named.flags and not place.site and phrase.has(letters("device tip")):
+        concept = None  # a broken wire, or a broken rib?
+    if (
+        concept
+        and "vague" in concept.flags
+        and not (place.site or "lasting" in concept.flags or stance.status == "absent")
+    ):
+        said.is_clear &= head.letter in _FINDING
+        said.unsettled.append(head)
+        return
+    if concept is None:
+        said.is_clear &= (
+            head.letter in _FINDING
+            and not phrase.has(SITE)
+            and not (phrase.link in READINGS and "shadow" in named.flags)
         )
-        is_comparative = (
-            "comparative" in head.entry.flags
-            and any(term.entry is COMPARISON for term in phrase.terms)
-            and r.SIZE not in phrase.roles
-        )
-        if "of devices too" in named.flags and (has_hardware or r.TIP in phrase.roles) and not place.site:
-            phrase.is_unclear |= not is_beside_hardware  # a broken wire, or a broken rib?
-            continue
-        if concept is None or is_comparative:
-            phrase.is_unclear |= not (claim.status == "absent" and place is NOWHERE) and _may_matter(named, place)
-            continue
-        if concept.name == _ANYTHING and claim.status != "absent" and not place.site:
-            continue
-        is_apart = len(heads) > 1 and claim.status == "absent" and _are_apart(heads)
-        seen = observation_of(
-            claim,
-            head,
-            concept,
-            place,
-            []
-            if head.start != heads[0].start and head.role == r.FINDING and heads[0].entry.region in _FIELDS
-            else looks,
-        )
-        if is_apart:
-            phrase.is_unclear |= any("often denied" not in each.entry.flags for each in heads)  # a comma is missing
-        elif len(heads) > 1:  # the size and the denial are of the two together, as in a hydropneumothorax
-            seen = seen._replace(
-                size=None if concept.label else seen.size, scope="unstated" if seen.status == "absent" else ""
-            )
-        yield seen
+        said.unsettled.append(head)
+        return
+    # Markings are a finding only if they are said to stand out, and "increased" may only compare.
+    is_compared = "comparative" in head.entry.flags and (concept.label or phrase.has(letters("comparison")))
+    said.is_clear &= not (is_compared and len(only(_STATE, phrase.slots["head"])) < 2)
+    if "neutral" in named.flags and "hardware" not in named.flags and not _stands_out(phrase):
+        said.unsettled.append(head)
+        return
+    said.observations.append(observation_of(concept, head, phrase, stance, mention))
 
 
-def _are_apart(heads: list[Term]) -> bool:
-    """Whether they are two things with no comma between them, and not one as in "pneumonic infiltrate"."""
-    first, last = heads[0], heads[-1]
-    is_two = first.entry.region != last.entry.region or first.entry.region == "pleura"
-    are_nouns = all(head.role == r.FINDING and "lasting" not in head.entry.flags for head in heads)
-    return first.start != last.start and is_two and are_nouns
+def _stands_out(phrase: Phrase) -> bool:
+    words = only(letters("size look increase enlarged"), phrase.terms)
+    return bool(words) and not any("sparse" in word.entry.flags for word in words)
 
 
-def _may_matter(named: Entry, place: Place) -> bool:
-    """A word that needs a site and has none can be passed over, unless some site would make it a CheXpert finding."""
-    return place is not NOWHERE or any(key.startswith("in ") for key in named.values) or named.label is not None
+def _explain(said: Said, shadow: range, readings: range, phrase: Phrase, lexicon: Lexicon) -> None:
+    """In "a nodule, likely a granuloma", the second is a reading of the first."""
+    found = said.observations
+    for index in readings:
+        is_subtle = found[index].is_subtle or (found[shadow[0]].is_subtle and phrase.link in READINGS)
+        found[index] = found[index]._replace(explains=found[shadow[0]].finding, is_subtle=is_subtle)
+        is_shadow = "shadow" in lexicon.concepts[found[shadow[0]].concept].flags
+        said.is_clear &= not (is_shadow and phrase.link in READINGS and phrase.has(letters("device")))
 
 
-def _is_abnormal(claim: Claim, head: Term) -> bool:
-    """Lung markings are a finding only when something is said of them, such as that they are coarse."""
-    phrase = claim.phrase
-    is_marked = phrase.has(r.LOOK + r.SIZE) or any("alone" in term.entry.values for term in phrase.terms)
-    is_sparse = any(term.entry.one("alone") == "reduction of a part" for term in phrase.terms)
-    phrase.is_unclear |= not phrase.has(r.NORMAL + r.NO) and (is_sparse or not (is_marked or phrase.has(r.COURSE)))
-    return is_marked and not is_sparse and not phrase.has(r.NORMAL)
-
-
-def _normalities(claim: Claim, place: Place, own: list[Observation], lexicon: Lexicon) -> Iterator[Observation]:
+def _normalities(phrase: Phrase, stance: Stance, mention: Mention, lexicon: Lexicon) -> Iterator[Observation]:
     """What calling a part normal denies."""
-    phrase = claim.phrase
-    words = [term for term in phrase.terms if term.role == r.NORMAL and "silent" not in term.entry.flags]
-    if any(each.finding not in (None, "Support Devices") or each.region == "lung" for each in own):
-        phrase.is_unclear |= bool(words)
-    if not words or phrase.is_unclear or claim.status != "present" or place.relation != "in" or place.site is None:
+    words = [term for term in only(_NORMAL, phrase.slots["head"]) if "silent" not in term.entry.flags]
+    place = mention.place
+    if not words or stance.status != "present" or place.site is None or not place.is_whole:
         return
-    if claim.heads and (r.PREPOSITION in phrase.roles or any("hardware" in head.entry.flags for head in claim.heads)):
-        return
-    parts = [term.entry for term in phrase.terms if term.role == r.SITE]
-    if "takes a place" in place.site.flags or (place.site.region == "lung" and len(set(parts)) > 1):
-        return
-    if (place.zones and place.site.region != "mediastinum") or phrase.has(r.PAST + r.REMOVED):
+    if (place.zones and place.site.region != "mediastinum") or phrase.has(letters("earlier")):
         return
     is_limit = any("limit" in word.entry.flags for word in words)
     side = place.side if place.side != "bilateral" else None
-    for part in parts if r.PREPOSITION not in phrase.roles[: phrase.roles.rindex(r.SITE)] else [place.site]:
-        for name in part.all("if normal"):
-            concept = lexicon.concepts[_HEART_AT_ITS_LIMIT if is_limit and name == "cardiomegaly" else name]
-            if (is_limit and concept.name != _HEART_AT_ITS_LIMIT) or (side and "one side" not in concept.values):
-                continue
-            scope: Scope = "otherwise" if phrase.has(r.OTHERWISE) or claim.scope else ""
+    for name in place.site.all("if normal"):
+        concept: Entry | None = lexicon.concepts[name]
+        if is_limit and concept:
+            concept = lexicon.concepts.get(concept.one("with limit") or "")
+        if concept and (not side or "one side" in concept.values):
+            scope: Scope = stance.scope
             span = (words[0].start, words[0].end)
             yield Observation(
-                concept.name,
-                concept.label,
-                "absent",
-                side,
-                span=span,
-                region=concept.region,
-                scope=scope,
+                concept.name, concept.label, "absent", side, None, None, span, region=concept.region, scope=scope,
                 is_normality=True,
-            )
+            )  # fmt: skip

@@ -1,22 +1,24 @@
-"""Where a phrase puts its finding, and which concept a finding is in that place."""
+"""The places that a phrase's words name, and which concept a finding is in such a place."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from ..lexicon import Entry, Lexicon
-from ..lexicon import roles as r
-from .terms import Term, roles_of
+from .patterns import letters
+from .terms import Term, only
 
 _LUNG_FIELD = frozenset({"lung", "angle", "pleura", "fissure", "chest", "hilum", "diaphragm", "border", "vessels"})
-_SKELETON = frozenset({"bone", "spine", "joint", "chest", "soft"})
 _AROUND = {
     **dict.fromkeys(("lung", "pleura", "angle"), _LUNG_FIELD),
-    **dict.fromkeys(("bone", "spine", "joint"), _SKELETON),
+    **dict.fromkeys(("bone", "spine", "joint"), frozenset({"bone", "spine", "joint", "chest", "soft"})),
     **dict.fromkeys(("heart", "mediastinum"), frozenset({"heart", "chamber", "mediastinum", "cardiomediastinum"})),
+    "hilum": frozenset({"mediastinum", "nodes"}),
 }
 _LEVELS = frozenset({"upper", "mid", "middle", "lower"})
-_INSIDE = frozenset({"lung", "angle", "hilum", "mediastinum"})
-_PLACE_ROLES = frozenset((r.SIDE, r.ZONE, r.SITE))
 _OUTSIDE = frozenset({"soft", "abdomen", "limb"})
+PLACE, SIDE, ZONE, SITE = letters("place"), letters("side"), letters("zone"), letters("site")
+_LINK, _PREPOSITION, _LUNG_PART = letters("link"), letters("preposition"), letters("lung_part")
 
 
 class Place(NamedTuple):
@@ -26,112 +28,111 @@ class Place(NamedTuple):
     is_plural: bool = False
     relation: str = "in"
     regions: tuple[str, ...] = ()  # of every part that it is in, the site's first
+    is_whole: bool = True  # no word of the place was left out
 
 
 NOWHERE = Place()
 
 
+def items_of(terms: list[Term]) -> list[list[Term]]:
+    """Those of a list, each with the words that it shares: "right middle and lower lobes" has two right lobes."""
+    items = [list(item) for is_link, item in groupby(terms, lambda term: term.letter in _LINK) if not is_link]
+    if len(items) < 2:
+        return items
+    for item, after in zip(items[-2::-1], items[:0:-1], strict=True):
+        at = next((index for index, term in enumerate(after) if term.letter in SITE), None)
+        if at is not None and item[-1].letter in ZONE and only(ZONE, after[:at]):
+            after[at] = after[at]._replace(form="")
+            item += after[at : at + 1 if only(SIDE, item) else None]
+        elif at is not None and item[-1].form == "adjective":  # "hilar and mediastinal nodes"
+            item += [term for term in after if "takes a place" in term.entry.flags]
+    for item, after in zip(items, items[1:], strict=False):
+        if after[0].letter in ZONE and not only(SIDE, after) and only(SITE, item) == only(SITE, after):
+            after[:0] = only(SIDE, item)
+    return items
+
+
 def place_of(terms: list[Term]) -> Place:
     """The first side and the first exact site. What follows only adds to them: "in the base, near the heart"."""
     place = NOWHERE
-    if _PLACE_ROLES.isdisjoint(roles_of(terms)):
-        return place
-    regions = [term.entry.region for term in terms if term.role == r.SITE]
-    if "soft" in regions and not _INSIDE.isdisjoint(regions):  # "soft tissue mass in the lingula" says how dense it is
-        terms = [term for term in terms if term.entry.region != "soft" or "takes a place" not in term.entry.flags]
-    for relation, group in _groups(terms):
-        if relation is None:
-            if place.side or place.site:
-                break
-        elif group:
-            place = _refined(place, _plain_place(group, relation))
-    if len(place.zones) > 1 and sum(zone[0].isdigit() for zone in place.zones) > 1:  # "the 3rd through 6th ribs"
-        place = place._replace(zones=tuple(zone for zone in place.zones if not zone[0].isdigit()))
+    for relation, words in _steps(terms):
+        if relation == "to" and not only(_LUNG_PART, words):  # "2 cm from the carina", "shifted to the left"
+            place = place._replace(is_whole=False)
+        else:
+            place = narrowed(place, _plain_place(words, "in" if relation in ("of", "to") else relation))
     return place
 
 
-def _groups(terms: list[Term]) -> list[tuple[str | None, list[Term]]]:
-    """The words of place, parted at each preposition. The relation is None where an emphasis starts."""
-    groups: list[tuple[str | None, list[Term]]] = [("in", [])]
+def _steps(terms: list[Term]) -> Iterator[tuple[str, list[Term]]]:
+    relation, words = "in", []
     for term in terms:
-        role = term.role
-        if role in (r.SIDE, r.ZONE, r.SITE):
-            groups[-1][1].append(term)
-        elif role == r.PREPOSITION:
-            relation, words = groups[-1]
-            is_unfinished = term.entry.name == "of" and relation != "in" and all(each.role != r.SITE for each in words)
-            groups += [] if is_unfinished else [(term.entry.name, [])]  # "near the left edge of the heart"
-        elif role == r.EMPHASIS:
-            groups += [(None, []), ("in", [])]
-        elif role == r.FINDING and groups[-1][1]:
-            groups.append(("in", []))
-    return [(relation, group) for relation, group in groups if relation not in ("to", "for") or _is_lung(group)]
+        if term.letter in PLACE:
+            words.append(term)
+        elif term.letter in _PREPOSITION and (term.entry.name != "of" or relation == "in" or only(SITE, words)):
+            if words:
+                yield relation, words
+            relation, words = term.entry.name, []
+    if words:
+        yield relation, words
 
 
-def _is_lung(group: list[Term]) -> bool:
-    return any(term.entry.region == "lung" for term in group)
-
-
-def _plain_place(group: list[Term], relation: str) -> Place:
-    if len(group) == 1 and group[0].role == r.SIDE:
-        return Place(group[0].entry.name)
-    sides = [term.entry.name for term in group if term.role == r.SIDE]
-    zones = [term.entry.name for term in group if term.role == r.ZONE]
-    zones = (
-        []
-        if len(_LEVELS.intersection(zones)) > 1
-        else sorted(zones, key=lambda zone: (zone[0].isdigit(), zone in _LEVELS and _is_lung(group)))
-    )
-    parts = [term for term in group if term.role == r.SITE]
-    named = set(sides) - {"bilateral"} or set(sides)  # "both the left and ..."
-    side = named.pop() if len(named) == 1 else None
-    if not parts:
-        return Place(side, None, tuple(zones))
+def _plain_place(words: list[Term], relation: str) -> Place:
+    """Two sides or two levels are two places with a comma missing. Then it is safer to give neither."""
+    sides = {term.entry.one("side") or term.entry.name for term in only(SIDE, words)}
+    zones = [*dict.fromkeys(term.entry.name for term in only(ZONE, words))]
+    parts = only(SITE, words)
+    if len(parts) > 1 and any(part.entry.region in ("lung", "hilum", "mediastinum") for part in parts):
+        parts = [part for part in parts if part.entry.name != "soft tissues"]  # it says how dense the thing is
     exact = [part for part in parts if "broad" not in part.entry.flags] or parts
-    site = exact[-1]
+    regions = tuple(part.entry.region or "" for part in (*exact[-1:], *parts))
+    if len(sides) > 1:
+        return Place(relation=relation if parts else "in", regions=regions, is_whole=False)
+    side, site = next(iter(sides), None), exact[-1] if exact else None
+    levels = [zone for zone in zones if not _LEVELS.isdisjoint(zone.split())]
+    has_own_level = site is not None and site.letter in _LUNG_PART and "broad" not in site.entry.flags
+    is_whole = len(levels) + has_own_level < 2 and sum(zone[0].isdigit() for zone in zones) < 2
+    is_lung = "lung" in regions
+    zones = sorted(zones, key=lambda zone: (zone[0].isdigit(), is_lung and zone in levels)) if is_whole else []
+    if site is None:
+        return Place(side, None, tuple(zones), is_whole=is_whole)
     if "takes a place" in site.entry.flags:
         zones += [adjective for part in exact[:-1] if (adjective := part.entry.one("adjective"))]
     is_plural = site.form == "plural"
     side = side or site.entry.one("side") or ("bilateral" if is_plural and "paired" in site.entry.flags else None)
-    regions = tuple(part.entry.region or "" for part in (site, *parts))
-    relation = "in" if relation in ("of", "to", "for") else relation
-    return Place(side, site.entry, tuple(dict.fromkeys(zones)), is_plural, relation, regions)
+    return Place(side, site.entry, tuple(zones), is_plural, relation, regions, is_whole)
 
 
-def _refined(place: Place, more: Place) -> Place:
-    if place is NOWHERE:
-        return more
+def narrowed(place: Place, more: Place) -> Place:
+    if place is NOWHERE or more is NOWHERE:
+        return more if place is NOWHERE else place
+    is_broad = place.site is None or ("broad" in place.site.flags and not place.zones)
     if place.side and more.side and place.side != more.side:
-        return place
-    if place.relation != "in" and more.relation == "in" and more.site and more.site.region == "mediastinum":
-        return more  # "above the heart, in the mediastinum"
+        return more if place.side == "bilateral" and place.site and is_broad else place._replace(is_whole=False)
+    side, is_whole = place.side or more.side, place.is_whole and more.is_whole
     is_inside = more.relation == place.relation == "in"
-    is_more_exact = more.site is not None and is_inside and more.site.region != "chest"
-    if place.site is None or ("broad" in place.site.flags and not place.zones and is_more_exact):
-        zones = (
-            tuple(dict.fromkeys(place.zones + more.zones))
-            if is_inside and not (more.zones and "lung" in more.regions)
-            else more.zones
-        )
-        return more._replace(side=place.side or more.side, zones=zones, regions=more.regions + place.regions)
+    if place.site is None or (is_broad and is_inside and more.site and more.site.region != "chest"):
+        zones = (*place.zones, *more.zones) if is_inside and not {"lung", "angle"} & {*more.regions} else more.zones
+        zones = zones if more.site or zones else place.zones
+        regions, is_whole = more.regions + place.regions, is_whole and {*place.zones} <= {*zones}
+        return more._replace(side=side, zones=tuple(dict.fromkeys(zones)), regions=regions, is_whole=is_whole)
     if not is_inside:
-        return place
-    return place._replace(side=place.side or more.side, regions=place.regions + more.regions)
+        return place._replace(is_whole=False)
+    return place._replace(side=side, regions=place.regions + more.regions, is_whole=is_whole and not more.zones)
 
 
 def concept_at(named: Entry, place: Place, looks: list[str], lexicon: Lexicon) -> Entry | None:
     """What a finding's word means there: an effusion of the pericardium is no pleural one. None if it can't be."""
-    concept = named
     looks = [*looks, "one side"] if place.side in ("left", "right") else looks
     regions = place.regions
-    if place.relation != "in" and named.region and not (place.relation == "over" and regions[0] in _OUTSIDE):
-        regions = ()  # a shadow over a rib is still in the lung
+    if place.relation != "in" and named.region:  # a shadow over a rib is still in the lung
+        is_on_it = place.relation == "over" and (regions[0] in _OUTSIDE or regions[0] in named.all("of"))
+        regions = regions if is_on_it else ()
     region = next((each for each in regions if each in _OUTSIDE), regions[0] if regions else None)
     if there := named.one(f"in {region or named.region}"):
-        concept = lexicon.concepts[there]
+        named = lexicon.concepts[there]
     elif not _can_be_in(named, region):
-        return _with_look(named, looks, lexicon) if region is None or region not in _OUTSIDE else None
-    return (_with_look(concept, looks, lexicon) if looks else None) or concept
+        return _with_look(named, looks, lexicon) if region not in _OUTSIDE else None
+    return _with_look(named, looks, lexicon) or named
 
 
 def _with_look(concept: Entry, looks: list[str], lexicon: Lexicon) -> Entry | None:
@@ -143,8 +144,8 @@ def _can_be_in(concept: Entry, region: str | None) -> bool:
         return False
     if "of" in concept.values:
         return region in concept.values["of"] or (region is None and "may stand alone" in concept.flags)
-    return region is None or concept.label is None or is_near(concept.region, region)
+    return region is None or concept.label in (None, "Support Devices") or is_near(concept.region, region)
 
 
 def is_near(region: str | None, other: str | None) -> bool:
-    return region is None or region == other or other in _AROUND.get(region, ())
+    return region is None or other in (region, "chest") or other in _AROUND.get(region, ())

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...core.findings import CHOOSABLE, Label, Labels
+from ...core.findings import CHOOSABLE, LUNG, Label, Labels
 from ...core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..lexicon import Lexicon
-from ..observations import Observation
+from ..observations import Observation, Status
 from .clauses import clauses_in
-from .containing import divided, is_restated
 from .grammar import Parse, parsed
+from .halves import halves_of
 from .markup import unformatted
 from .sections import Stretch, sections_of
 
@@ -44,30 +44,29 @@ def clauses_of(report: str, lexicon: Lexicon) -> list[Clause]:
         raise Withheld(f"report longer than {LONGEST_REPORT} characters")
     text = unformatted(report)
     findings, addenda = sections_of(text)
-    clauses = _excused(list(_read(text, findings, lexicon)))
+    clauses = list(_read(text, findings, lexicon))
     return clauses + [clause._replace(is_addendum=True) for clause in _read(text, addenda, lexicon)]
 
 
 def _read(text: str, paragraphs: list[Stretch], lexicon: Lexicon) -> Iterator[Clause]:
-    lead = before = None  # the lead-in whose items these are; the last clause that named a finding
+    lead: tuple[Status, bool] | None = None  # what a lead-in says of these items, and whether a stray stop ended it
+    before: Parse | None = None  # the last clause with a subject
     is_lead_last = False
     for paragraph in paragraphs:
         lead = lead if is_lead_last else None
         for start, end, own in _parses(text, paragraph, lexicon):
             parse = own
             if lead and lead[1] and not text[start].islower():
-                lead = None  # after a stray full stop, only the rest of that sentence is in its reach
+                lead = None  # only the rest of that sentence is in its reach
             if lead and own.observations:
                 items = tuple(each._replace(status=lead[0]) for each in own.observations)
-                parse = own._replace(
-                    observations=items, is_understood=False, bears=_names_a_finding(own), casts_doubt=True
-                )
-            elif own.refers_back and before is not None and _names_a_finding(before):
-                parse = own._replace(bears=True)
+                parse = _doubting(own._replace(observations=items, is_item=True), own)
+            elif own.refers_back and before:
+                parse = _doubting(own, before)
             is_lead_last = own.governs is not None
             if own.governs:
-                lead = (own.governs, text[end - 1] == "." and not own.is_heading and ":" not in text[start:end])
-            if own.observations or (own.is_understood and not own.is_bare):
+                lead = (own.governs, text[end - 1] == "." and ":" not in text[start:end])
+            if own.observations or not own.is_bare:
                 before = own
             yield Clause(start, end, parse)
 
@@ -76,24 +75,22 @@ def _parses(text: str, paragraph: Stretch, lexicon: Lexicon) -> Iterator[tuple[i
     for start, end in clauses_in(text, paragraph):
         if end - start > LONGEST_SENTENCE:
             raise Withheld(f"sentence longer than {LONGEST_SENTENCE} characters")
-        if (parse := parsed(text[start:end], lexicon)).bears:
-            yield from ((*part, parsed(text[slice(*part)], lexicon)) for part in divided(text, start, end, lexicon))
+        parse = parsed(text[start:end], lexicon)
+        if parse.affects_findings and (halves := halves_of(text[start:end], lexicon)):
+            for first, last in halves:
+                yield start + first, start + last, parsed(text[start + first : start + last], lexicon)
         else:
             yield start, end, parse
 
 
-def _excused(clauses: list[Clause]) -> list[Clause]:
-    """It stops at the first clause that still withholds the report."""
-    for index, clause in enumerate(clauses):
-        if clause.parse.bears:
-            if not is_restated(index, [each.parse for each in clauses]):
-                break
-            clauses[index] = clause._replace(parse=clause.parse._replace(bears=False))
-    return clauses
-
-
-def _names_a_finding(parse: Parse) -> bool:
-    return any(each.finding in CHOOSABLE for each in parse.observations)
+def _doubting(parse: Parse, other: Parse) -> Parse:
+    """It is unread, and puts all that the other clause says in doubt."""
+    level = "always" if parse.is_on_another_view else "unless_restated"
+    doubts = parse.doubts._replace(
+        **{level: getattr(parse.doubts, level).union(each.concept for each in other.observations)}
+    )
+    affects = parse.affects_findings or any(each.finding in CHOOSABLE for each in other.observations)
+    return parse._replace(causes=parse.causes | {"scope"}, doubts=doubts, affects_findings=affects)
 
 
 def is_foreign(clauses: Sequence[Clause]) -> bool:
@@ -113,18 +110,18 @@ def labels_in(clauses: Sequence[Clause], lexicon: Lexicon) -> Labels:
         return {}
     labels: Labels = {}
     later: Labels = {}
-    is_normal = any(clause.parse.is_understood and clause.parse.words for clause in clauses)
+    is_normal = any(clause.parse.causes <= {"no observation"} and clause.parse.words for clause in clauses)
     for clause in clauses:
         own = later if clause.is_addendum else labels
-        is_normal = is_normal and not clause.parse.bears
+        is_normal = is_normal and not clause.parse.affects_findings
         for each in clause.parse.observations:
             concept, status = lexicon.concepts[each.concept], LABEL_OF[each.status]
             is_normal = is_normal and not (status > Label.NEGATIVE and "notable" in concept.flags)
             for finding in (each.finding, *concept.all("also")) if status > Label.NEGATIVE else (each.finding,):
                 if finding and status > own.get(finding, 0):
                     own[finding] = status
-    for clause in clauses:
-        labels |= {finding: Label.POSITIVE for finding in clause.parse.presupposes if finding not in labels}
+    if labels.get("Lung Opacity") is Label.NEGATIVE:  # "no opacity" can't stand beside one of its kinds
+        labels["Lung Opacity"] = max(labels.get(kind, Label.NEGATIVE) for kind in LUNG)
     labels |= later
     if is_normal and all(labels.get(finding, 0) <= Label.NEGATIVE for finding in CHOOSABLE):
         labels["No Finding"] = Label.POSITIVE  # as in CheXpert, a device is no finding

@@ -10,41 +10,30 @@ from rapidfuzz.distance import OSA
 from ...core.limits import LONGEST_SENTENCE
 from ...files.packaged import packaged_toml
 from ..lexicon import lexicon_named
-from ..lexicon.roles import (
-    ADVICE,
-    AND,
-    COMMA,
-    EXAM,
-    EXCLUDE,
-    FINDING,
-    HISTORY,
-    NORMAL,
-    OR,
-    SEEN,
-    SIDE,
-    SITE,
-    SIZE,
-    THERE,
-    ZONE,
-)
 from .markup import unformatted
-from .terms import roles_of, terms_of
+from .patterns import pattern
+from .terms import spelled, terms_of
 
 Stretch = tuple[int, int]
 
 _LONGEST_HEADER = 80
 _SHORTEST_RESPELLED = 7  # letters
-_CHECKLIST = frozenset((SITE, SIDE, ZONE, AND, OR, COMMA, EXAM, FINDING))
+_NAMES_A_PART = pattern("(?= .* [site exam device]) [place and or comma exam device filler]+")
+# The voice of findings, with none of a history's words.
+_DESCRIBES = pattern(
+    "(?! .* [history advice exclude]) ((?= .* finding) .* [there seen normal size] | .* site verb size? [normal state])"
+)
 
 # Within a line, a header follows a full stop or is in capitals.
 _WITHIN_LINE = re.compile(r"(?:^|(?<=[.?!_;>]))\s*+(?=\w)|\b(?=[A-Z]{4})")
 # With no colon, it starts a line, and has the line to itself or ends in a mistyped colon or a dash.
 _NO_COLON = re.compile(
-    r"\n[ \t#*]*+([A-Za-z][A-Za-z ]{4,30}+|_{20,}+)"
+    r"\n[ \t#*]*+([A-Za-z][A-Za-z\d ,()/]{4,40}+|_{20,}+)"
     r"(?:[ \t*]*+(?=\n)|[;.=\u2013—]|(?<= )-|-(?![A-Za-z])|(?<=[A-Za-z]{3})-)"
 )
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _SECOND_SENTENCE = re.compile(r"\.\s+(?=[A-Z])")
+_NEXT_LINE = re.compile(r"[.?] *\n\s*(?=[A-Z])")
 _TEXT = re.compile(r"[^\W_]")
 
 
@@ -66,6 +55,7 @@ def sections_of(report: str) -> Sections:
     if len(headers) == 1:
         return Sections(_paragraphs(report, 0, len(report)), [])
     final = max((header.start for header in headers if header.kind == "final"), default=0)
+    last_findings = max((header.start for header in headers[1:] if header.kind == "findings"), default=-1)
     found = Sections([], [])
     closing: list[Stretch] = []
     in_addendum = False
@@ -79,7 +69,10 @@ def sections_of(report: str) -> Sections:
         elif is_above or header.kind == "aside":
             continue
         elif header.kind == "history":
-            described = [each for each in paragraphs[1:] if _describes(report[slice(*each)])]
+            later = paragraphs[1:]
+            if paragraphs and header.start > last_findings and (line := _NEXT_LINE.search(report, *paragraphs[0])):
+                later.insert(0, (line.end(), paragraphs[0][1]))  # no header says where the findings start
+            described = [each for each in later if _describes(report[slice(*each)])]
             found.findings.extend(described)
             closing = [] if described else paragraphs[1:][-1:]
         elif header.kind == "technique" and paragraphs:
@@ -106,13 +99,11 @@ def _paragraphs(report: str, start: int, end: int) -> list[Stretch]:
 
 
 def _describes(text: str) -> bool:
-    """Whether text under another header is in the voice of findings, with none of a history's words."""
-    roles = set(roles_of(terms_of(text[:LONGEST_SENTENCE], lexicon_named()).terms))
-    return (
-        FINDING in roles
-        and not roles.isdisjoint((THERE, SEEN, NORMAL, SIZE))
-        and roles.isdisjoint((HISTORY, ADVICE, EXCLUDE))
-    )
+    return bool(_DESCRIBES.match(_shape(text[:LONGEST_SENTENCE])))
+
+
+def _shape(text: str) -> str:
+    return spelled(terms_of(text, lexicon_named()).terms)
 
 
 def _is_title(paragraph: str) -> bool:
@@ -136,16 +127,9 @@ def _header_ending(line: str, is_whole: bool) -> tuple[int, str] | None:
     """Where the header that ends this line starts, and its kind."""
     if kind := _kind(line):
         return 0, kind
-    if is_whole and _names_a_part(line):
+    if is_whole and _NAMES_A_PART.fullmatch(_shape(line)):  # "LEFT RIBS:" ends a history, and is itself a finding
         return 0, "checklist"
     return next(((at.end(), kind) for at in _WITHIN_LINE.finditer(line) if (kind := _kind(line[at.end() :]))), None)
-
-
-def _names_a_part(line: str) -> bool:
-    """Such a header, as in "LEFT RIBS: intact", ends a history, and is itself part of the findings."""
-    terms = terms_of(line, lexicon_named()).terms
-    is_part = [term.role in _CHECKLIST and (term.role != FINDING or "hardware" in term.entry.flags) for term in terms]
-    return all(is_part) and any(term.role in (SITE, EXAM, FINDING) for term in terms)
 
 
 def _without_colon(report: str) -> list[_Header]:

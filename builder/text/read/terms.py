@@ -1,5 +1,6 @@
-"""A clause as the lexicon's phrases. Words that it lacks stay in, so that the clause can't be read past them."""
+"""Step 1: a clause as the lexicon's phrases. Words that it lacks stay in, so that the clause can't be read past them."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -9,17 +10,19 @@ from rapidfuzz.distance import OSA
 
 from ..lexicon import Entry, Lexicon
 from ..lexicon.entries import TOKEN, spaced
-from ..lexicon.roles import COMMA, FILLER, NUMBER, TIME, UNKNOWN
+from ..lexicon.roles import NUMBER, UNKNOWN
+from .patterns import letter_of
 
 _SHORTEST_RESPELLED = 7  # letters; among shorter words, one slip often gives another word
 _FIRST = itemgetter(0)
 _NOTHING: dict[str, Any] = {}
 _new = tuple.__new__  # thrice as fast as a call of the class
-_DASH = Entry(COMMA, "-")
+_DASH = Entry("comma", "-")
+_letter_of = lru_cache(1 << 14)(letter_of)
 
 
 class Term(NamedTuple):
-    role: str
+    letter: str  # of its kind
     entry: Entry
     form: str
     start: int
@@ -27,7 +30,7 @@ class Term(NamedTuple):
 
 
 class Terms(NamedTuple):
-    terms: list[Term]  # without fillers
+    terms: list[Term]
     words: int
     unknown: tuple[str, ...]  # as typed, so the misspelt ones too
 
@@ -47,19 +50,25 @@ def terms_of(clause: str, lexicon: Lexicon) -> Terms:
         else:
             senses = node.get("", ())
         for entry, form in senses:
-            if entry.role != FILLER:
-                terms.append(_new(Term, (entry.role, entry, form, tokens[index].start(), tokens[end - 1].end())))
+            terms.append(
+                _new(Term, (_letter_of(entry, form), entry, form, tokens[index].start(), tokens[end - 1].end()))
+            )
         if not senses:
             entry = _unlisted(words[index], is_inside=0 < index < count - 1)
-            terms.append(Term(entry.role, entry, "", *tokens[index].span()))
+            terms.append(Term(_letter_of(entry, ""), entry, "", *tokens[index].span()))
             if entry.role == UNKNOWN and words[index][0].isalpha():
                 unknown.append(words[index])
         index = end
     return Terms(terms, sum(map(str.isalpha, map(_FIRST, words))), tuple(unknown))
 
 
-def roles_of(terms: list[Term]) -> str:
+def spelled(terms: Iterable[Term]) -> str:
+    """What patterns are matched against."""
     return "".join(map(_FIRST, terms))
+
+
+def only(kinds: frozenset[str], terms: Iterable[Term]) -> list[Term]:
+    return [term for term in terms if term.letter in kinds]
 
 
 def _respell(words: list[str], lexicon: Lexicon) -> list[str]:
@@ -74,10 +83,12 @@ def _respell(words: list[str], lexicon: Lexicon) -> list[str]:
     return misspelt
 
 
+@lru_cache(1 << 12)
 def _unlisted(word: str, is_inside: bool) -> Entry:
-    """Zero may be a denial, and so may a dash at either end."""
-    if word[0].isdigit() and word.isascii() and word.strip("0."):
-        return Entry(TIME if len(word.partition(".")[0]) > 3 else NUMBER, word)
+    """Zero may be a denial, and so may a dash at either end. "1 . 5" and "1,5" are 1.5, and ".8" is 0.8."""
+    if word[-1].isdigit() and not word[0].isalpha() and word.isascii() and word.strip("0."):
+        number = word.replace(" ", "").replace(",", ".")
+        return Entry("time" if len(number.partition(".")[0]) > 3 else NUMBER, "0" * (word[0] == ".") + number)
     return _DASH if word == "-" and is_inside else Entry(UNKNOWN, word)
 
 
