@@ -32,6 +32,7 @@ from cxr_align.builder.generation.run import negate
 from cxr_align.builder.labelers.llm.trial import try_llm
 from cxr_align.builder.loading import rows
 from cxr_align.builder.loading.cache_key import cache_key
+from cxr_align.builder.loading.catalog import without_collection
 from cxr_align.builder.loading.configs import CONFIGS, VERSION
 from cxr_align.builder.loading.datasets_private import ShardedBuilder, register
 from cxr_align.builder.loading.local_set import LocalSet
@@ -105,6 +106,7 @@ class CxrAlign(ShardedBuilder):
     DEFAULT_CONFIG_NAME = "original"
     DEFAULT_WRITER_BATCH_SIZE = 64  # a converted image at full size takes 8 MB
 
+    @without_collection()
     def __init__(self, config_name: str | None = None, **kwargs: Any) -> None:
         # All input is read here: the cache key needs it, and `datasets` would wrap an error raised any later.
         name = self.DEFAULT_CONFIG_NAME if config_name is None else config_name

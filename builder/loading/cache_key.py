@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,12 @@ import msgspec
 from ..core.cases import Case, Exam
 from .configs import Config
 from .local_set import LocalSet
-from .rows import Item, images_of
+from .pairs import Pair
+from .rows import Item
 
 _AT_ONCE = 1000  # rows
+_OF_A_PAIR = attrgetter("id", "absent.case.id", "template", "text_present", "text_absent")
+_OF_ITS_CASES = attrgetter("case.id", "case.source", "case.patient_id")
 _PIXEL_CODE = ("loading/images.py", "loading/pictures.py", "loading/grey_levels.py", "loading/dicom.py")
 
 
@@ -26,16 +30,19 @@ def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: 
     options, has_read_facts = local.options, False
     settings = (config.features.to_dict(), options.image_size, options.missing_images, mark, _code(*_PIXEL_CODE))
     digest = hashlib.sha256(repr(settings).encode())
-    values = [column.value for name, column in config.columns.items() if not name.startswith("facts")]
     for split, items in splits.items():
-        for start in range(0, len(items), _AT_ONCE):
-            part = items[start : start + _AT_ONCE]
-            entries = [entry for item in part for entry in images_of(item).values()]
-            facts = [(str(exam.facts), _read_for_facts(exam)) for exam, _ in entries]
+        entries: Sequence[Any] = items
+        values = [column.value for name, column in config.columns.items() if name != "facts"]
+        if isinstance(items[0], Pair):  # a case is in many pairs, so it is looked at once, apart from them
+            digest.update(msgspec.json.encode(list(map(_OF_A_PAIR, items))))
+            entries, values = local.cases[split], [_OF_ITS_CASES]
+        for start in range(0, len(entries), _AT_ONCE):
+            part = entries[start : start + _AT_ONCE]
+            facts = [(str(exam.facts), _read_for_facts(exam)) for exam, _ in part]
             has_read_facts |= any(read for _, read in facts)
-            versions = [path and local.image_versions[path] for _, path in entries]
+            versions = [path and local.image_versions[path] for _, path in part]
             digest.update(msgspec.json.encode([split, [list(map(value, part)) for value in values], facts, versions]))
-            digest.update("\0".join(path or "" for _, path in entries).encode(errors="surrogatepass"))
+            digest.update("\0".join(path or "" for _, path in part).encode(errors="surrogatepass"))
     digest.update(_code("text/**/*.*") if has_read_facts else b"")
     return digest.hexdigest()[:24]
 

@@ -28,17 +28,17 @@ _DIFFERING = np.array([bits.bit_count() for bits in range(_VIEW)], np.uint8)
 
 
 class Pool:
-    """The cases of one split, in an order that rests on their ids alone."""
+    """The cases of one split. Its masks have them in an order that rests on their ids alone."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         cases = [entry.case for entry in entries]
         digests = np.frombuffer(b"".join([sha256(case.id.encode()).digest() for case in cases]), ">u4").reshape(-1, 8)
-        order = np.lexsort((digests[:, 1], digests[:, 0]))
-        self.entries = [entries[at] for at in order.tolist()]
-        self.draws = digests[order, 2]  # a random number for each case
+        self._order = order = np.lexsort((digests[:, 1], digests[:, 0]))
+        self.entries = entries
+        self.draws: list[int] = digests[:, 2].tolist()  # a random number for each entry
 
         facts = [facts_of(case) for case in bar("Pairing", "cases", cases)]
-        self._facts, self._kinds = list(dict.fromkeys(facts)), _numbered(facts)[order]
+        self._facts, self._kinds = list({id(each): each for each in facts}.values()), _numbered(map(id, facts))[order]
         self._present = np.array([_bits(frozenset(each.present)) for each in self._facts], np.intp)[self._kinds]
         self._denied = np.array([_bits(each.denied) for each in self._facts], np.intp)[self._kinds]
 
@@ -63,7 +63,7 @@ class Pool:
         """Over the patients, for `matched` to mark those that it uses."""
         return np.zeros(len(self._patients), bool)
 
-    def matched(self, present: Mask, absent: Mask, used: Mask) -> list[tuple[int, int]]:
+    def matched(self, present: Mask, absent: Mask, used: Mask) -> Iterable[tuple[int, int]]:
         """As many couples, by place in `entries`, as there are patients not yet `used`, who then are."""
         left, right = self._one_side_each(*(self._one_a_patient(side, used) for side in (present, absent)))
         couples = list(_closest_first(self._grouped(left), self._grouped(right)))
@@ -71,7 +71,8 @@ class Pool:
             return []
         ones, others = map(np.concatenate, zip(*couples, strict=True))
         used[self._patients[ones]] = used[self._patients[others]] = True
-        return list(zip(ones.tolist(), others.tolist(), strict=True))
+        in_turn = np.argsort(self._order[ones])  # entries are read faster in their own order
+        return zip(self._order[ones[in_turn]].tolist(), self._order[others[in_turn]].tolist(), strict=True)
 
     def _one_a_patient(self, side: Mask, used: Mask) -> Numbers:
         cases = np.flatnonzero(side & ~used[self._patients])

@@ -44,7 +44,7 @@ class _Swap(NamedTuple):
 
 def pairs_of(pool: Pool) -> list[Pair]:
     """One patient has the finding and the other doesn't. A patient is used once for a finding."""
-    pairs, entries, draws = [], pool.entries, pool.draws.tolist()
+    pairs, entries, draws = [], pool.entries, pool.draws
     for turn, (finding, subjects) in enumerate(SUBJECTS.items()):
         used, prefix = pool.nobody(), _id_prefix(finding)
         for subject in subjects:

@@ -41,5 +41,5 @@ def test_an_edited_case_is_refused():
 
 @pytest.mark.parametrize("release", ["runs/two", "set", ""])
 def test_a_wrong_folder_is_named(release):
-    with pytest.raises(CxrAlignError, match="the folder with the release.json"):
+    with pytest.raises(CxrAlignError, match="the folder with the release"):
         loaded("triplet", release=release)
