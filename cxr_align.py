@@ -34,11 +34,10 @@ from cxr_align.builder.loading import rows
 from cxr_align.builder.loading.cache_key import cache_key
 from cxr_align.builder.loading.catalog import without_collection
 from cxr_align.builder.loading.configs import CONFIGS, VERSION
-from cxr_align.builder.loading.datasets_private import ShardedBuilder, register
+from cxr_align.builder.loading.datasets_private import Shard, ShardedBuilder, register, shards
 from cxr_align.builder.loading.local_set import LocalSet
 from cxr_align.builder.loading.options import parse_options
 from cxr_align.builder.loading.sharing import sharing_mark
-from cxr_align.builder.loading.streams import Shard, shards
 from cxr_align.builder.loading.urls import urls
 from cxr_align.builder.publishing.export import export
 from cxr_align.builder.publishing.publish import publish
@@ -134,7 +133,7 @@ class CxrAlign(ShardedBuilder):
             for name, items in self._splits.items()
         ]
 
-    def _generate_examples(self, shards: list[Shard[rows.Item]]) -> Iterator[tuple[object, dict[str, object]]]:
+    def _generate_examples(self, shards: list[Shard]) -> Iterator[tuple[object, dict[str, object]]]:
         config, options = CONFIGS[self.config.name], self._options
         for item in chain.from_iterable(shards):
             if row := config.row(item, options.image_size, options.missing_images):

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple
 
 from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, Exam, LabelledReport, noun_for
 from ..core.errors import CxrAlignError, count, some, warn
-from ..core.splits import Shares, drawn_splits
+from ..core.splits import Patient, Shares, drawn_splits, patient_of
 from ..files.cases_json import cases_file, read_cases
 from ..files.image_finder import ImageFinder
 from ..files.survey import Listings, survey
@@ -18,7 +18,6 @@ from . import mimic_details as mimic
 from .images import require_dicom_reader
 from .options import Options
 from .release import Release, Token, open_release
-from .splits import declared_splits
 
 
 class Entry(NamedTuple, Generic[AnExam]):
@@ -138,6 +137,34 @@ def usable_splits(catalog: Catalog[AnExam], options: Options) -> dict[str, list[
     if options.missing_images == "skip":
         splits = {name: [entry for entry in entries if entry.image] for name, entries in splits.items()}
     return {name: entries for name, entries in splits.items() if entries}
+
+
+def declared_splits(cases: Sequence[Exam], is_pinned: bool) -> list[str]:
+    """Each case's own split, else that of its patient's other cases, else test."""
+    patients = list(map(patient_of, cases))
+    declared: dict[Patient, str] = {}
+    differing = (
+        patient
+        for patient, case in zip(patients, cases, strict=True)
+        if case.split and declared.setdefault(patient, case.split) != case.split
+    )
+    if torn := [name for _, _, name in dict.fromkeys(differing)]:
+        fault = f"puts {count(len(torn), 'patient')} in more than one split: {some(torn)}."
+        if not is_pinned:
+            raise CxrAlignError(
+                f'The set {fault} Mend the cases\' `split` fields, or split afresh by patient with resplit="80/10/10".'
+            )
+        warn(f"The release {fault} It loads as it was published; its publisher may not have known the patients.")
+    unplaced = [case for patient, case in zip(patients, cases, strict=True) if patient not in declared]
+    if unplaced and declared:
+        how_many = count(len(unplaced), noun_for(cases))
+        warn(f"No split is known for {how_many} ({some([case.id for case in unplaced])}); using test.")
+    elif any(case.is_mimic for case in unplaced):
+        warn(
+            "No MIMIC split table covers these cases, so all are in test, whatever their official split. "
+            "Put mimic-cxr-2.0.0-split.csv.gz beside the images or the JSON (`cxr-align urls` lists it)."
+        )
+    return [case.split or declared.get(patient, "test") for patient, case in zip(patients, cases, strict=True)]
 
 
 def _report_missing(catalog: Catalog[AnExam], policy: str) -> None:

@@ -30,6 +30,8 @@ _ABOUT = (
     "CXR-Align asks whether a chest X-ray model understands negation. Each X-ray has three texts: the original "
     "report, the report with one positive finding omitted, and that text with a negation of the finding inserted."
 )
+_SWAP = "each with a report that affirms a finding which the other's denies outright"
+_SWAPPED = ("swaps", "swaps_control", "denials")
 _LICENSE = "The data keeps its source's terms: CXR-Align and MIMIC-CXR need PhysioNet's credentialed licence."
 
 
@@ -113,9 +115,9 @@ def _of_cases(description: str, **texts: str) -> Config[Any]:
 
 
 def _mirrored(
-    name: str, pair_up: Callable[[Pool], list[Pair]], description: str, needs: str, *, swapped: bool = False
+    name: str, pair_up: Callable[[Pool], list[Pair]], about: str, needs: str = _SWAP
 ) -> dict[str, Config[Pair]]:
-    findings = ("finding", "other_finding") if swapped else ("finding",)
+    findings = ("finding", "other_finding") if name in _SWAPPED else ("finding",)
     columns = {"id": _text("id"), **{each: _class(each, FINDINGS) for each in findings}, "template": _text("template")}
     for side in ("present", "absent"):
         columns |= {
@@ -127,10 +129,8 @@ def _mirrored(
             f"facts_{side}": _facts(f"{side}.case"),
         }
     needs = f"A pair needs two patients of one split, {needs}. Use a larger set, or the triplet config."
-    return {name: Config(description, lambda local: local.paired(name, pair_up), columns, needs)}
+    return {name: Config(about, lambda local: local.paired(name, pair_up), columns, needs)}
 
-
-_SWAP = "each with a report that affirms a finding which the other's denies outright"
 
 MIRRORED: dict[str, Config[Pair]] = {
     **_mirrored(
@@ -144,22 +144,16 @@ MIRRORED: dict[str, Config[Pair]] = {
         swaps_of,
         "Two patients' X-rays, each with a finding that the other lacks, and two texts of the same words that differ "
         'in where the "no" stands.',
-        needs=_SWAP,
-        swapped=True,
     ),
     **_mirrored(
         "swaps_control",
         swap_controls_of,
         "The patients of the swaps, with texts that affirm each one's finding and deny nothing.",
-        needs=_SWAP,
-        swapped=True,
     ),
     **_mirrored(
         "denials",
         denials_of,
         "The patients of the swaps, with texts that deny the finding which each one lacks and affirm nothing.",
-        needs=_SWAP,
-        swapped=True,
     ),
     **_mirrored(
         "sides",

@@ -7,9 +7,8 @@ from ..core.cases import LabelledReport
 from ..core.errors import CxrAlignError, some
 from ..core.splits import drawn_split, patient_of
 from ..files.reports_file import REPORTS_FILE, read_reports_file
-from .catalog import Catalog, Entry, located, without_collection
+from .catalog import Catalog, Entry, declared_splits, located, without_collection
 from .options import Options
-from .splits import declared_splits
 
 
 def reports_beside(file: Path) -> Path:

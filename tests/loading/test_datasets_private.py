@@ -10,7 +10,7 @@ import pytest
 
 from helpers import ROOT
 
-MODULES = ["builder/loading/datasets_private.py", "builder/loading/streams.py"]
+MODULE = "builder/loading/datasets_private.py"
 # Each part, and the names that its first arguments must have.
 PARTS = {
     "load:dataset_module_factory": "path",
@@ -51,7 +51,7 @@ def moved():
 
 def test_the_private_parts_are_in_place():
     faults = list(moved())
-    assert not faults, f"Follow datasets {datasets.__version__} in {MODULES}, or exclude it in pyproject.toml: {faults}"
+    assert not faults, f"Follow datasets {datasets.__version__} in {MODULE}, or exclude it in pyproject.toml: {faults}"
 
 
 @pytest.mark.parametrize("change", ["is gone", "now takes name"])
@@ -67,6 +67,4 @@ def test_no_other_module_uses_one():
     names = {part.partition(":")[2].removesuffix(".fget").rpartition(".")[2] for part in PARTS}
     private = re.compile("|".join(sorted(names - {"IterableDataset", "num_shards"})))
     files = [ROOT / "cxr_align.py", *ROOT.glob("builder/**/*.py")]
-    assert {file for file in files if private.search(file.read_text(encoding="utf-8"))} == {
-        ROOT / name for name in MODULES
-    }
+    assert [file for file in files if private.search(file.read_text(encoding="utf-8"))] == [ROOT / MODULE]

@@ -9,7 +9,7 @@ import pytest
 from datasets.distributed import split_dataset_by_node
 
 from cxr_align.builder.loading import rows
-from cxr_align.builder.loading.streams import shards
+from cxr_align.builder.loading.datasets_private import shards
 from helpers import CASE, load, texts_only, write_image, write_set
 
 
