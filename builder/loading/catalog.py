@@ -107,12 +107,8 @@ def located(cases: Sequence[AnExam], file: Path, image_dir: Path) -> Catalog[AnE
     return Catalog(file, image_dir, tables, entries, finder.versions)
 
 
-def load_splits(data: Path, options: Options) -> dict[str, list[Entry]]:
-    """The entries that a load gives. Every mistake surfaces here, before any row is read."""
-    return loaded_splits(read_catalog(data, options.image_dir, options.release), options)
-
-
 def loaded_splits(catalog: Catalog, options: Options) -> dict[str, list[Entry]]:
+    """The entries that a load gives. Every mistake surfaces here, before any row is read."""
     splits = usable_splits(catalog, options)
     if unknown := [case.chosen for case, _ in catalog.entries if case.finding is None]:
         warn(

@@ -13,19 +13,10 @@ from ..core.extras import needing
 from ..core.limits import require_pixels
 from ..files.reading import is_web_page
 from .options import ImageSize
-from .pictures import (
-    FORMATS,
-    SIDEWAYS,
-    Origin,
-    eight_bit,
-    is_plain,
-    open_picture,
-    starts_as_picture,
-    turn_of,
-    without_metadata,
-)
+from .pictures import FORMATS, Origin, eight_bit, is_plain, open_picture, starts_as_picture, turn_of, without_metadata
 
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, struct.error)
+_SIDEWAYS = [Image.Transpose[name] for name in ("ROTATE_90", "ROTATE_270", "TRANSPOSE", "TRANSVERSE")]
 
 Cell = dict[str, str | bytes | None]  # what `datasets.Image` stores
 
@@ -131,7 +122,7 @@ def _picture(origin: Origin, path: str, size: ImageSize | None, enlarge: bool) -
         reduced = file.draft(None, _target(own, either_way, enlarge, path))  # a JPEG decodes at a fraction of its size
         image, turn = eight_bit(file, origin, path), turn_of(file)
         if size is not None:
-            unturned = size[::-1] if isinstance(size, tuple) and turn in SIDEWAYS else size
+            unturned = size[::-1] if isinstance(size, tuple) and turn in _SIDEWAYS else size
             target = _target(own, unturned, enlarge, path)
             image = image.resize(target, Image.Resampling.BICUBIC, box=reduced[1] if reduced else None)
         image.info.clear()  # or whoever gets it would turn it again

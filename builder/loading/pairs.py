@@ -36,12 +36,6 @@ class Pair(NamedTuple):
     other_finding: str | None = None  # in a swap, what `absent` has and `present` lacks
 
 
-class _Swap(NamedTuple):
-    whole: Pair
-    control: Pair
-    denial: Pair
-
-
 def pairs_of(pool: Pool) -> list[Pair]:
     """One patient has the finding and the other doesn't. A patient is used once for a finding."""
     pairs, entries, draws = [], pool.entries, pool.draws
@@ -60,17 +54,17 @@ def pairs_of(pool: Pool) -> list[Pair]:
 
 def swaps_of(pool: Pool) -> list[Pair]:
     """Each patient has a finding that the other lacks, and both texts name both findings."""
-    return _by_id(swap.whole for swap in _swaps(pool))
+    return _by_id(swap for swap, _, _ in _swaps(pool))
 
 
 def swap_controls_of(pool: Pool) -> list[Pair]:
     """The swaps without their denials."""
-    return _by_id(swap.control for swap in _swaps(pool))
+    return _by_id(control for _, control, _ in _swaps(pool))
 
 
 def denials_of(pool: Pool) -> list[Pair]:
     """The swaps without their affirmations."""
-    return _by_id(swap.denial for swap in _swaps(pool))
+    return _by_id(denial for _, _, denial in _swaps(pool))
 
 
 def sides_of(pool: Pool) -> list[Pair]:
@@ -97,8 +91,8 @@ def pairing_digest(pairs: Sequence[Pair]) -> str:
     return digest(json.dumps(sorted(rows)).encode())
 
 
-def _swaps(pool: Pool) -> Iterator[_Swap]:
-    """The scarcest kinds choose their patients first, since a patient is used once."""
+def _swaps(pool: Pool) -> Iterator[tuple[Pair, Pair, Pair]]:
+    """Each with its control and its denial. The scarcest kinds choose first, since a patient is used once."""
     kinds = [
         ((one, other), pool.having(one) & pool.denying(other), pool.having(other) & pool.denying(one))
         for one, other in combinations(_FINDINGS, 2)
@@ -115,11 +109,8 @@ def _swaps(pool: Pool) -> Iterator[_Swap]:
             both = pool.entries[present], pool.entries[absent]
             pair_id = _id_prefix(_FINDINGS[own], _FINDINGS[others]) + both[0].case.id
             whole = Pair(pair_id, _FINDINGS[own], template, *both, *texts, _FINDINGS[others])
-            yield _Swap(
-                whole,
-                _saying(whole, frame, Claim(own), Claim(others)),
-                _saying(whole, frame, Claim(others, False), Claim(own, False)),
-            )
+            control = _saying(whole, frame, Claim(own), Claim(others))
+            yield whole, control, _saying(whole, frame, Claim(others, False), Claim(own, False))
 
 
 def _swap_frames(subjects: Sequence[str]) -> list[tuple[str, Frame]]:

@@ -25,7 +25,6 @@ _LOW_BYTES = {f"{mode};16{own}": f"{mode};16{other}" for mode in ("RGB", "RGBA")
 _GREY_WITH_ALPHA = "LA;16B"
 _WHITE_IS_ZERO = 0
 _TURNS = dict(zip((2, 4, 8, 3, 6, 5, 7), sorted(Image.Transpose), strict=True))  # by EXIF's orientation
-SIDEWAYS = frozenset(_TURNS[orientation] for orientation in (5, 6, 7, 8))
 
 
 def open_picture(origin: Origin, path: str) -> ImageFile.ImageFile:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
+from warnings import catch_warnings
 
-from ..core.cases import LabelledReport
+from ..core.cases import Case, LabelledReport
 from ..core.errors import CxrAlignError, some
-from ..core.splits import drawn_split, patient_of
+from ..core.splits import drawn_splits, patient_of
 from ..files.reports_file import REPORTS_FILE, read_reports_file
 from .catalog import Catalog, Entry, declared_splits, located, without_collection
 from .options import Options
@@ -15,7 +16,6 @@ def reports_beside(file: Path) -> Path:
     return file.with_name(REPORTS_FILE)
 
 
-@without_collection()
 def located_reports(cases: Catalog) -> Catalog[LabelledReport]:
     read = cases.release.pinned_reports if cases.release else read_reports_file
     return located(read(reports_beside(cases.file)), cases.file, cases.image_dir)
@@ -36,14 +36,19 @@ def reports_catalog(cases: Catalog, options: Options) -> Catalog[LabelledReport]
     if options.resplit is None:
         assigned = declared_splits(list(by_id.values()), is_pinned=cases.release is not None)
         placed = dict(zip(map(patient_of, by_id.values()), assigned, strict=True))
-    shares = cases.release.shares if cases.release else None
-
-    def following(report: LabelledReport) -> LabelledReport:
-        if (case := by_id.get(report.id)) and case.patient_id != report.patient_id:
-            report = replace(report, patient_id=case.patient_id)
-        split = placed.get(patient_of(report)) or (drawn_split(report, shares) if shares else report.split)
+    own = [_with_patient_of(by_id.get(report.id), report) for report, _ in reports.entries]
+    splits = [report.split for report in own]
+    if cases.release and cases.release.shares:
+        with catch_warnings(action="ignore"):  # unknown patients were its publisher's to mend
+            splits = [*drawn_splits([*by_id.values(), *own], cases.release.shares)[len(by_id) :]]
+    entries = []
+    for report, fallback, (_, image) in zip(own, splits, reports.entries, strict=True):
+        split = placed.get(patient_of(report)) or fallback
         # Where no split is given, test is the default, which must not pass for a split that somebody chose.
-        return report if split == (report.split or "test") and not cases.release else replace(report, split=split)
-
-    entries = [Entry(following(report), image) for report, image in reports.entries]
+        is_placed = split == (report.split or "test") and not cases.release
+        entries.append(Entry(report if is_placed else replace(report, split=split), image))
     return replace(reports, entries=entries, release=cases.release, leading=list(by_id.values()))
+
+
+def _with_patient_of(case: Case | None, report: LabelledReport) -> LabelledReport:
+    return replace(report, patient_id=case.patient_id) if case and case.patient_id != report.patient_id else report

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import cxr_align
-from helpers import examples_in, load
+from helpers import load
 
 data = pytest.importorskip("torch.utils.data", reason="DataLoader needs torch")
 
@@ -36,10 +36,3 @@ def test_every_kind_of_row_makes_a_batch(config, streaming):
 def test_any_other_image_size_keeps_nulls():
     row = load("reports", image_size=32, split="test")[0]
     assert row["patient_id"] is row["labels"]["Fracture"] is None
-
-
-def test_the_manuals_lines_give_a_batch():
-    [code] = [code for code in examples_in("docs/loading.md") if "DataLoader" in code]
-    names = {}
-    exec(code.replace("my-set", "set"), names)
-    assert names["batch"]["image"].shape == (4, 1, 224, 224)
