@@ -58,7 +58,7 @@ class Catalog(Generic[AnExam]):
     def by_split(self, shares: Shares | None) -> dict[str, list[Entry[AnExam]]]:
         """All entries, with or without an image, so that a download moves no case. Empty splits are left out."""
         splits: dict[str, list[Entry[AnExam]]] = {name: [] for name in SPLITS}
-        own = [case for case, _ in self.entries]
+        own: list[Exam] = [entry.case for entry in self.entries]
         if shares is None:
             assigned = declared_splits(own, is_pinned=self.release is not None)
         else:

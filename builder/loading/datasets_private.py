@@ -46,10 +46,7 @@ def _run(length: int, number: int, index: int) -> slice:
 
 
 def register(builder_file: str) -> None:
-    """Make `load_dataset("cxr_align")` find our builder, now that `datasets` runs no loading scripts.
-
-    The hooks pass every dataset but ours through.
-    """
+    """Make `load_dataset("cxr_align")` find our builder, and hook the methods of its datasets. Others pass through."""
     datasets.IterableDataset.shuffle = _resumable(datasets.IterableDataset.shuffle)
     datasets.Dataset.to_iterable_dataset = keeping_mark(datasets.Dataset.to_iterable_dataset)
     for kind in (datasets.Dataset, datasets.DatasetDict, datasets.IterableDataset, datasets.IterableDatasetDict):

@@ -76,10 +76,9 @@ def known_cause(path: str, error: Exception) -> str | None:
     if isinstance(error, OSError) and error.filename:
         return f"{path} can't be read: {error.strerror}. Check its permissions, and that its disk is there."
     with suppress(OSError), Path(path).open("rb") as file:
-        start = file.read(256)
-        if is_web_page(start.decode("latin-1")):
+        if is_web_page(file.read(256).decode("latin-1")):
             return f"{path} is a web page, probably a login page saved in its place. Download it again."
-        if not (_is_dicom(path) or starts_as_picture(start)):
+        if not is_image(path):
             return f"{path} is unreadable: it is in none of the formats DICOM, {', '.join(FORMATS)}. Convert it to PNG."
     return None
 
@@ -99,13 +98,8 @@ def is_partial_jpeg(path: str) -> bool:
 
 def is_image(path: str) -> bool:
     """Whether the file starts as an image does. A saved login page doesn't."""
-    with suppress(*UNREADABLE):
-        if not _is_dicom(path):
-            open_picture(path, path).close()
-        return True
-    with suppress(*UNREADABLE):
-        opened(path, 1)
-        return True
+    with suppress(OSError), Path(path).open("rb") as file:
+        return _is_dicom(path) or starts_as_picture(file.read(256))
     return False
 
 

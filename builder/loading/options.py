@@ -79,9 +79,7 @@ def _image_size(given: object) -> ImageSize:
 
 def _pixels(given: object) -> int:
     if (pixels := whole_number("image_size", given, least=1)) > LARGEST_IMAGE_SIZE:
-        raise CxrAlignError(
-            f"image_size is at most {LARGEST_IMAGE_SIZE:,}. Leave it out to keep each image's own size."
-        )
+        raise CxrAlignError(f"image_size is at most {LARGEST_IMAGE_SIZE:,}. Leave it out to keep images as they are.")
     return pixels
 
 

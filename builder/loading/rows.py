@@ -18,12 +18,8 @@ def images_of(item: Item) -> dict[str, Entry | ReportEntry]:
 
 def image_cells(item: Item, size: ImageSize | None, missing_images: str) -> dict[str, Cell | None] | None:
     """By column. An image that proves unreadable counts as missing, so under `"skip"` the row gets None."""
-    cells = {}
-    for column, entry in images_of(item).items():
-        cells[column] = _image(entry, size, missing_images)
-        if cells[column] is None and missing_images == "skip":
-            return None
-    return cells
+    cells = {column: _image(entry, size, missing_images) for column, entry in images_of(item).items()}
+    return None if missing_images == "skip" and None in cells.values() else cells
 
 
 def report_skipped(expected: Mapping[str, Sequence[Item]], cached: Mapping[str, int]) -> None:
