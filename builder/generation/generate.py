@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from ..core.cases import SPLITS, Case, LabelledReport, split_named
+from ..core.cases import SPLITS, Case, Exam, LabelledReport, split_named
 from ..core.errors import CxrAlignError, count, whole_number
 from ..core.findings import Labels
 from ..core.reports import Report
@@ -141,7 +141,7 @@ def build_set(
 ) -> tuple[dict[str, bytes], Generated]:
     """The set's files by name, not yet written."""
     reports = source.reports if shares else with_whole_splits(source.reports, source.path)
-    reread, by_model = model.reread(reports, recipe.lexicon, only_whole=True) if model else ({}, None)
+    reread, by_model = model.reread(reports, recipe.lexicon) if model else ({}, None)
     usable = [report for report in reports if not report.unusable]
     labels = source.labels
     done = label_outcomes(recipe, usable, labels) if labels else _outcomes(recipe, usable, labeler, workers, reread)
@@ -178,8 +178,9 @@ def build_set(
     files = set_files(cases, exclusions, origin, reports_jsonl(labelled) if recipe.keeps_all else None)
     findings = dict(Counter(case.chosen for case in cases).most_common())
     counts = len(outcomes), len(cases), findings, reasons, len(labelled)
-    by_split = {split: [each for each in (*cases, *labelled) if (each.split or "test") == split] for split in SPLITS}
-    for_verdict = {split: usable_images(exams) for split, exams in by_split.items() if exams}
+    exams: list[Exam] = [*cases, *labelled]
+    by_split = {split: [each for each in exams if (each.split or "test") == split] for split in SPLITS}
+    for_verdict = {split: usable_images(own) for split, own in by_split.items() if own}
     return files, Generated(folder, *counts, by_model, dict(source.roles), origin.texts_from, for_verdict)
 
 

@@ -106,9 +106,10 @@ pathlib.Path.write_bytes = dying
     [(f"generate({str(DEMO)!r}, 'out', seed=%d)", 2), ("review('set', out='out/a.html', seed=%d)", 0)],
     ids=["generate", "review"],
 )
+@pytest.mark.filterwarnings("ignore:.*held another set")
 def test_a_kill_half_way_through_a_write_leaves_the_earlier_output(call, writes):
     def output():
-        return {path.name: path.read_bytes() for path in Path("out").glob("[!.]*")}
+        return {path.name: path.read_bytes() for path in Path("out").glob("[!.]*.*")}
 
     published()
     flat("set")

@@ -201,6 +201,12 @@ def test_a_label_says_no_more_than_it_knows(labels, facts):
     assert row["facts"] == facts and (facts != "unknown" or "no " not in row["text"].lower())
 
 
+def test_findings_beyond_chexperts_count_for_the_verdict():
+    rows = [{"id": name, "labels": name} for name in ("Hernia", "Emphysema", "Edema", "No Finding")]
+    result = generate(rows, "set")
+    assert (result.kept, result.reports, result.usable) == (1, 4, {"test": 3})
+
+
 def test_a_table_without_zeros_denies_nothing_and_says_so():
     with pytest.warns(CxrAlignWarning, match="no label 0"):
         assert made("id,Edema,Hernia\na,1,\nb,,1\n")["a"]["facts"] == "present: pulmonary edema"

@@ -32,7 +32,7 @@ def read_json(path: Path, _layouts: Layouts) -> Content:
 def from_records(where: object, records: Iterable[tuple[str, object]]) -> Content:
     """Of rows with their places. A name that a row lacks is an empty cell."""
     header: dict[str, str] = {}
-    rows = []
+    rows: list[tuple[str, dict[str, object]]] = []
     for place, record in records:
         require_rows(len(rows) + 1, where)
         if not isinstance(record, Mapping):
