@@ -123,7 +123,7 @@ def rows_in(shard: IO[bytes], name: str) -> list[dict[str, Any]]:
     return list(file.read([name for name in file.schema_arrow.names if not name.startswith("image")]).to_pylist())
 
 
-def index_of_format_1(split: str, shards: dict[str, dict[str, list[dict[str, Any]]]]) -> Index:
+def index_of_format_1(split: str, shards: dict[str, dict[str, list[dict[str, Any]]]], card: Stamp) -> Index:
     """Made of the split's rows, by config and shard. They have no facts, so their texts will be read."""
     rows = {config: {row["id"]: row for own in held.values() for row in own} for config, held in shards.items()}
     cases, reports = rows.pop("triplet", {}), rows.pop("reports", {})
@@ -137,8 +137,9 @@ def index_of_format_1(split: str, shards: dict[str, dict[str, list[dict[str, Any
         both = [row[f"{name}_{side}"] for name in ("id", "text") for side in ("present", "absent")]
         return [split, row["id"], findings[0], row["template"], *both, *findings[1:]]
 
-    locations = dict(enumerate(LOCATIONS))
+    locations, size = dict(enumerate(LOCATIONS)), re.search(r"(?m)^- Options: .*image_size = (\d+)", card.text)
     return Index(
+        image_size=int(size[1]) if size else None,
         cases=[
             indexed(Case, r | {"report": r["original"], "location": locations.get(r["location"])})
             for r in cases.values()

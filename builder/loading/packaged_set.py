@@ -77,7 +77,7 @@ class PackagedSet(LocalSet):
             )
         if options.resplit or options.release:
             raise CxrAlignError(f"{name} fixes its cases and splits. Leave out resplit and release.")
-        self.label = name if self._hub else f"a dry run of v{manifest.version}" if manifest else "an export"
+        self.label = name if self._hub else f"a local copy of v{manifest.version}" if manifest else "an export"
         self.file = self._fetched(exports.CARD_FILE)
         stamp = exports.stamp_in(self.file)
         if stamp.format_version > exports.FORMAT_VERSION or not (data := exports.DATA_FOLDER.search(stamp.text)):
@@ -86,7 +86,7 @@ class PackagedSet(LocalSet):
         splits = manifest.cases if manifest else {shard["split"] for shard in self._shards()}
         if split not in (names := [own for own in SPLITS if own in splits]):
             raise CxrAlignError(f"{not_one_of('split', split, names)} Name one with split (--split).")
-        self.index = index = self._index(split, stamp.format_version)
+        self.index = index = self._index(split, stamp)
         if not index.cases:
             raise CxrAlignError(f"{name} holds no cases to score in {split!r}. Make it again with the triplet config.")
         if index.lacks_reports:
@@ -126,8 +126,8 @@ class PackagedSet(LocalSet):
         exam = stored.exam if facts is None else with_facts(stored.exam, facts)
         return Entry(exam, None if image is None else str(self._images / str(image)))
 
-    def _index(self, split: str, format_version: int) -> exports.Index:
-        if format_version > 1:
+    def _index(self, split: str, stamp: exports.Stamp) -> exports.Index:
+        if stamp.format_version > 1:
             self.file = self._fetched(f"{self._data}/{exports.INDEX_FILE.format(split=split)}")
             return read_json(self.file, exports.Index, [exports.FORMAT_VERSION], "Copy it again, or export again.")
         rows: dict[str, dict[str, list[dict[str, Any]]]] = {}
@@ -135,21 +135,18 @@ class PackagedSet(LocalSet):
             if shard["split"] == split and shard["config"] in ("triplet", "reports", *MIRRORED):
                 with self._opened(shard[0]) as file:
                     rows.setdefault(shard["config"], {})[shard["path"]] = exports.rows_in(file, shard[0])
-        return exports.index_of_format_1(split, rows)
+        return exports.index_of_format_1(split, rows, stamp)
 
     def _fetched(self, name: str) -> Path:
         return fetch_file(self._hub[1], f"v{self._hub[2]}", name) if self._hub else Path(self._name, name)
 
     def _shards(self) -> list[re.Match[str]]:
-        with asking_hub(f"list the files of {self._name}"):
-            names = (
-                HfApi().list_repo_files(self._hub[1], revision=f"v{self._hub[2]}", repo_type="dataset")
-                if self._hub
-                else files_in(Path(self._name))
-            )
-        return [
-            shard for name in sorted(names) if name.startswith(self._data) and (shard := exports.SHARD.fullmatch(name))
-        ]
+        if self._hub:
+            with asking_hub(f"list the files of {self._name}"):
+                names = HfApi().list_repo_files(self._hub[1], revision=f"v{self._hub[2]}", repo_type="dataset")
+        else:
+            names = list(files_in(Path(self._name)))
+        return [shard for name in names if name.startswith(self._data) and (shard := exports.SHARD.fullmatch(name))]
 
     @contextmanager
     def _opened(self, name: str) -> Iterator[IO[bytes]]:

@@ -19,7 +19,7 @@ from ..loading.catalog import Entry
 from ..loading.configs import CONFIGS
 from ..loading.local_set import LocalSet
 from ..loading.sharing import RESTRICTED, UNSTATED
-from .data import Data, Files, without
+from .data import Data
 from .origin import Origin
 
 # What Markdown, HTML, a table, a formula, an emoji or a bare link starts with. Inside a word, _ means nothing.
@@ -64,44 +64,32 @@ def finding_counts(splits: Mapping[str, list[Entry]]) -> Counts:
     return {finding: {name: own[finding] for name, own in counts.items()} for finding in findings}
 
 
-def card(
-    origin: Origin,
-    local: LocalSet,
-    rows: Counts,
-    files: Files,
-    data: Data | None,
-    manifest: Manifest | None,
-    **more: str,
-) -> bytes:
+def card(origin: Origin, local: LocalSet, data: Data, manifest: Manifest | None, **more: str) -> bytes:
     """Of a release if it has a `manifest`, and else of an export. `more` is what only that template needs."""
     kind, license = ("release", manifest.license) if manifest else ("export", origin.terms.license)
-    skipped = data.skipped if data else frozenset()
-    splits, reports = without(skipped, local.cases), without(skipped, local.reports) if "reports" in rows else {}
-    cases = [case for entries in splits.values() for case, _ in entries]
+    cases = [case for entries in data.cases.values() for case, _ in entries]
     body = _TEMPLATES.get_template(f"{kind}.md.jinja").render(
         origin=origin,
         terms=origin.terms,
-        kept_columns=list(dict.fromkeys(name for case in cases for name in case.columns or ())) if data else [],
+        kept_columns=list(dict.fromkeys(name for case in cases for name in case.columns or ())),
         data=data,
         manifest=manifest,
         configs=CONFIGS,
-        rows=rows,
-        splits=[split for split in SPLITS if any(split in own for own in rows.values())],
-        cases=splits,
-        findings=finding_counts(splits),
+        splits=[split for split in SPLITS if any(split in own for own in data.rows.values())],
+        findings=finding_counts(data.cases),
         total=len(cases),
         by_llm=sum(case.reader == "llm" for case in cases),
-        reports_by_llm=sum(report.reader == "llm" for entries in reports.values() for report, _ in entries),
+        reports_by_llm=sum(report.reader == "llm" for entries in data.reports.values() for report, _ in entries),
         unknown_patients=sum(case.patient_id is None for case in cases),
         blind=_best_blind_rules(cases),
         options={name: value for name, value in options_used(origin, local).items() if name != "reviews"},
         benchmark=BENCHMARK,
         **more,
     )
-    return stamped(f"---\n{_front_matter(license, origin.terms, files, data)}\n---\n\n{body}", kind).encode()
+    return stamped(f"---\n{_front_matter(license, origin.terms, data)}\n---\n\n{body}", kind).encode()
 
 
-def _front_matter(license: str, terms: Terms, files: Files, data: Data | None) -> str:
+def _front_matter(license: str, terms: Terms, data: Data) -> str:
     keys = DatasetCardData(
         pretty_name="CXR-Align",
         language=["en"],
@@ -109,14 +97,18 @@ def _front_matter(license: str, terms: Terms, files: Files, data: Data | None) -
         task_categories=["zero-shot-image-classification", "image-to-text"],
         tags=["medical", "radiology", "chest-x-ray", "negation", "cxr-align"],
     )
-    if files:
+    if files := data.patterns:
         listed = {name: [{"split": split, "path": path} for split, path in own.items()] for name, own in files.items()}
         keys["configs"] = [{"config_name": name, "data_files": own} for name, own in listed.items()]
         keys["configs"][0]["default"] = True
-    if data and files and (mark := RESTRICTED if terms.is_restricted else UNSTATED if license == UNKNOWN else ""):
+    if (
+        data.format
+        and files
+        and (mark := RESTRICTED if terms.is_restricted else UNSTATED if license == UNKNOWN else "")
+    ):
         keys["dataset_info"] = [{"config_name": name, "description": mark, "license": mark} for name in files]
     # The Hub's viewer copies the data to its own servers, that of private repos too.
-    if terms.is_restricted or not (data and files):
+    if terms.is_restricted or data.format != "parquet":
         keys["viewer"] = False
     if license == "other":
         keys["license_name"], keys["license_link"] = terms.license_name, terms.license_link

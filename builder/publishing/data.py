@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from ..core.cases import AnExam, Case
 from ..core.errors import CxrAlignError, not_one_of, warn
 from ..core.progress import bar
-from ..files.exports import Index, Indexed, PairRows, Shards, named_by_content, write_index
+from ..files.exports import COUNTS_FILE, Index, Indexed, PairRows, Shards, named_by_content, write_index
 from ..files.manifest import Counts
 from ..files.reading import digest
 from ..loading.catalog import Entry, ReportEntry
@@ -25,7 +25,6 @@ from .spool import Spool
 
 AnItem = TypeVar("AnItem", bound=Item)
 Splits = Mapping[str, Sequence[Item]]
-Files = dict[str, dict[str, str]]  # patterns for `datasets`, by config and split
 
 # Each one's writer, and the file type of its resized images.
 FORMATS = {"parquet": (parquet.write_split, "BMP"), "webdataset": (webdataset.write_split, "PNG")}
@@ -33,17 +32,22 @@ FORMATS = {"parquet": (parquet.write_split, "BMP"), "webdataset": (webdataset.wr
 
 @dataclass(frozen=True)
 class Data:
-    """What was written."""
+    """What an export or a release stands for, less any rows that were skipped for an unreadable image."""
 
-    folder: str
-    format: str
     rows: Counts
-    skipped: frozenset[str]  # the paths of unreadable images, whose rows were left out
+    left_out: tuple[str, ...]  # the configs that have no rows
+    cases: dict[str, list[Entry]]
+    reports: dict[str, list[ReportEntry]]
     pairs: dict[str, PairRows]  # of every mirrored config
-    digest: str  # of what the rows hold besides the cases' texts; the same whichever library versions wrote them
+    folder: str = ""
+    format: str | None = None  # None where the rows themselves were not written
+    digest: str | None = None  # of what the rows hold besides the cases' texts, whichever libraries wrote them
 
     @property
-    def patterns(self) -> Files:
+    def patterns(self) -> dict[str, dict[str, str]]:
+        """Of the files that `datasets` reads, by config and split. With none, it would take release.json for a row."""
+        if self.format is None:
+            return {"counts_only_see_the_card": {"counts": f"{self.folder}/{COUNTS_FILE}"}}
         configs = self.rows if self.format == "parquet" else {}
         return {name: {s: f"{self.folder}/{name}/{s}-*.parquet" for s in splits} for name, splits in configs.items()}
 
@@ -60,30 +64,31 @@ def named_configs(configs: str | Sequence[str] | None) -> list[str]:
     return [name for name in CONFIGS if name in names]
 
 
-def all_configs(with_reports: bool) -> list[str]:
-    return [name for name in CONFIGS if with_reports or name != "reports"]
-
-
-def items_of(local: LocalSet, configs: Iterable[str]) -> dict[str, Splits]:
+def items_of(local: LocalSet, named: Sequence[str]) -> dict[str, Splits]:
+    """By config. With none named, all that the set has."""
+    configs = named or [name for name in CONFIGS if local.has_reports or name != "reports"]
     return {name: CONFIGS[name].items(local) for name in configs}
 
 
-def counted(configs: Mapping[str, Splits]) -> Counts:
-    return {name: {split: len(items) for split, items in own.items()} for name, own in configs.items() if own}
+def data_of(local: LocalSet, wanted: Mapping[str, Any], skipped: Set[str] = frozenset()) -> Data:
+    """`wanted` is from `items_of`, and `skipped` holds the paths of images."""
+    kept = {name: _without(skipped, own) for name, own in wanted.items()}
+    mirrored = {name: wanted[name] if name in wanted else config.items(local) for name, config in MIRRORED.items()}
+    return Data(
+        rows={name: {split: len(items) for split, items in own.items()} for name, own in kept.items() if own},
+        left_out=tuple(name for name, own in kept.items() if not own),
+        cases=_without(skipped, local.cases),
+        reports=kept.get("reports", {}),
+        pairs={name: pair_rows(_without(skipped, own)) for name, own in mirrored.items()},
+    )
 
 
-def without(skipped: frozenset[str], splits: Mapping[str, Sequence[AnItem]]) -> dict[str, list[AnItem]]:
+def _without(skipped: Set[str], splits: Mapping[str, Sequence[AnItem]]) -> dict[str, list[AnItem]]:
     kept = {
         name: [item for item in items if not any(entry.image in skipped for entry in images_of(item).values())]
         for name, items in splits.items()
     }
     return {name: items for name, items in kept.items() if items}
-
-
-def mirrored_rows(local: LocalSet, known: Mapping[str, Splits], skipped: frozenset[str]) -> dict[str, PairRows]:
-    """Of every mirrored config. `known` holds the items of those that were paired already."""
-    items: dict[str, Any] = items_of(local, MIRRORED.keys() - known.keys()) | dict(known)
-    return {name: pair_rows(without(skipped, items[name])) for name in MIRRORED}
 
 
 def write_data(
@@ -96,18 +101,16 @@ def write_data(
     with tempfile.TemporaryFile(dir=staged) as file:
         spool = Spool(file, entries, options, resized_as)
         skipped = frozenset(spool.unreadable if options.missing_images == "skip" else ())
-        kept = {name: without(skipped, own) for name, own in wanted.items()}
-        counts = counted(kept)
-        _report_empty([name for name in wanted if name not in counts], named, is_all=not counts)
-        with bar("Writing", "rows", total=sum(sum(own.values()) for own in counts.values())) as progress:
-            for name, split in [(config, own) for config in counts for own in counts[config]]:
-                (folder / name).mkdir(parents=True, exist_ok=True)
-                for shard, items in write_split(folder / name, name, split, kept[name][split], spool):
-                    images = [spool.numbers.get(item.image) for item in items if isinstance(item, Entry)]
-                    shards[split].setdefault(name, {})[f"{name}/{shard}"] = images
-                    progress.update(len(items))
-    cases, reports = without(skipped, local.cases), kept.get("reports", {})
-    pairs = mirrored_rows(local, wanted, skipped)
+        data = data_of(local, wanted, skipped)
+        _report_empty(data.left_out, named, is_all=not data.rows)
+        with bar("Writing", "rows", total=sum(sum(own.values()) for own in data.rows.values())) as progress:
+            for name in data.rows:
+                (folder / name).mkdir(parents=True)
+                for split, own in _without(skipped, wanted[name]).items():
+                    for shard, items in write_split(folder / name, name, split, own, spool):
+                        images = [spool.numbers.get(item.image) for item in items if isinstance(item, Entry)]
+                        shards[split].setdefault(name, {})[f"{name}/{shard}"] = images
+                        progress.update(len(items))
     for split, held in shards.items():
         of_cases = [own for name, own in held.items() if name not in (*MIRRORED, "reports")]
         pictured = of_cases[:1] + ([held["reports"]] if "reports" in held else [])
@@ -115,15 +118,15 @@ def write_data(
             provenance=origin.stated,
             image_size=options.image_size,
             lacks_reports=local.has_reports and "reports" not in wanted,
-            cases=_indexed(cases.get(split, []) if pictured else [], spool),
-            reports=_indexed(reports.get(split, []), spool),
-            pairs={name: [row for row in rows if row[0] == split] for name, rows in pairs.items() if pictured},
+            cases=_indexed(data.cases.get(split, []) if pictured else [], spool),
+            reports=_indexed(data.reports.get(split, []), spool),
+            pairs={name: [row for row in rows if row[0] == split] for name, rows in data.pairs.items() if pictured},
             shards=pictured,
         )
         write_index(folder, split, index)
-    details = [_details(entry, spool) for entry in (*_all(cases), *_all(reports))]
+    details = [_details(entry, spool) for entry in (*_all(data.cases), *_all(data.reports))]
     summary = digest(json.dumps([named, options.image_size, details]).encode())
-    return Data(named_by_content(folder), format, counts, skipped, pairs, summary)
+    return replace(data, folder=named_by_content(folder), format=format, digest=summary)
 
 
 def _report_empty(empty: Sequence[str], named: Sequence[str], is_all: bool) -> None:

@@ -13,7 +13,7 @@ from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, parse_options
 from . import webdataset
 from .card import card
-from .data import FORMATS, Data, all_configs, items_of, named_configs, write_data
+from .data import FORMATS, Data, items_of, named_configs, write_data
 from .folder import require_ours, staging
 from .origin import origin_of
 
@@ -66,17 +66,16 @@ def export(
     require_ours(folder, "export")
     local = LocalSet(options.required_data_dir, options)
     to_train_on = ["reports" if local.has_reports else "triplet"]
-    wanted = items_of(local, named or (all_configs(local.has_reports) if format == "parquet" else to_train_on))
+    wanted = items_of(local, named if named or format == "parquet" else to_train_on)
     entries = [*local.cases.values(), *(local.reports.values() if "reports" in wanted else ())]
     origin = origin_of(local.file, [entry.case for own in entries for entry in own])
     with staging(folder, "export") as draft:
         data = write_data(draft.staged, local, origin, wanted, named, format)
         arguments = _training_arguments(draft.staged, Path("path/to/this/folder"), data)
-        draft.write({CARD_FILE: card(origin, local, data.rows, data.patterns, data, None, arguments=arguments)})
+        draft.write({CARD_FILE: card(origin, local, data, None, arguments=arguments)})
         size = sum(path.stat().st_size for path in files_in(draft.staged).values())
     usage = _training_arguments(folder, folder, data) or _loading_call(folder, data)
-    left_out = tuple(name for name in wanted if name not in data.rows)
-    return Exported(folder, data.rows, size, origin.terms.text, origin.terms.is_restricted, left_out, usage)
+    return Exported(folder, data.rows, size, origin.terms.text, origin.terms.is_restricted, data.left_out, usage)
 
 
 def _loading_call(folder: Path, data: Data) -> str:

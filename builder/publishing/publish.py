@@ -18,9 +18,10 @@ from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, parse_options
 from ..loading.release import manifest_named
 from .changes import Changes, changes_since, warn_of_crossings
+from .data import Data
 from .folder import require_ours, staging
 from .owners_card import joined_card
-from .release_files import Written, write_release
+from .release_files import write_release
 from .repo import Repo, look_at, order
 from .request import Request, parse_request
 from .upload import deletions, send
@@ -89,19 +90,19 @@ def publish(
     faulty = _audited([case for entries in local.cases.values() for case, _ in entries], accept_faults)
     if out:
         with staging(out, "release") as draft:
-            written = write_release(draft.staged, request, local, faulty)
-            plan = _planned(request, written, draft.staged, not public)
-            _keep_earlier_pin(draft, written.manifest)
+            manifest, data = write_release(draft.staged, request, local, faulty)
+            plan = _planned(request, data, draft.staged, not public)
+            _keep_earlier_pin(draft, manifest)
             return replace(plan, status="dry run", key_file=save_key(request.file, hasher))
 
     seen = look_at(request.repo, public)
     earlier = seen.release_to_compare(request.version)
-    earlier_hasher = earlier and _hasher_of(earlier, request.file, new_key)
+    old_hasher = earlier and _hasher_of(earlier, request.file, new_key)
     with temporary_folder() as scratch:
         with staging(folder := scratch / "release", "release") as draft:
-            manifest, splits, _ = written = write_release(draft.staged, request, local, faulty)
-        changes = changes_since(earlier, earlier_hasher, splits, local.catalog) if earlier and earlier_hasher else None
-        plan = _planned(request, written, folder, seen.is_private if seen.exists else not public)
+            manifest, data = write_release(draft.staged, request, local, faulty)
+        changes = changes_since(earlier, old_hasher, data.cases, local.catalog) if earlier and old_hasher else None
+        plan = _planned(request, data, folder, seen.is_private if seen.exists else not public)
         plan = replace(plan, changes=changes, url=seen.url)
         if earlier and request.version in seen.versions:
             _require_same(plan, earlier, manifest)
@@ -115,11 +116,9 @@ def publish(
     return replace(plan, status="published", is_private=is_private, key_file=key_file)
 
 
-def _planned(request: Request, written: Written, folder: Path, is_private: bool) -> Published:
-    release, rows = f"{request.repo}@v{request.version}", written.manifest.about.rows
-    return Published(
-        "planned", release, request.content, is_private, rows, _sizes(folder), None, left_out=written.left_out
-    )
+def _planned(request: Request, data: Data, folder: Path, is_private: bool) -> Published:
+    release, files = f"{request.repo}@v{request.version}", _sizes(folder)
+    return Published("planned", release, request.content, is_private, data.rows, files, None, left_out=data.left_out)
 
 
 def _keep_earlier_pin(draft: Draft, manifest: Manifest) -> None:

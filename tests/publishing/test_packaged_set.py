@@ -101,6 +101,7 @@ def test_a_stored_export_opens_whole(name):
     hospital(count=6)
     local, entries = opened_split(ROOT / "tests/formats" / name)
     _, expected = opened_split("set")
+    assert local.options.image_size == 8
     told = lambda exam: (exam.id, exam.digest, exam.patient_id, exam.split)  # noqa: E731
     assert {told(e): opened(image).tobytes() for e, image in entries} == {
         told(e): opened(image, 8).tobytes() for e, image in expected

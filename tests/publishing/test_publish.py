@@ -88,7 +88,7 @@ def test_a_manifest_pins_the_mirrored_configs_and_shows_nothing_of_reports(hub):
     secrets = hospital()
     expected = {config: as_pixels(load(config)) for config in EVERY_CONFIG}
     result = hub.user.publish()
-    assert list(result.rows) == EVERY_CONFIG[:-1] and leaks(hub, secrets) == []
+    assert list(result.rows) == EVERY_CONFIG and leaks(hub, secrets) == []
     assert {config: hub.user.load(config) for config in EVERY_CONFIG} == expected and hub.user.warnings == []
     assert set(json.loads(files_of(hub)["release.json"])["sealed_pairs"]) == set(EVERY_CONFIG[4:-1])
 
@@ -215,6 +215,20 @@ def test_full_content_of_restricted_data_is_refused_first_of_all(hub, options):
     with pytest.raises(CxrAlignError, match=r"this set is credentialed data.*PhysioNet"):
         hub.user.publish("no version", content="full", **options)
     assert hub.requests == [] and not Path("out").exists()
+
+
+def push_export():
+    import cxr_align
+
+    cxr_align.export("set", "out", configs="negation")
+    datasets.load_dataset("out").select_columns("text").push_to_hub("org/name")
+
+
+def test_an_export_of_restricted_data_is_not_pushed_either(hub):
+    made_up_mimic(count=2)
+    with pytest.raises(CxrAlignError, match=r"Nothing was pushed.*restrict sharing"):
+        hub.user.call(push_export)
+    assert hub.writes() == []
 
 
 def test_restricted_data_goes_only_where_the_hub_confirms_privacy(hub):
