@@ -62,7 +62,8 @@ def set_provenance(local: LocalSet) -> Provenance | None:
 
 
 def set_terms(local: LocalSet) -> Terms:
-    return strictest_terms(set_provenance(local), [case for case, _ in local.catalog.entries])
+    entries = local.catalog.entries or next(iter(local.reports.values()))
+    return strictest_terms(set_provenance(local), [exam for exam, _ in entries])
 
 
 class PackagedSet(LocalSet):
@@ -83,27 +84,29 @@ class PackagedSet(LocalSet):
         if stamp.format_version > exports.FORMAT_VERSION or not (data := exports.DATA_FOLDER.search(stamp.text)):
             raise CxrAlignError(f"The card of {name} names no data that this cxr-align reads. Upgrade cxr-align.")
         self._data = data[0]
-        splits = manifest.cases if manifest else {shard["split"] for shard in self._shards()}
+        splits = (
+            set().union(*manifest.about.rows.values()) if manifest else {shard["split"] for shard in self._shards()}
+        )
         if split not in (names := [own for own in SPLITS if own in splits]):
             raise CxrAlignError(f"{not_one_of('split', split, names)} Name one with split (--split).")
         self.index = index = self._index(split, stamp)
-        if not index.cases:
-            raise CxrAlignError(f"{name} holds no cases to score in {split!r}. Make it again with the triplet config.")
+        if not (index.cases or index.reports):
+            raise CxrAlignError(f"{name} holds nothing to score in {split!r}. Make it again with the triplet config.")
         if index.lacks_reports:
             warn(f"{name} was made without its set's `reports`, so only the images of its cases take part.")
         key = hashlib.sha256(os.fsencode(f"{name}/{self._data}/{split}")).hexdigest()[:24]
         self._images = Path(datasets.config.HF_DATASETS_CACHE, "cxr_align_images", key)
         self.options, self._pools = replace(options, image_size=options.image_size or index.image_size), {}
-        self.cases = {split: [self._entry(each) for each in index.cases]}
+        self.cases = {split: [self._entry(each) for each in index.cases]} if index.cases else {}
         self.reports = {split: [self._entry(each) for each in index.reports]} if index.reports else {}
-        self.catalog = Catalog(self.file, self._images, {}, self.cases[split], {})
+        self.catalog = Catalog(self.file, self._images, {}, self.cases.get(split, []), {})
 
     @property
     def has_reports(self) -> bool:
         return bool(self.reports)
 
     def paired(self, config: str, pair_up: Callable[[Pool], list[Pair]]) -> Mapping[str, list[Pair]]:
-        pinned = pairs_among(self.cases, config, self.index.pairs.get, self._name)
+        pinned = pairs_among(self.cases, config, self.index.pairs.get, self._name) if self.index.cases else {}
         return super().paired(config, pair_up) if pinned is None else pinned
 
     def fetch(self, entries: Iterable[Entry | ReportEntry]) -> None:

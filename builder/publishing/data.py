@@ -113,7 +113,7 @@ def write_data(
                         progress.update(len(items))
     for split, held in shards.items():
         of_cases = [own for name, own in held.items() if name not in (*MIRRORED, "reports")]
-        pictured = of_cases[:1] + ([held["reports"]] if "reports" in held else [])
+        pictured = of_cases[-1:] + ([held["reports"]] if "reports" in held else [])
         index = Index(
             provenance=origin.stated,
             image_size=options.image_size,

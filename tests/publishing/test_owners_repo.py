@@ -47,7 +47,7 @@ def test_the_owners_files_keys_and_text_stay_through_later_versions(hub, line_en
     command = "publish set org/name --version 1.1.0 --content full --license other --configs omitted"
     status, out, _ = hub.user.cli(*command.split())
     plan = out[: out.index("Published")]
-    assert status == 0 and "Deletes 3 files" in plan and all(name in plan for name in [*old, *own])
+    assert status == 0 and "Deletes 6 files" in plan and all(name in plan for name in [*old, *own])
     assert "replaced or deleted: configs." in plan and "asks for its text" not in plan
     assert hub.user.publish("1.2.0", license="other").deleted
     for tag in ("v1.1.0", "v1.2.0"):
@@ -57,7 +57,7 @@ def test_the_owners_files_keys_and_text_stay_through_later_versions(hub, line_en
         assert keys_of(card).items() >= expected.items()
         assert card.endswith("-->\n\nAsk Ward 4.\n\n## Contact\n\n```\nRoom 1\n\nRoom 2\n```\n")
         assert card.count("## Configs") == card.count("Ward 4") == 1 and "v1.0.0" not in card
-    assert "configs" not in keys_of(card_of(hub))
+    assert "counts_only" in str(keys_of(card_of(hub))["configs"])
 
 
 def test_a_repo_that_was_set_up_with_terms_takes_a_first_release(hub):

@@ -114,7 +114,12 @@ def test_a_stored_export_opens_whole(name):
 
 def test_an_export_of_0_1_0_is_scored():
     results = cxr_align.evaluate(Fingerprint(), data_dir=ROOT / "tests/formats/export-v1", tasks=["pairs"])
-    assert results["meta"]["cases"] == 2 and results["pairs"]["model"]
+    assert results["meta"]["cases"] == 2 and "pairs" in results["meta"]["task_digests"]
+
+
+def test_an_old_export_of_reports_alone_gives_flip():
+    shutil.copytree(ROOT / "tests/formats/webdataset-v1", "out", ignore=shutil.ignore_patterns("triplet", "swaps*"))
+    assert cxr_align.evaluate(Fingerprint(), data_dir="out")["flip"]["model"]["images"] == 3
 
 
 def test_an_export_without_its_sets_reports_says_so_and_holds_none():

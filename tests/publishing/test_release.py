@@ -105,7 +105,9 @@ def test_order_layout_and_top_key_of_the_copy_do_not_matter(hub):
 def pairs_under_new_rules():
     import datasets
 
-    with mock.patch("cxr_align.builder.loading.pairs.matched", lambda *sides: []):
+    from cxr_align.builder.loading.matching import Pool
+
+    with mock.patch("cxr_align.builder.loading.local_set.Pool", lambda entries: Pool([])):
         pinned = datasets.load_dataset("cxr_align", "pairs", data_dir="set", release="org/name@v1.0.0", streaming=True)
         assert publish("set", "org/name", version="1.0.0").status == "unchanged"
         return as_pixels(pinned)

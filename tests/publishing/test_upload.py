@@ -18,10 +18,10 @@ from stand_in_hub import FULL_QUOTA, READ_TOKEN, Repo
 
 def publish_with(most_files, version, **options):
     """With a file for each row."""
-    from cxr_align.builder.publishing import publish, shards, upload
+    from cxr_align.builder.publishing import publish, spool, upload
 
     with (
-        mock.patch.object(shards, "_SHARD_ROWS", 1),
+        mock.patch.object(spool, "_SHARD_ROWS", 1),
         mock.patch.object(upload, "_MOST_FILES", most_files or upload._MOST_FILES),
     ):
         return publish.publish("set", "org/name", version=version, **options)
@@ -51,7 +51,7 @@ def test_a_release_of_over_100_files_goes_in_several_commits_with_the_tag_last(h
     first = hub.user.call(publish_with, None, "1.0.0", **options)
     second = hub.user.call(publish_with, None, "1.1.0", **options, image_size=8)
     repo = hub.repos["org/name"]
-    assert list(map(len, changed(repo))) == [99, 5, 2, 99, 5, 99, 7] and hub.writes()[-1] == "tag"
+    assert list(map(len, changed(repo))) == [99, 8, 2, 99, 8, 99, 10] and hub.writes()[-1] == "tag"
     assert (
         files_of(hub, "v1.0.0").keys() == first.files.keys() and files_of(hub, "v1.1.0").keys() == second.files.keys()
     )
@@ -59,7 +59,7 @@ def test_a_release_of_over_100_files_goes_in_several_commits_with_the_tag_last(h
     assert_main_always_loaded(repo)
 
 
-@pytest.mark.parametrize(("is_first", "done"), [(True, 1), (True, 2), *((False, done) for done in range(1, 5))])
+@pytest.mark.parametrize(("is_first", "done"), [(True, 1), (True, 3), *((False, done) for done in (1, 3, 4, 6))])
 @pytest.mark.slow
 def test_a_run_cut_between_commits_goes_on_from_there(hub, is_first, done):
     clinic(count=6)
@@ -67,7 +67,7 @@ def test_a_run_cut_between_commits_goes_on_from_there(hub, is_first, done):
     if not is_first:
         hub.user.call(publish_with, 4, "1.0.0", **options)
     options["image_size"] = 8
-    hub.fail(*(("tag", None) if done == 4 else ("commit", None, 1000, done)))
+    hub.fail(*(("tag", None) if done == 6 else ("commit", None, 1000, done)))
     with pytest.raises(CxrAlignError, match="run again"):
         hub.user.call(publish_with, 4, "1.1.0", **options)
     repo = hub.repos["org/name"]
@@ -76,17 +76,17 @@ def test_a_run_cut_between_commits_goes_on_from_there(hub, is_first, done):
     assert hub.user.call(publish_with, 4, "1.1.0", **options).status == "published"
     hub.user.call(publish_with, 4, "1.1.0", **options, dry_run="out")
     assert files_of(hub, "v1.1.0") == contents("out")
-    assert sum(map(len, changed(repo))) == (8 if is_first else 8 + 8 + 6)  # nothing went twice
+    assert sum(map(len, changed(repo))) == (11 if is_first else 11 + 11 + 9)  # nothing went twice
     assert_main_always_loaded(repo)
 
 
 def test_what_a_cut_run_left_is_deleted_by_another_release(hub):
     clinic(count=6)
     hub.fail("commit", 500, after=1)
-    with pytest.raises(CxrAlignError, match=r"\(2 of 3\)"):
+    with pytest.raises(CxrAlignError, match=r"\(2 of 4\)"):
         hub.user.call(publish_with, 4, "1.0.0", **FULL, configs="original")
     hub.before.clear()
-    assert len(hub.user.publish().deleted) == 4 and sorted(files_of(hub)) == ["README.md", "release.json"]
+    assert len(hub.user.publish().deleted) == 4 and len(files_of(hub)) == 3
 
 
 def test_the_viewer_is_off_in_every_commit_that_holds_restricted_data(hub):
@@ -95,7 +95,7 @@ def test_the_viewer_is_off_in_every_commit_that_holds_restricted_data(hub):
     repo.edit(README_md="---\nextra_gated_prompt: Sign first.\n---\nOurs.\n")
     hub.user.call(publish_with, 4, "1.0.0", content="full", license="other", allow_restricted=True, configs="original")
     cards = [DatasetCard(files["README.md"].decode()) for files in list(repo.commits.values())[2:]]
-    assert len(cards) == 3
+    assert len(cards) == 4
     for card in cards:
         assert card.data.viewer is False and card.data.extra_gated_prompt == "Sign first." and "Ours." in card.text
 

@@ -23,17 +23,17 @@ from release_helpers import FULL, clinic
 pytestmark = pytest.mark.slow
 
 
-def download_from_nih(sample, count=160):
+def download_from_nih(sample):
     """As NIH gives them, with a part of the images."""
     shutil.copy(sample / "Data_Entry_sample.csv", "Data_Entry_2017_v2020.csv")
     images = sorted((sample / "images").iterdir())
     names = {split: [] for split in ("train_val", "test")}
     for image in images:
-        names["test" if int(image.name[:8]) % 4 else "train_val"].append(f"{image.stem}.png\n")
+        names["test" if int(image.name[:8]) // 5 % 4 else "train_val"].append(f"{image.stem}.png\n")
     for split, own in names.items():
         Path(f"{split}_list.txt").write_text("".join(own))
     with tarfile.open("images_001.tar.gz", "w:gz") as archive:
-        for image in images[:count]:
+        for image in images[::9]:
             archive.add(image, f"images/{image.stem}.png")
 
 
