@@ -1,18 +1,22 @@
-"""Measure a generative model's scoring beside the plain loop, which runs the whole model for each image and text.
+"""Hold a generative model's scores to the plain loop, which runs the whole model for each image and text.
 
-    python benchmarks/generative.py openi-set --images images --missing-images skip
+    python benchmarks/generative.py IMAGES [--served http://127.0.0.1:8080/v1]
 
-Both score a random sample of the split's images, each against the distinct texts of its own comparisons, and they take
-turns image by image. Times are CPU time on a CPU, and else the clock's. The exit status is 1 if the scores differ.
+Both score a random sample of the folder's images, each against the same texts, and they take turns image by image.
+Times are CPU time on a CPU, and else the clock's. With --served, the same model on that server scores them too. The
+exit status is 1 if the scores differ. To serve SmolVLM in one tile, as it is scored here:
+
+    python tests/smollm_gguf.py HuggingFaceTB/SmolVLM-256M-Instruct smol.gguf
+    llama-server -m smol.gguf --mmproj smol.mmproj
 """
 
 import argparse
-import json
 import random
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
@@ -20,32 +24,29 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import cxr_align  # noqa: F401  (makes its builder importable)
-from cxr_align.builder.evaluation.data import read_data
 from cxr_align.builder.evaluation.models import Settings, find
-from cxr_align.builder.loading.options import parse_options
 
-TOLERANCE = 1e-3  # in log-odds
+TOLERANCE, SERVED_TOLERANCE = 1e-3, 0.25  # in log-odds
+SIZE = (512, 512)  # one tile, so that no one's way of resizing counts
+TEXTS = [f"There is {no}{finding}." for finding in ("cardiomegaly", "pneumothorax", "edema") for no in ("", "no ")]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data_dir", metavar="DIR", help="a set, whose test split is used")
-    parser.add_argument("--images", dest="image_dir", metavar="DIR")
-    parser.add_argument("--missing-images", default="error")
+    parser.add_argument("images", type=Path, metavar="IMAGES", help="a folder of X-rays")
     parser.add_argument("--model", default="HuggingFaceTB/SmolVLM-256M-Instruct", help="default: %(default)s")
-    parser.add_argument("--processor", type=json.loads, default={}, metavar="JSON", help="settings to change")
-    parser.add_argument("--sample", type=int, default=5, metavar="N", help="images; default: %(default)s")
-    arguments = vars(parser.parse_args())
-    name, changes, size = (arguments.pop(key) for key in ("model", "processor", "sample"))
+    parser.add_argument("--served", metavar="URL", help="a server of the same model")
+    parser.add_argument("--sample", type=int, default=2, metavar="N", help="images; default: %(default)s")
+    arguments = parser.parse_args()
 
     device, clock = ("cuda", time.perf_counter) if torch.cuda.is_available() else ("cpu", time.process_time)
-    model = AutoModelForImageTextToText.from_pretrained(name, dtype=torch.float32).to(device)
-    processor = AutoProcessor.from_pretrained(name, **changes)
-    scorer = find((model, processor), Settings(device=None, trust_remote_code=False))()
+    model = AutoModelForImageTextToText.from_pretrained(arguments.model, dtype=torch.float32).to(device)
+    processor = AutoProcessor.from_pretrained(arguments.model, do_image_splitting=False)
+    if arguments.served and "SmolVLM" in arguments.model:  # llama.cpp puts a blank line before its image
+        processor.chat_template = processor.chat_template.replace("'<image>'", r"'\n\n<image>'")
+    settings = Settings(device=None, trust_remote_code=False, requests=1)
+    scorer, served = find((model, processor), settings)(), arguments.served and find(arguments.served, settings)()
     question = scorer._question
-    texts: dict[str, set[str]] = {}
-    for each in read_data("test", parse_options(**arguments)).comparisons:
-        texts.setdefault(each.image, set()).update((each.right, each.wrong))
 
     @torch.no_grad()
     def once(image: Image.Image, text: str) -> float:
@@ -59,21 +60,25 @@ def main() -> int:
         return float(logits[question.yes].logsumexp(0) - logits[question.no].logsumexp(0))
 
     loop = ours = 0.0
-    gaps: list[float] = []
-    for path in random.Random(0).sample(sorted(texts), size):
-        image, own = Image.open(path).convert("RGB"), sorted(texts[path])
+    expected, scores, served_scores = [], [], []
+    for path in random.Random(0).sample(sorted(arguments.images.iterdir()), arguments.sample):
+        image = Image.open(path).convert("RGB").resize(SIZE)
         start = clock()
-        expected = [once(image, text) for text in own]
+        expected += [once(image, text) for text in TEXTS]
         middle = clock()
-        scores = scorer.score(scorer.prepared(image), own)
+        scores += scorer.score(scorer.prepared(image), TEXTS)
         loop, ours = loop + middle - start, ours + clock() - middle
-        gaps += [abs(score - other) for score, other in zip(scores, expected, strict=True)]
+        served_scores += served.score(served.prepared(image), TEXTS) if served else []
 
-    print(f"{name} on {device}, {torch.get_num_threads()} threads; the texts share: {scorer.about['texts_share']}")
-    print(f"{size} images, {len(gaps)} texts; the split has {sum(map(len, texts.values())) / len(texts):.1f} an image")
-    print(f"loop  {loop:8.1f} s\nours  {ours:8.1f} s, {loop / ours:.1f} times as fast")
-    print(f"The scores differ by {max(gaps):.1e} at most.")
-    return 0 if max(gaps) < TOLERANCE else 1
+    print(f"{arguments.model} on {device}; the texts share: {scorer.about['texts_share']}")
+    print(
+        f"{arguments.sample} images, {len(TEXTS)} texts each, with scores from {min(scores):.2f} to {max(scores):.2f}"
+    )
+    gap, served_gap = (np.abs(np.subtract(own or expected, expected)).max() for own in (scores, served_scores))
+    print(f"Ours is {loop / ours:.1f} times as fast as the loop, and differs from it by {gap:.1e} at most.")
+    if served:
+        print(f"The server differs from it by {served_gap:.3f} at most.")
+    return 0 if gap < TOLERANCE and served_gap < SERVED_TOLERANCE else 1
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from huggingface_hub import snapshot_download
 from safetensors import safe_open
 
 # SmolVLM's own template, for a message in which llama.cpp has already put the image's marker.
-_VLM_CHAT = "<|im_start|>User:{{ messages[0].content | replace('>\\n', '>', 1) }}<end_of_utterance>\nAssistant:"
+_VLM_CHAT = "<|im_start|>User:{{ messages[0].content }}<end_of_utterance>\nAssistant:"
 
 
 def downloaded(name):
@@ -68,7 +68,6 @@ def _convert_vision(folder, config, out):
     writer.add_clip_has_vision_encoder(True)
     writer.add_clip_projector_type("idefics3")
     writer.add_vision_image_size(vision["image_size"])
-    writer.add_vision_preproc_image_size(vision["image_size"])
     writer.add_vision_patch_size(vision["patch_size"])
     writer.add_vision_embedding_length(vision["hidden_size"])
     writer.add_vision_feed_forward_length(4 * vision["hidden_size"])
@@ -124,4 +123,4 @@ def llama_server(folder, *options):
 
 
 if __name__ == "__main__":
-    convert(downloaded(sys.argv[1]), sys.argv[2])
+    convert(downloaded(sys.argv[1]), sys.argv[2], is_half="VLM" not in sys.argv[1])
