@@ -1,83 +1,113 @@
-"""Dot-and-interval charts as SVG, each with its key, in which no meaning rests on colour alone.
+"""Charts as SVG. Each row has its name beside it and each chart its own axis, so that a part can stand alone.
 
 On the page a chart stretches sideways and its text keeps its size. Saved, it has a fixed width.
 """
 
+import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from ..sheets import Results
 from .rendering import data_url, rendered
-from .tables import cell, interval_in, share_in
+from .tables import cell, interval_in, share_in, side_of
 
-# Colours that readers with any common colour blindness can tell apart, each with a shape of its own.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#b87f00", "#3a8fc0")
-_SHAPES = (
-    "M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0",
-    "M-4-4h8v8h-8z",
-    "M0-5 5 4h-10z",
-    "M0-5.5 5.5 0 0 5.5-5.5 0z",
-    "M0 5 5-4h-10z",
-)
-_CROSSES = ("M-4-4 4 4M4-4-4 4", "M-5 0H5M0-5V5", "M0 0V5M0 0-4.5-4M0 0 4.5-4")
-_LINE = 18  # pixels from one line of text, or one mark, to the next
-_LETTERS = 50  # in a line that fits a phone
+_LINE = 17  # pixels from one line of text to the next
+_LETTERS, _LETTERS_BESIDE = 44, 17  # that fit a phone's width, and the room beside a mark
+_MOST_ROWS = 16  # so that a chart with long names still fits a sheet of paper
 _SAVED_WIDTH = 520
 
 
-class Series(NamedTuple):
-    name: str
-    shape: str
-    colour: str
-    fill: str
-
-
-class Figure(NamedTuple):
+class Chart(NamedTuple):
     name: str  # of its file
     inline: Markup
     saved: str  # a URL
 
 
-def model_series(name: str, index: int, *, is_hollow: bool = False) -> Series:
-    colour = _COLOURS[index % len(_COLOURS)]
-    return Series(name, _SHAPES[index % len(_SHAPES)], colour, "#fff" if is_hollow else colour)
+class _Row(NamedTuple):
+    label: str
+    share: float
+    ends: Sequence[float] | None
+    text: str
+    tone: str  # chart.svg gives each a colour
+    height: int = _LINE + 3
 
 
-def rule_series(name: str, index: int) -> Series:
-    return Series(name, _CROSSES[index % len(_CROSSES)], "#555", "none")
+def dot_charts(name: str, title: str, figures: Mapping[str, Results], models: Sequence[str] = ()) -> Iterator[Chart]:
+    """A dot and an interval for each figure, on a scale of 0 to 100%. Given `models`, the other rows are baselines."""
+    rows = []
+    for label, own in figures.items():
+        shown, tone = cell(own), "baseline" if models and label not in models else "model"
+        named = f"{label} ({shown.note})" if shown.note else label
+        rows.append(_Row(named, share_in(own), interval_in(own), shown.main, tone))
+    ticks = {tick / 100: str(tick) for tick in range(0, 101, 25)}
+    for start in range(0, len(rows), _MOST_ROWS):
+        yield _chart(name, title, rows[start : start + _MOST_ROWS], ticks, "%, with 95% intervals. Dashed: guessing")
 
 
-def chart(name: str, title: str, groups: Mapping[str, Sequence[tuple[Series, Results]]], measure: str) -> Figure:
-    """Each group has a heading, and under it a mark for the figures of each series."""
-    bottom = 0
+def flip_chart(results: Results, model: str) -> Chart:
+    """A bar points to the X-ray that a text fits better. "No" must turn it around."""
+    flip, failures = results["flip"][model], results["verdicts"][model]["failures"]
+    sees, is_tied = side_of(flip["sees"]) > 0, flip["ties"]["sees"] == flip["ties"]["denials"] == 1
 
-    def placed(text: str, gap: int = 0) -> list[tuple[int, str]]:
-        """Its lines, each with the height of its middle, below all that has been placed."""
-        nonlocal bottom
-        lines = textwrap.wrap(text, _LETTERS) or [""]
-        top, bottom = bottom + gap, bottom + gap + _LINE * len(lines)
-        return [(top + _LINE * row + _LINE // 2, line) for row, line in enumerate(lines)]
+    def bar(label: str, figure: Results, tone: str, height: int) -> _Row:
+        """The figure of a denial is right when it points away from the finding."""
+        values = [figure["value"], *(interval_in(figure) or ())]
+        share, *ends = values if tone == "affirmed" else [1 - value for value in values]
+        word, percent = "all tie" if is_tied else tone, f"{max(share, 1 - share):.0%}"
+        return _Row(
+            label, share, ends, percent if word in ("affirmed", "unclear") else f"{word} ({percent})", tone, height
+        )
 
-    def mark(series: Series, figures: Results) -> dict[str, object]:
-        [(y, text)] = placed(cell(figures).main)
-        return {"series": series, "y": y, "text": text, "share": share_in(figures), "ends": interval_in(figures)}
+    def denial(label: str, figure: Results, is_weak: bool, height: int) -> _Row:
+        tone = {1: "partly" if is_weak else "flips", 0: "unclear", -1: "no flip"}[side_of(figure) * sees]
+        return bar(label, figure, tone, height)
 
-    shown = dict.fromkeys(series for marks in groups.values() for series, _ in marks)
-    layout = {
-        "title": placed(title, gap=4),
-        "key": [(series, placed(series.name)) for series in shown],
-        "guess": placed("guessing"),
-        "groups": [
-            (placed(heading, gap=8), [mark(*each) for each in marks]) for heading, marks in groups.items() if marks
-        ],
-        "ticks": placed("", gap=4)[0][0],
-        "axis": placed(f"{measure}, %. Lines are 95% intervals."),
-    }
-    inline, saved = (
-        rendered("chart.svg", **layout, description=title, height=bottom + 4, line=_LINE, width=width)
-        for width in (None, _SAVED_WIDTH)
-    )
-    return Figure(name, Markup(inline), data_url("image/svg+xml", saved.encode()))
+    rows = [
+        bar("“There is X.”", flip["sees"], "affirmed", 36),
+        denial("“There is no X.”", flip["denials"], "denials" in failures, 36),
+        *(denial(f"“{name}”", own["denials"], name in failures, 20) for name, own in flip["by_phrasing"].items()),
+    ]
+    # One scale for all the models of a page.
+    parts = (part for own in results["flip"].values() for part in (own, *own["by_phrasing"].values()))
+    furthest = max(abs(end - 0.5) for part in parts for name in ("sees", "denials") for end in part[name]["ci95"])
+    reach = max(0.2, math.ceil(furthest * 10 - 1e-9) / 10)
+    ticks = {0.5 + step * reach / 2: f"{50 + abs(step) * reach * 50:.0f}" for step in range(-2, 3)}
+    title = "Which X-ray does the text fit better?"
+    return _chart("flip", title, rows, ticks, "% of the time, with 95% intervals", of_model=model)
+
+
+def _chart(
+    name: str, title: str, rows: Sequence[_Row], ticks: Mapping[float, str], axis: str, of_model: str = ""
+) -> Chart:
+    """With `of_model`, it has the bars of that model's flip."""
+
+    def drawn(heading: str, width: int | None) -> str:
+        bottom = 0
+
+        def placed(text: str, height: int = _LINE) -> list[tuple[float, str]]:
+            """Its lines, each with the height of its middle, below all that has been placed."""
+            nonlocal bottom
+            lines = textwrap.wrap(text, _LETTERS) or [""]
+            top, bottom = bottom, bottom + height * len(lines)
+            return [(top + height * (row + 0.5), line) for row, line in enumerate(lines)]
+
+        def placed_row(number: int, row: _Row) -> dict[str, object]:
+            heading = placed("Each wording of “no”", 28) if of_model and number == 2 else []
+            above = placed(row.label) if len(row.label) > _LETTERS_BESIDE else []
+            [(y, beside)] = placed("" if above else row.label, row.height)
+            return {"row": row, "y": y, "heading": heading, "label": above or [(y, beside)]}
+
+        layout = {
+            "title": placed(heading, _LINE + 2),
+            "arrows": placed("", 24)[0][0] if of_model else None,
+            "rows": [placed_row(*each) for each in enumerate(rows)],
+            "ticks_at": placed("", 22)[0][0],
+            "axis": placed(axis),
+        }
+        return rendered("chart.svg", **layout, description=heading, ticks=ticks, height=bottom + 2, width=width)
+
+    saved = drawn(f"{of_model}: {title}" if of_model else title, _SAVED_WIDTH)
+    return Chart(name, Markup(drawn(title, None)), data_url("image/svg+xml", saved.encode()))

@@ -2,6 +2,7 @@
 
 import base64
 import re
+import unicodedata
 from functools import cache
 from pathlib import Path
 
@@ -16,9 +17,19 @@ _TEX = {
     "^": r"\textasciicircum{}",
     '"': "''",
     "\N{MINUS SIGN}": "$-$",
+    **dict(zip("\u2013\u2014\u201c\u201d\u2018\u2019", ("{--}", "{---}", "{``}", "{''}", "{`}", "{'}"), strict=True)),
+    **{
+        sign: f"$\\{name}$"
+        for sign, name in zip("≤≥≈≠→←∞", ("le", "ge", "approx", "ne", "to", "gets", "infty"), strict=True)
+    },
+    **{
+        letter: f"$\\{name}$" if letter.islower() else f"$\\{name.title()}$"
+        for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+        for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
+    },
 }
-# What a plain article can set: ASCII, and the letters of Latin-1 but eth and thorn.
-_PLAIN = re.compile(r"[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
+# What a plain article can set: Latin letters but those with a bar or a hook, and a few signs.
+_PLAIN = re.compile(r"[ -~§©®°±²³µ¹·\u00d7÷…†‡™À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ-ăĆ-ďĒ-ėĚ-ĥİ\u0131Ł-ňŌ-ťŨ-űŴ-ž]")
 _UNBROKEN = 9  # characters; so many of the widest still fit the column of names
 
 
@@ -40,6 +51,7 @@ def _environment(is_tex: bool) -> Environment:
         autoescape=not is_tex,
         finalize=_tex if is_tex else None,
     )
+    environment.filters["signed"] = lambda figure: figure.replace("-", "\N{MINUS SIGN}")
     if is_tex:
         return environment.overlay("<%", "%>", "<<", ">>", "<#", "#>")
     return environment
@@ -60,4 +72,6 @@ def _tex(value: object) -> str:
 
 
 def _tex_sign(sign: str) -> str:
-    return _TEX.get(sign) or (sign if _PLAIN.match(sign) else rf"\allowbreak{{}}(U+{ord(sign):04X})")
+    """XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop at one that it lacks, so it gets the number."""
+    either = rf"\allowbreak{{}}\ifdefined\Umathchar {sign}\else(U+{ord(sign):04X})\fi{{}}"
+    return _TEX.get(sign) or (sign if _PLAIN.match(sign) else either)

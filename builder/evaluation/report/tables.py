@@ -5,13 +5,18 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ...core.cases import LOCATIONS
+from ...core.errors import count
 from .. import retrieval, zero_shot
 from ..baselines import BLIND, CHANCE, label, with_wrong_image
 from ..intervals import whole_range
+from ..negation_index import LIMIT
 from ..sheets import Results
 from .wording import tasks_in, title
 
+NO_INDEX = "n/a"
+
 _MOST_COLUMNS = 4
+_NOTABLE_TIES = 0.05
 _USUAL = {zero_shot.NAME: "zero-shot AUC"} | {name: title(name) for name in retrieval.RECALLS}
 
 
@@ -28,7 +33,7 @@ class Table(NamedTuple):
 
 
 def share_in(figures: Results) -> float:
-    return float(next(figures[key] for key in ("accuracy", "auc", "recall") if key in figures))
+    return float(next(figures[key] for key in ("accuracy", "auc", "recall", "value") if key in figures))
 
 
 def interval_in(figures: Results) -> list[float] | None:
@@ -37,8 +42,14 @@ def interval_in(figures: Results) -> list[float] | None:
     return None if ends == whole_range(-1 if "difference" in figures else 0) else ends
 
 
+def side_of(figures: Results) -> int:
+    """1 if the share is clearly above guessing, -1 if it is clearly below, and else 0."""
+    low, high = figures["ci95"]
+    return int(low > 0.5) - int(high < 0.5)
+
+
 def cell(figures: Results | None, note: str = "") -> Cell:
-    """In percent, or for a difference in points."""
+    """In percent, or for a difference in points. Ties are named where they make up much of the figure."""
     if not figures:
         return Cell()
     is_lead = "difference" in figures
@@ -48,7 +59,56 @@ def cell(figures: Results | None, note: str = "") -> Cell:
     )
     if (p_value := figures.get("p_value")) is not None:
         note = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
+    if figures.get("ties"):
+        note = ", ".join(filter(None, (_tied(figures["ties"] / figures["n"]), note)))
     return Cell(value, " to ".join(ends) if len(set(ends)) > 1 else "", note)
+
+
+def index_cell(figures: Results | None) -> Cell:
+    """Of an index, or a difference of two. An index with no interval is a ratio of noise, and is not shown."""
+    if not figures:
+        return Cell()
+    is_lead = "difference" in figures
+    if (value := figures["difference" if is_lead else "value"]) is None or figures["ci95"] == [-LIMIT, LIMIT]:
+        return Cell(NO_INDEX)
+    main, *ends = (f"{round(number, 2) + 0:{'+' * is_lead}.2f}" for number in (value, *figures["ci95"]))
+    return Cell(main, " to ".join(ends))
+
+
+def flip(results: Results) -> list[Table]:
+    """The models side by side, and then each by wording and by group."""
+    parts = (table for model in results["flip"] for own in (phrasings, groups) for table in own(results, model))
+    return [*flip_overall(results), *parts]
+
+
+def flip_overall(results: Results) -> list[Table]:
+    return _tables("flip", [(model, _flip_cells(own)) for model, own in results["flip"].items()])
+
+
+def phrasings(results: Results, model: str) -> list[Table]:
+    own = results["flip"][model]
+    rows = [(f"“{name}”", _flip_cells(part)) for name, part in own["by_phrasing"].items()]
+    rows += [("held-out sentences", _flip_cells(own["held_out"])), ("“no Y or X”", {"denials, %": cell(own["scope"])})]
+    return _tables(f"{model}, by wording", rows)
+
+
+def groups(results: Results, model: str) -> Iterator[Table]:
+    for column, parts in results["flip"][model]["by_group"].items():
+        rows = [
+            (f"{value or '(empty)'} ({count(own['patients'], 'patient')})", _flip_cells(own))
+            for value, own in parts.items()
+        ]
+        yield from _tables(f"{model}, by {column}", rows)
+
+
+def flip_differences(results: Results) -> list[Table]:
+    rows = []
+    for model, other in combinations(results["flip"], 2):
+        lead = results["differences"][model][other]
+        has_indexes = all(index_cell(results["flip"][name]["index"]).interval for name in (model, other))
+        cells = {f"{name}, points": cell(lead[name]) for name in ("sees", "denials")}
+        rows.append((f"{model} minus {other}", cells | {"index": index_cell(lead["index"] if has_indexes else None)}))
+    return _tables("difference on flip", rows)
 
 
 def scorers_in(results: Results, *, mirrored: bool) -> dict[str, Results]:
@@ -76,20 +136,23 @@ def usual_figures(results: Results) -> list[Table]:
         own = {zero_shot.NAME: results[zero_shot.NAME].get(model, {}).get("macro")} | results[retrieval.NAME].get(
             model, {}
         )
-        rows.append((model, {column: cell(own.get(name)) for name, column in _USUAL.items()}))
+        tasks = results["models"][model].values()  # these figures keep no count of ties
+        note = _tied(1) if tasks and all(task["ties"] == task["n"] for task in tasks) else ""
+        rows.append((model, {column: cell(own.get(name), note) for name, column in _USUAL.items()}))
         chance |= {
             column: cell({"recall": own[name].get("chance", 0.5)}) for name, column in _USUAL.items() if own.get(name)
         }
     return _tables("%", [*rows, (CHANCE, chance)])
 
 
-def differences(results: Results, *, with_controls: bool) -> Iterator[Table]:
+def differences(results: Results, *, with_controls: bool, with_flip: bool = True) -> Iterator[Table]:
     """Between models, and `with_controls`, between each model and itself with the wrong image."""
     rivals = {f"{model} minus {other}": (model, other) for model, other in combinations(results["models"], 2)}
     if with_controls:
         rivals |= {f"{model} minus its wrong image": (model, with_wrong_image(model)) for model in results["models"]}
     leads = {name: results["differences"][model].get(other, {}) for name, (model, other) in rivals.items()}
-    for columns in (*({task: title(task) for task in tasks} for tasks in _groups(results)), _USUAL):
+    yield from flip_differences(results) if with_flip else ()
+    for columns in (*({task: title(task) for task in tasks} for tasks in _task_groups(results)), _USUAL):
         rows = [(name, {column: cell(own.get(key)) for key, column in columns.items()}) for name, own in leads.items()]
         yield from _tables("difference, points", rows)
 
@@ -107,13 +170,13 @@ def details(results: Results, model: str) -> Iterator[Table]:
         }
 
     own = results["models"][model]
-    for tasks in _groups(results):
+    for tasks in _task_groups(results):
         yield from _by_column(model, {title(task): cells(own[task]) for task in tasks if task in own})
 
 
 def breakdown(results: Results, model: str, key: str) -> Iterator[Table]:
     own = results["models"][model]
-    for tasks in _groups(results):
+    for tasks in _task_groups(results):
         values = in_order({value for task in tasks if task in own for value in own[task][key]})
         columns = {title(t): {value: _counted(own[t][key].get(value)) for value in values} for t in tasks if t in own}
         yield from _by_column(model, columns)
@@ -134,7 +197,17 @@ def in_order(values: set[str]) -> list[str]:
     return sorted(values, key=lambda value: (LOCATIONS.index(value) if value in LOCATIONS else len(LOCATIONS), value))
 
 
-def _groups(results: Results) -> list[list[str]]:
+def _tied(share: float) -> str:
+    return "all tie" if share == 1 else f"{min(share, 0.99):.0%} tie" if share >= _NOTABLE_TIES else ""
+
+
+def _flip_cells(part: Results) -> dict[str, Cell]:
+    ties = part.get("ties", {})
+    shares = {f"{name}, %": cell(part[name], _tied(ties.get(name, 0))) for name in ("sees", "denials", "swaps")}
+    return shares | {"index": index_cell(part["index"])}
+
+
+def _task_groups(results: Results) -> list[list[str]]:
     return [tasks_in(results, mirrored=mirrored) for mirrored in (True, False)]
 
 

@@ -8,13 +8,14 @@ from ..sheets import SCORES, Results
 from ..tasks import TASKS
 from ..verdict import CONTROL, SWAPS
 
+_SOURCES = {"nih": "NIH ChestX-ray14", "openi": "Open-I", "mimic": "MIMIC-CXR", "chexpert": "CheXpert"}
+
 
 def title(name: str) -> str:
     return name.replace("_", " ")
 
 
 def tasks_in(results: Results, *, mirrored: bool) -> list[str]:
-    """The two behind the verdict come first."""
     run = {task for tasks in results["models"].values() for task in tasks}
     names = dict.fromkeys((CONTROL, SWAPS, *TASKS))
     return [
@@ -22,10 +23,14 @@ def tasks_in(results: Results, *, mirrored: bool) -> list[str]:
     ]
 
 
+def data_name(results: Results) -> str:
+    meta = results["meta"]
+    return f"{', '.join(_SOURCES.get(source, source) for source in meta['sources'])}, {meta['split']} split"
+
+
 def heading(results: Results) -> str:
     meta = results["meta"]
-    sizes = f"{count(meta['cases'], 'case')} of {count(meta['patients'], 'patient')}"
-    return f"{', '.join(meta['sources'])}, {meta['split']} split: {sizes}"
+    return f"{data_name(results)}: {count(meta['cases'], 'case')} of {count(meta['patients'], 'patient')}"
 
 
 def cautions(results: Results) -> Iterator[str]:
@@ -36,9 +41,12 @@ def cautions(results: Results) -> Iterator[str]:
     for name, seen in meta["seen_patients"].items():
         if seen:
             yield f"{name} was trained on {seen:,} of the patients, so its figures may be too high."
+    for name, seen in meta["left_out_patients"].items():
+        if seen:
+            yield f"Left out {count(seen, 'patient')} that {name} was trained on."
     if meta["limit"]:
         yield f"This is a sample: at most {count(meta['limit'], 'case')}, and as many pairs of each kind."
-    if meta["skipped"] and any(meta["skipped"].values()):
+    if any(number for kind, number in (meta["skipped"] or {}).items() if kind != "seen_in_training"):
         yield f"Left out: {skipped(meta)}."
 
 
@@ -58,7 +66,7 @@ def notes(results: Results) -> Iterator[str]:
     """On how each model was run."""
     for name, about in results["meta"]["models"].items():
         yield from (f"{name}: {note}" for note in about.get("notes") or ())
-        if name not in results[retrieval.NAME] and about["kind"] == "generative":
+        if name not in results[retrieval.NAME] and about["kind"] in ("generative", "served"):
             yield f"{name}: recall was not measured, since it would have to read every report with every image."
 
 
