@@ -9,13 +9,21 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from evaluation_helpers import Blind, Encoder, Oracle, made_up_set
+from evaluation_helpers import Blind, Constant, Encoder, Oracle, made_up_set
 
+import cxr_align
 from cxr_align import CxrAlignError, evaluate
-from helpers import examples_in, lacking, write_set
+from helpers import examples_in, lacking, write_image, write_set
 
 MARKUP = '</pre></svg><b id="planted">{{ 7 * 7 }} & 5%_</b>'
 LONG = "hf-hub:microsoft/BiomedCLIP-PubMedBERT_256-vit_base_patch16_224"
+TYPESET = "Ours (\u03bb=0.5) \u2013 “large”"
+SOME_TASKS = ["flip", "pairs", "original_vs_negation"]
+
+
+class DeafToAbsent(Oracle):
+    def rule(self, number, text):
+        return super().rule(number, text.replace("absent", "present"))
 
 
 def written(*names, count=40, **arguments):
@@ -41,92 +49,146 @@ def opened(window):
     return lambda: page.goto(Path("out/report.html").resolve().as_uri()) and page
 
 
+def boxes(page, selector):
+    return page.locator(selector).evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
+
+
 @pytest.mark.slow
-def test_the_page_opens_with_the_answer_and_holds_no_report_or_image(opened):
-    results = written("guesser")
-    page = opened()
-    assert page.locator(".verdict p").all_inner_texts() == [own["sentence"] for own in results["verdicts"].values()]
-    assert page.locator("h2").all_inner_texts()[:5] == [
-        "Yes",
-        "Can't tell",
-        "The evidence",
-        "The weakest finding",
-        "Tasks that can be won blind",
-    ]
-    assert page.locator("#blind tr", has_text="oracle, wrong image").count() == 1
-    assert "p < 0.001" in page.locator("tr", has_text="oracle minus guesser").first.inner_text()
+def test_the_first_screen_has_the_answer_the_index_and_which_wordings_flip(opened):
+    results = evaluate(DeafToAbsent(made_up_set("set")), data_dir="set", out="out")
+    page, flip = opened(), results["flip"]["model"]
+    assert page.locator("h2").all_inner_texts()[:2] == ["Partly", "Each finding, in each wording"]
+    assert page.locator(".verdict p").inner_text() == results["verdicts"]["model"]["sentence"]
+    shown = re.findall(r"\d\.\d\d", page.locator(".index").inner_text())
+    assert list(map(float, shown)) == pytest.approx([flip["index"]["value"], *flip["index"]["ci95"]], abs=0.006)
+    assert page.locator(".patients b").inner_text() == "40"
+    for width, height in ((1366, 650), (390, 800)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert boxes(page, ".verdict svg")[0]["bottom"] <= height
+
+    bars = dict(zip(page.locator(".verdict .label").all_text_contents(), boxes(page, ".verdict .bar"), strict=True))
+    middle = bars["“There is X.”"]["left"]
+    assert [label for label, bar in bars.items() if bar["right"] > middle + 20] == ["“There is X.”", "“absent”"]
+    assert page.locator(".verdict .mark", has_text="absent").locator(".figure").text_content() == "no flip (100%)"
+    columns = page.locator(".grid thead th").all_inner_texts()[1:]
+    for finding in ("Pleural Effusion", "Pneumothorax"):
+        cells = page.locator(".grid tr", has_text=finding).locator("td").all_inner_texts()
+        assert [column for column, cell in zip(columns, cells, strict=True) if "✓" not in cell] == [
+            "sees it",
+            "“absent”",
+        ]
+
     assert page.locator("img, script").count() == 0
     for file in Path("out").iterdir():
         assert not re.search(rb"(?i)scoliosis|small left|data:image/(png|jpeg)", file.read_bytes())
 
 
 @pytest.mark.slow
-def test_on_a_phone_all_text_is_readable_and_nothing_is_cut_off(opened):
-    written(LONG, worst=1)
+def test_six_models_are_named_on_their_rows_and_fit_a_phone_and_a4(opened):
+    names = ["oracle", LONG, TYPESET, "fourth", "fifth", "sixth"]
+    written(*names[1:], worst=1, tasks=SOME_TASKS)
     page = opened()
+    assert page.locator("#overview tbody th").all_inner_texts() == names
+    labels = page.locator("#pairs svg .label").all_text_contents()
+    assert [label.replace(" ", "") for label in labels] == [name.replace(" ", "") for name in names]
+    assert page.locator(".grid").nth(3).locator(".faint").count() == 2  # a guesser gets no marks
+
+    page.pdf(path="page.pdf", format="A4")
+    sheets = [" ".join(sheet.split()) for sheet in program("pdftotext", "-raw", "page.pdf", "-").split("\f")]
+    for start, end in (("Which X-ray does", "% of the time, with"), ("0 25 50 75 100", "Dashed: guessing")):
+        assert [sheet.count(start) for sheet in sheets] == [sheet.count(end) for sheet in sheets]
+    for chart in page.locator("section > .panels svg").all():
+        marks = [*chart.locator(".figure").all_text_contents(), "Dashed: guessing"]
+        assert any(re.search(".*".join(map(re.escape, marks)), sheet) for sheet in sheets)
+    rows = page.locator("section > table:not(.grid) tbody tr").evaluate_all(
+        "rows => rows.map(row => [...row.querySelectorAll('td')].map(cell => cell.innerText).join(' '))"
+    )
+    assert len(rows) > 30 and all(any(" ".join(row.split()) in sheet for sheet in sheets) for row in rows)
+
     page.set_viewport_size({"width": 390, "height": 800})
     page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    boxes = page.evaluate(
-        "[...document.querySelectorAll('svg text')].map(text => text.getBoundingClientRect().toJSON())"
-    )
-    assert len(boxes) > 100 and all(box["height"] >= 12 and box["left"] >= 15 and box["right"] <= 375 for box in boxes)
+    assert all(box["height"] >= 12 and box["left"] >= 15 and box["right"] <= 375 for box in boxes(page, "svg text"))
+    assert min(box["width"] for box in boxes(page, "td")) > 45
 
 
 @pytest.mark.slow
-def test_printed_on_a4_every_cell_of_every_table_is_there(opened):
-    written(LONG)
+def test_ties_are_named_beside_the_figure_and_no_finding_is_the_weakest(opened):
+    made_up_set("set")
+    evaluate(Constant(), data_dir="set", out="out")
     page = opened()
-    page.pdf(path="page.pdf", format="A4")
-    printed = program("pdftotext", "-raw", "page.pdf", "-").split()
-    rows = [
-        row.split()
-        for row in page.locator("section > table tbody tr").evaluate_all(
-            "rows => rows.map(row => [...row.querySelectorAll('td')].map(cell => cell.innerText).join(' '))"
-        )
-    ]
-    assert len(rows) > 30 and all(" ".join(row) in " ".join(printed) for row in rows)
+    assert set(page.locator(".verdict .figure").all_text_contents()) == {"all tie (50%)"}
+    assert page.locator(".index b").inner_text() == "n/a" and page.locator(".weakest").count() == 0
+    for section, figure in (("flip", "50.0"), ("pairs", "0.0"), ("blind", "0.0")):
+        assert re.fullmatch(f"(?s){figure}.*all tie", page.locator(f"#{section} > table td").first.inner_text().strip())
+    assert page.locator("#pairs svg .label").first.text_content() == "model (all tie)"
+
+
+def test_a_run_without_flip_says_so_and_worst_cases_outlast_another_model():
+    written(tasks=["pairs", "original_vs_negation"], worst=2)
+    assert (
+        "The task flip, which the answer comes from, was not run" in source()
+        and "too small" not in source().split("<h2>")[0]
+    )
+    evaluate(Blind(), name="added", data_dir="set", out="out", tasks=["pairs"])
+    assert "<h3>oracle: original vs negation</h3>" in source() and source().count('class="case"') == 2
+
+
+def test_texts_from_labels_are_called_so_with_their_terms_citation_and_groups():
+    rows = ["Image Index,Finding Labels,Patient ID,View Position,Patient Gender"]
+    for number in range(24):
+        name = write_image(f"images/{number:08}_000.png", grey=number).name
+        rows.append(f"{name},{('Effusion', 'Cardiomegaly')[number % 2]},{number},PA,{'FM'[number // 12]}")
+    Path("labels.csv").write_text("\n".join(rows))
+    cxr_align.generate("labels.csv", "set", keep_columns=["Patient Gender"])
+    evaluate(Encoder(), data_dir="set", image_dir="images", out="out", tasks=["flip"], by=["Patient Gender"])
+    top, rest = source().split('<div class="verdict', 1)
+    assert "written from its image labels" in top
+    assert all(
+        words in rest.split("The tables in LaTeX")[0] for words in ("NIH Clinical", "@inproc", "F (12 patients)")
+    )
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("preamble", ["", r"\usepackage{booktabs}"])
-def test_the_latex_fits_a_plain_article_whatever_the_models_are_called(preamble):
-    written(LONG, "[1] a*b", r"*\end{tabular} $&#^_~%|<>", "W" * 40, "Müller--\u03b1 胸 þ", "(x) << y >>")
-    latex = html.unescape(re.search(r'(?s)<pre id="latex">(.*?)</pre>', source())[1])
-    Path("paper.tex").write_text(
-        rf"\documentclass{{article}}{preamble}\begin{{document}}{latex}\end{{document}}", "utf-8"
+def test_the_latex_can_be_pasted_into_a_paper_whatever_the_models_are_called():
+    written(
+        LONG,
+        "[1] a*b " + "W" * 20,
+        r"*\end{tabular} $&#^_~%|<>",
+        "Müller--Dvořák 胸 þ << y >>",
+        TYPESET,
+        tasks=SOME_TASKS,
     )
-    assert "Overfull \\hbox" not in program("pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex")
-    printed = program("pdftotext", "-raw", "paper.pdf", "-")
-    assert all(words in printed for words in ("[1] a*b", "(U+03B1)", "recall at 10", "100.0"))
+    latex = html.unescape(re.search(r'(?s)<pre id="latex">(.*?)</pre>', source())[1])
+    for start in (r"\documentclass{article}", r"\documentclass[twocolumn]{article}\usepackage{booktabs}"):
+        Path("paper.tex").write_text(rf"{start}\begin{{document}}{latex}\end{{document}}", "utf-8")
+        log = program("pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex")
+        assert "Overfull" not in log and "Float too large" not in log
+    printed = program("pdftotext", "-layout", "paper.pdf", "-")
+    assert all(words in printed for words in ("[1] a*b", "(U+80F8)", TYPESET, "oracle minus", "hold 95% intervals"))
+    assert re.search(r"oracle +100\.0 \(\d+\.\d, 100\.0\) +100\.0 \(", printed)
 
 
-def test_a_saved_chart_has_its_key_and_its_marks_in_place():
-    written("guesser")
-    charts = [
-        ElementTree.fromstring(base64.b64decode(data)) for data in re.findall(r'svg\+xml;base64,([^"]+)', source())
-    ]
-    assert len(charts) > 4
-    for svg in charts:
-        key = svg.find("{*}g[@class='key']")
-        assert {"oracle", "guesser", "guessing"} <= {text.text for text in key.iterfind("{*}text")}
-        assert "%" not in svg.get("width")
-        marks = svg.findall("{*}g[@class='mark']")
-        symbols = [{tuple(path.attrib.values()) for path in part.iterfind("{*}svg/{*}path")} for part in (key, *marks)]
-        assert symbols[0] == set().union(*symbols[1:])
+def test_a_saved_chart_has_its_names_and_its_marks_in_place():
+    written("guesser", tasks=SOME_TASKS)
+    found = re.findall(r'svg\+xml;base64,([^"]+)', source())
+    first, second, *dots = (ElementTree.fromstring(base64.b64decode(data)) for data in found)
+    assert [svg.find("{*}title").text.split(":")[0] for svg in (first, second)] == ["oracle", "guesser"]
+    assert len(dots) == 4
+    for svg in dots:
         ticks = {text.text: float(text.get("x")) for text in svg.find("{*}g[@class='axis']")}
-        for mark in marks:
-            share = (float(mark.find("{*}svg").get("x")) - ticks["0"]) / (ticks["100"] - ticks["0"])
+        for mark in svg.findall("{*}g[@class='mark']"):
+            share = (float(mark.find("{*}circle").get("cx")) - ticks["0"]) / (ticks["100"] - ticks["0"])
             assert 100 * share == pytest.approx(float(mark.find("{*}text").text), abs=0.1)
 
 
 def test_no_interval_is_shown_on_fewer_than_ten_patients():
-    interval = r'\d\.\d to [-+]?\d|stroke-width="2"|p [=&]'
-    written("guesser", count=9)
+    interval, tasks = r'\d\.\d to [-+]?\d|class="interval"|p [=&]', ["pairs", "original_vs_negation"]
+    written("guesser", count=9, tasks=tasks)
     assert not re.search(interval, source())
     assert re.search(r"\(pairs, only \d", source())
     shutil.rmtree("out")
-    written("guesser", count=10)
+    written("guesser", count=10, tasks=tasks)
     assert re.search(interval, source())
 
 

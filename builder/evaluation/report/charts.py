@@ -87,16 +87,16 @@ def _chart(
     def drawn(heading: str, width: int | None) -> str:
         bottom = 0
 
-        def placed(text: str, height: int = _LINE) -> list[tuple[float, str]]:
+        def placed(text: str, height: int = _LINE, gap: int = 0) -> list[tuple[float, str]]:
             """Its lines, each with the height of its middle, below all that has been placed."""
             nonlocal bottom
             lines = textwrap.wrap(text, _LETTERS) or [""]
-            top, bottom = bottom, bottom + height * len(lines)
+            top, bottom = bottom + gap, bottom + gap + height * len(lines)
             return [(top + height * (row + 0.5), line) for row, line in enumerate(lines)]
 
         def placed_row(number: int, row: _Row) -> dict[str, object]:
             heading = placed("Each wording of “no”", 28) if of_model and number == 2 else []
-            above = placed(row.label) if len(row.label) > _LETTERS_BESIDE else []
+            above = placed(row.label, gap=6) if len(row.label) > _LETTERS_BESIDE else []
             [(y, beside)] = placed("" if above else row.label, row.height)
             return {"row": row, "y": y, "heading": heading, "label": above or [(y, beside)]}
 
