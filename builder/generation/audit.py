@@ -78,7 +78,7 @@ def _plain(sentence: str) -> str:
 
 
 def _is_unread(text: Sequence[Parse]) -> bool:
-    return any(parse.bears or parse.unknown for parse in text)  # any unknown word may name the finding
+    return any(parse.affects_findings or parse.unknown for parse in text)  # any unknown word may name the finding
 
 
 def _stated(text: Sequence[Parse]) -> list[Observation]:

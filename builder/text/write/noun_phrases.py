@@ -22,8 +22,8 @@ def named(observation: Observation, lexicon: Lexicon) -> str | None:
     if _is_awkward(observation, lexicon.concepts[observation.concept]):
         return None
     for phrase in _phrases(observation, lexicon):
-        if observation.status == "present" and observation.concept in _WORDING["operations"]:
-            phrase = _WORDING["operation"].format(operation=phrase)
+        if observation.status == "present" and observation.concept in _WORDING["past_events"]:
+            phrase = _WORDING["past_event"].format(event=phrase)
         parse = parsed(sentence(f"no {phrase}" if observation.status == "absent" else phrase), lexicon)
         if parse.is_understood and [_gist(each) for each in parse.observations] == [_gist(observation)]:
             return phrase
