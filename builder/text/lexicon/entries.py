@@ -86,7 +86,7 @@ class Line(NamedTuple):
 def spaced(text: str) -> str:
     """In lower case, with a hyphen inside a word as a space. It keeps its length, so offsets hold."""
     lowered = text.lower() if text.isascii() else "".join(char.lower()[0] for char in text.replace("\u2019", "'"))
-    return _INNER_HYPHEN.sub(" ", lowered) if "-" in text or not text.isascii() else lowered
+    return _INNER_HYPHEN.sub(" ", lowered.replace("\u2013", "-")) if "-" in text or not text.isascii() else lowered
 
 
 def words_of(phrase: str) -> tuple[str, ...]:

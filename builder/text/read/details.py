@@ -30,7 +30,7 @@ def observation_of(concept: Entry, head: Term, phrase: Phrase, stance: Stance, m
         _end_of(phrase, mention) if concept.label == "Support Devices" else _where(concept, mention.place)
     )
     if is_denial:
-        side = None if side == "bilateral" and not site and (stance.is_gone or not phrase.slots["before"]) else side
+        side = None if side == "bilateral" and not site and not only(letters("named_side"), phrase.slots["before"]) else side
     elif "hedged" in flags:
         status, hedge = "uncertain", None
     elif phrase.has(_BORDERLINE) or any("hedged" in look.flags for look in looks):
@@ -103,7 +103,8 @@ def _end_of(phrase: Phrase, mention: Mention) -> tuple[str | None, str | None, s
     words = phrase.slots["end"]
     side = place_of(phrase.slots["before"]).side
     found = _END.search(spelled(words))
-    if not found or len(only(letters("site"), words[found.start() :])) > 1 or phrase.slots["open"]:
+    later = [term for term in phrase.terms if found and term.start >= words[found.start()].start]
+    if not found or len(only(letters("site"), later)) > 1 or phrase.has(letters("was earlier")):
         return side, None, "in"
     distance, (relation,), named = (words[slice(*found.span(group))] for group in (1, 2, 3))
     end = place_of(named)
@@ -113,6 +114,6 @@ def _end_of(phrase: Phrase, mention: Mention) -> tuple[str | None, str | None, s
     ):
         return side, None, "in"
     how = end.site.one("ends") if relation.entry.name == "in" else relation.entry.name
-    zones = [zone for zone in end.zones if zone not in ("superior", "inferior")]  # of the superior vena cava
+    zones = [zone for zone in end.zones if zone not in ("superior", "inferior", "proximal")]
     site = " ".join(filter(None, (end.side, *zones, end.site.name)))
     return side, site, " ".join(("ending", *(term.entry.name for term in distance), how or "in"))

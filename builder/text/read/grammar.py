@@ -11,7 +11,7 @@ from .mentions import mentions_in
 from .observing import Said, said_in
 from .patterns import letters, pattern
 from .phrases import phrases_of
-from .scope import stances_of
+from .scope import TABLE, stances_of
 from .terms import Term, only, spelled, terms_of
 from .unread import NO_DOUBTS, Doubts, best_guess, concepts_of, doubts_of
 
@@ -107,8 +107,8 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
         observations = best_guess(observations, described, words, len(unknown))
     elif not observations and any("silent" not in term.entry.flags for term in only(_SUBJECTS, terms)):
         causes.add("no observation")
-    elif only(_OTHER_VIEW, described) or any(_is_lateral(each) for each in observations):
-        doubts = doubts._replace(always=frozenset(each.concept for each in observations if each.status != "absent"))
+    elif only(_OTHER_VIEW, described) or any(each.site in TABLE["lateral_only"] for each in observations):
+        doubts = doubts._replace(always=frozenset(each.concept for each in observations))
     doubted = doubts.unless_restated | doubts.unless_affirmed
     return Parse(
         tuple(observations),
@@ -146,11 +146,6 @@ def _read(terms: list[Term], lexicon: Lexicon) -> tuple[Said, set[Cause]]:
         "scope": not said.is_clear,
     }
     return said, {cause for cause, is_so in causes.items() if is_so}
-
-
-def _is_lateral(found: Observation) -> bool:
-    """Whether it lies where the frontal image shows nothing."""
-    return found.site is not None and found.site.startswith(("retrosternal", "posterior costophrenic"))
 
 
 def _governs(clause: str, shape: str, causes: set[Cause]) -> Status | None:

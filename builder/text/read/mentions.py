@@ -12,7 +12,7 @@ from .terms import Term, only, spelled
 _SIZE, _LOOK, _OR, _NOW = letters("size"), letters("look"), letters("or"), letters("now")
 _DETAILS = _SIZE | _LOOK
 _ONE_OF_TWO = pattern("[size look] [and or]")  # "acute or chronic", "calcified and noncalcified"
-_IN_THE_CHEST = ("lung", "pleura", "angle")
+_IN_THE_CHEST = ("lung", "pleura", "angle", "diaphragm")
 
 
 class Mention(NamedTuple):
@@ -57,7 +57,7 @@ def _listed(phrase: Phrase, stance: Stance) -> list[Mention]:
         found = [(narrowed(place_of(item), place_of(at)), item if named[1:] else before) for item in named]
     if slots["heading"]:
         found = [
-            (narrowed(_common(list(map(place_of, items_of(slots["heading"])))), place), words) for place, words in found
+            (narrowed(_common(list(map(place_of, items_of([term._replace(form="") for term in slots["heading"]])))), place), words) for place, words in found
         ]
     places = [place for place, _ in found]
     if phrase.about == "finding" and len(found) > 1:
@@ -88,6 +88,8 @@ def _described(place: Place, words: list[Term], phrase: Phrase) -> Mention:
     sizes = only(_SIZE, kept)
     if now := only(_NOW, phrase.terms):
         sizes = [size for size in sizes if size.start > now[0].start] or sizes
+    elif phrase.has(letters("resized")) or (phrase.slots["verb"] and only(letters("changed enlarged"), phrase.slots["after"])):
+        sizes = []
     elif phrase.has(letters("earlier")):
         sizes = [size for size in sizes if "measured" in size.entry.flags and size.start < heads[0].start]
     measured = [size for size in sizes if "measured" in size.entry.flags]
@@ -126,6 +128,9 @@ def _lent(before: Phrase, mentions: list[Mention], phrase: Phrase, stance: Stanc
         "shadow": any("shadow" in term.entry.flags for term in lenders),
         "adjacent": any("close" in term.entry.flags for term in only(letters("beside"), phrase.terms)),
     }
+    region = next(iter(mentions[0].place.regions), None)
+    if phrase.link == "and" and region not in _IN_THE_CHEST and heads[0].entry.one(f"in {region}"):
+        return mentions[0].place  # "pericardial calcification and effusion"
     if not conditions.get(TABLE["place"].get(phrase.link)):
         return NOWHERE
     place = _shared(before, mentions, phrase)
@@ -136,6 +141,7 @@ def _shared(lender: Phrase, mentions: list[Mention], phrase: Phrase) -> Place:
     """All of the place for a finding of the same region, and its side for another in the chest."""
     place = _common([each.place for each in mentions])
     regions = [term.entry.region for each in (lender, phrase) for term in each.slots["head"][:1]]
+    regions[:1] = [regions[0] or next(iter(place.regions), None)] if regions else []
     if len(regions) == 2 and (regions[0] == regions[1] or regions[1] is None) and place.relation == "in":
         return place
     return _side_of(place) if all(region in _IN_THE_CHEST for region in regions) else NOWHERE

@@ -9,7 +9,7 @@ from .details import observation_of
 from .mentions import Mention
 from .patterns import letters
 from .phrases import Phrase
-from .places import SITE, concept_at
+from .places import NOWHERE, SITE, concept_at
 from .scope import READINGS, Stance
 from .terms import Term, only
 
@@ -94,6 +94,9 @@ def _add_finding(said: Said, head: Term, phrase: Phrase, stance: Stance, mention
         said.unsettled.append(head)
         return
     concept = concept_at(named, place, [look.name for look in mention.looks], lexicon)
+    is_bare = mention == Mention(NOWHERE) and head.form != "plural" and stance.status != "absent"
+    if is_bare and "needs a detail" in named.flags:  # a "density" may lie anywhere
+        concept = named
     if "of devices too" in named.flags and not place.site and phrase.has(letters("device tip")):
         concept = None  # a broken wire, or a broken rib?
     if (
@@ -108,7 +111,7 @@ def _add_finding(said: Said, head: Term, phrase: Phrase, stance: Stance, mention
         said.is_clear &= (
             head.letter in _FINDING
             and not phrase.has(SITE)
-            and not (phrase.link in READINGS and "shadow" in named.flags)
+            and not (phrase.link in (*READINGS, "with") and "shadow" in named.flags)
         )
         said.unsettled.append(head)
         return

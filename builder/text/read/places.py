@@ -1,7 +1,7 @@
 """The places that a phrase's words name, and which concept a finding is in such a place."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from ..lexicon import Entry, Lexicon
@@ -46,7 +46,7 @@ def items_of(terms: list[Term]) -> list[list[Term]]:
             item += after[at : at + 1 if only(SIDE, item) else None]
         elif at is not None and item[-1].form == "adjective":  # "hilar and mediastinal nodes"
             item += [term for term in after if "takes a place" in term.entry.flags]
-    for item, after in zip(items, items[1:], strict=False):
+    for item, after in pairwise(items):
         if after[0].letter in ZONE and not only(SIDE, after) and only(SITE, item) == only(SITE, after):
             after[:0] = only(SIDE, item)
     return items
@@ -98,23 +98,27 @@ def _plain_place(words: list[Term], relation: str) -> Place:
     if "takes a place" in site.entry.flags:
         zones += [adjective for part in exact[:-1] if (adjective := part.entry.one("adjective"))]
     is_plural = site.form == "plural"
-    side = side or site.entry.one("side") or ("bilateral" if is_plural and "paired" in site.entry.flags else None)
+    is_both = is_plural and "paired" in site.entry.flags and (zones or "broad" not in site.entry.flags)
+    side = side or site.entry.one("side") or ("bilateral" if is_both else None)
+    zones = [zone for zone in zones if not (is_plural and zone[0].isdigit())]  # "the 3rd through 6th ribs"
     return Place(side, site.entry, tuple(zones), is_plural, relation, regions, is_whole)
 
 
 def narrowed(place: Place, more: Place) -> Place:
     if place is NOWHERE or more is NOWHERE:
         return more if place is NOWHERE else place
+    is_mediastinal = place.relation != "in" and (more.relation, more.regions[:1]) == ("in", ("mediastinum",))
+    if is_mediastinal or (place.site and place.site.name == "soft tissues" and not _OUTSIDE & {*more.regions} and more.site):
+        return more._replace(side=more.side or place.side)  # "above the heart, in the mediastinum"
     is_broad = place.site is None or ("broad" in place.site.flags and not place.zones)
     if place.side and more.side and place.side != more.side:
-        return more if place.side == "bilateral" and place.site and is_broad else place._replace(is_whole=False)
+        return place._replace(is_whole=False)
     side, is_whole = place.side or more.side, place.is_whole and more.is_whole
     is_inside = more.relation == place.relation == "in"
     if place.site is None or (is_broad and is_inside and more.site and more.site.region != "chest"):
-        zones = (*place.zones, *more.zones) if is_inside and not {"lung", "angle"} & {*more.regions} else more.zones
-        zones = zones if more.site or zones else place.zones
+        zones = more.zones or (place.zones if is_inside and not {"lung", "angle"} & {*more.regions} else ())
         regions, is_whole = more.regions + place.regions, is_whole and {*place.zones} <= {*zones}
-        return more._replace(side=side, zones=tuple(dict.fromkeys(zones)), regions=regions, is_whole=is_whole)
+        return more._replace(side=side, zones=zones, regions=regions, is_whole=is_whole)
     if not is_inside:
         return place._replace(is_whole=False)
     return place._replace(side=side, regions=place.regions + more.regions, is_whole=is_whole and not more.zones)

@@ -9,12 +9,12 @@ from .phrases import Phrase
 from .terms import Term, only
 
 TABLE = packaged_toml("text/read/scope.toml")
-READINGS = ("means", "comma means", "reading")  # links before what a shadow is taken to be
+READINGS = ("means", "to means", "comma means", "reading")  # links before what a shadow is taken to be
 
 _DENIALS, _HEDGES = letters("no gone excluded"), letters("hedge rule_out")
 _GONE, _PLURAL_VERB, _NEWS = letters("gone"), letters("are"), letters("new changed beside removed")
 _PARTICULAR = letters("side article same changed better_seen new beside earlier lung_part")
-_DETAILS, _SAYS_MORE = letters("size plain_look many calcified"), letters("there it course size normal")
+_DETAILS, _SAYS_MORE = letters("size plain_look many calcified"), letters("there it shows course size normal")
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ def stances_of(phrases: list[Phrase]) -> list[Stance]:
     if len(phrases) > 1:
         _name_lists(phrases)
         for index in range(1, len(phrases)):
-            _carry_forward(stances[index - 1], stances[index], phrases[index])
+            _carry_forward(stances[index - 1], stances[index], phrases[index], phrases[index - 1].link)
         for index, phrase in enumerate(phrases):
             if phrase.slots["late"] and phrase.about == "finding":
                 _carry_back(phrases[: index + 1], stances)
@@ -63,7 +63,7 @@ def _own_stance(phrase: Phrase) -> Stance:
     stance = Stance("absent", is_gone=is_gone, reaches_on=not late)
     if not is_gone:
         stance.is_unclear = bool(phrase.slots["aspect"])  # "the margin of the effusion is not seen"
-        stance.scope = "unstated" if only(_NEWS, phrase.slots["before"] + phrase.slots["after"]) else ""
+        stance.scope = "unstated" if phrase.has(_NEWS) else ""
     return stance
 
 
@@ -103,18 +103,21 @@ def _crosses(cue: str, link: str, phrase: Phrase, stance: Stance) -> bool:
     return answer.startswith("yes")
 
 
-def _carry_forward(before: Stance, stance: Stance, phrase: Phrase) -> None:
-    if not before.reaches_on and not (before.status == "uncertain" and phrase.link in READINGS):
+def _carry_forward(before: Stance, stance: Stance, phrase: Phrase, link_before: str) -> None:
+    is_denial, link = before.status == "absent", phrase.link
+    is_listed = not is_denial and link == "comma" and link_before in ("comma", *READINGS)  # "may be A, B, C"
+    stance.is_unclear |= link == "to means" and not is_denial  # "no change to suggest pneumonia"
+    if not before.reaches_on and not (before.status == "uncertain" and link in READINGS):
         return
-    if stance.status != "present" and not (before.status == "absent" and phrase.link == "means"):
-        stance.is_unclear |= before.status == "absent" and phrase.link == "or" and not stance.reaches_on
-        stance.is_unclear |= before.status == "absent" and phrase.link in ("or", *READINGS) and stance.hedge is not None
-    elif _crosses("denial" if before.status == "absent" else "hedge", phrase.link, phrase, stance):
+    if stance.status != "present" and not (is_denial and link in ("means", "to means")):
+        stance.is_unclear |= is_denial and link in ("or", *READINGS) and not (stance.reaches_on and not stance.hedge)
+    elif _crosses("denial" if is_denial else "hedge", "and" if is_listed else link, phrase, stance):
         stance.take(before)
-        if before.status == "absent" and phrase.link == "means":  # "no opacity to suggest pneumonia"
+        stance.hedge = stance.hedge and ("possible" if link == "inside" else stance.hedge)  # "favor scar over pneumonia"
+        if is_denial and link in READINGS:  # "no opacity to suggest pneumonia"
             stance.is_unclear |= before.is_gone
             before.scope = before.scope or "otherwise"
-        if only(_NEWS, phrase.slots["before"]):
+        if phrase.has(_NEWS):
             stance.scope = "unstated"
 
 

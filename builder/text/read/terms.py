@@ -1,4 +1,4 @@
-"""Step 1: a clause as the lexicon's phrases. Words that it lacks stay in, so that the clause can't be read past them."""
+"""Step 1: a clause as the lexicon's phrases. Words that it lacks stay in, so that nothing is read past them."""
 
 from collections.abc import Iterable
 from functools import lru_cache

@@ -18,7 +18,8 @@ _PIECE = pattern("[^link means]+")
 _OF_A_DEVICE = pattern("[^finding]* [device tip] | [verb preposition it]")
 _DESCRIBES = pattern("[unknown size look new hedge there shows seen state]")
 _MAY_BE_DENIED = pattern(
-    "^ unknown finding | [no normal] [^link there]* finding | finding colon unknown | noun verb? hedge"
+    """^ unknown finding | [no normal for] [^link there]* finding | exam of finding | finding colon unknown
+    | noun verb? hedge | noun of [^link]* device | device [^link]* verb adjectival"""
 )
 
 
