@@ -213,3 +213,8 @@ def test_a_template_with_control_characters_is_refused_with_its_line(tmp_path, t
     (tmp_path / "mine.txt").write_text(f"No {{finding}}.\n{template}\n")
     with pytest.raises(CxrAlignError, match="line 2: a template is plain text"):
         outcome("Edema.", templates="mine.txt")
+
+
+def test_a_denial_agrees_with_its_verb():
+    for case in cases_of("Cardiomegaly. No effusions or pneumothoraces. No osteophytes.", 20):
+        assert not re.search("effusions|pneumothoraces|osteophytes", case.report) and "effusion" in case.report

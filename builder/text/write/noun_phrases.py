@@ -21,6 +21,8 @@ def named(observation: Observation, lexicon: Lexicon) -> str | None:
     """
     if _is_awkward(observation, lexicon.concepts[observation.concept]):
         return None
+    if observation.site == _WORDING["own_site"].get(observation.concept):
+        observation = observation._replace(site=None)
     for phrase in _phrases(observation, lexicon):
         if observation.status == "present" and observation.concept in _WORDING["past_events"]:
             phrase = _WORDING["past_event"].format(event=phrase)
@@ -38,7 +40,8 @@ def _is_awkward(observation: Observation, concept: Entry) -> bool:
     if observation.status != "absent":
         return not observation.site and concept.name in _WORDING["need_a_site"]
     is_of_a_part = bool(observation.site) and not (concept.label or "vague" in concept.flags)  # "no edema of the neck"
-    return is_of_a_part or not set(observation.looks).isdisjoint(_WORDING["awkward_looks"])
+    is_plural = concept.name.endswith("s") and not concept.name.endswith(("is", "ss", "us"))  # "no osteophytes is seen"
+    return is_of_a_part or is_plural or not set(observation.looks).isdisjoint(_WORDING["awkward_looks"])
 
 
 def _gist(observation: Observation) -> tuple[object, ...]:

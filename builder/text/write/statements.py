@@ -81,6 +81,7 @@ def _in_turn(families: Families, draws: Draws) -> Iterator[str]:
 def _plain(observation: Observation) -> Observation:
     """Without what the wording doesn't depend on, so that it is worked out once."""
     concept, finding, status, side, site, size, _, looks, hedge, relation, is_plural, *_ = observation
+    is_plural = is_plural and status != "absent"  # the templates are in the singular
     return Observation(concept, finding, status, side, site, size, (0, 0), looks, hedge, relation, is_plural)
 
 
