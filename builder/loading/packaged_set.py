@@ -62,8 +62,8 @@ def set_provenance(local: LocalSet) -> Provenance | None:
 
 
 def set_terms(local: LocalSet) -> Terms:
-    entries = local.catalog.entries or next(iter(local.reports.values()))
-    return strictest_terms(set_provenance(local), [exam for exam, _ in entries])
+    cases = [case for case, _ in local.catalog.entries]
+    return strictest_terms(set_provenance(local), cases or [row for own in local.reports.values() for row, _ in own])
 
 
 class PackagedSet(LocalSet):

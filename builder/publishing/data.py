@@ -2,8 +2,9 @@
 
 import json
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -96,7 +97,7 @@ def write_data(
 ) -> Data:
     """Make the data folder in `staged`. `named` are the configs that the user asked for by name."""
     options, (write_split, resized_as), folder = local.options, FORMATS[format], staged / "data"
-    entries = (entry for own in wanted.values() for item in _all(own) for entry in images_of(item).values())
+    entries = (entry for own in wanted.values() for item in chain(*own.values()) for entry in images_of(item).values())
     shards: dict[str, dict[str, Shards]] = {split: {} for split in (*local.cases, *wanted.get("reports", ()))}
     with tempfile.TemporaryFile(dir=staged) as file:
         spool = Spool(file, entries, options, resized_as)
@@ -124,7 +125,7 @@ def write_data(
             shards=pictured,
         )
         write_index(folder, split, index)
-    details = [_details(entry, spool) for entry in (*_all(data.cases), *_all(data.reports))]
+    details = [_details(entry, spool) for own in (*data.cases.values(), *data.reports.values()) for entry in own]
     summary = digest(json.dumps([named, options.image_size, details]).encode())
     return replace(data, folder=named_by_content(folder), format=format, digest=summary)
 
@@ -138,10 +139,6 @@ def _report_empty(empty: Sequence[str], named: Sequence[str], is_all: bool) -> N
     for name in empty:
         if named or name == "pairs":
             warn(f"The config {name!r} has no rows in this set, and was left out. {CONFIGS[name].needs}")
-
-
-def _all(splits: Mapping[str, Sequence[AnItem]]) -> Iterator[AnItem]:
-    return (item for items in splits.values() for item in items)
 
 
 def _indexed(entries: Sequence[Entry[AnExam]], spool: Spool) -> list[Indexed[AnExam]]:

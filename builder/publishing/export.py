@@ -47,8 +47,7 @@ def export(
 
     With `format="parquet"`, plain `datasets` loads the folder, and `configs` defaults to all that the set has.
     With `"webdataset"`, `open_clip` trains on it, and the default is `reports`, or `triplet` in a set without them.
-    `evaluate` scores either. Each config holds its own copy of the images.
-    An earlier export in `out` is replaced; any other folder is refused.
+    `evaluate` scores either. Each config holds a copy of the images. `out` may be new, empty or an earlier export.
     """
     options = parse_options(
         data_dir=data_dir,

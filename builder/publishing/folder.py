@@ -5,22 +5,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import CxrAlignError
-from ..files.exports import CARD_FILE, DATA_FOLDER, Stamp, stamp_in
+from ..files.exports import CARD_FILE, DATA_FOLDER, stamp_in
 from ..files.ours import own_folder
 from ..files.writing import Draft, replacing
 
 
 def require_ours(folder: Path, kind: str) -> None:
     """`folder` must be new, empty, or an earlier output of this kind whose card nobody has edited."""
-
-    def recognise(_: bytes) -> Stamp | None:
-        return stamp if (stamp := stamp_in(folder / CARD_FILE)).kind == kind else None
-
-    stamp = own_folder(folder, f"an unchanged {kind} that cxr-align wrote", CARD_FILE, recognise, DATA_FOLDER)
-    if stamp and (stamp.below.strip() or not stamp.is_whole):
-        raise CxrAlignError(
-            f"{folder / CARD_FILE} was edited, and would be replaced. Name another folder, or delete that file."
-        )
+    card, what = folder / CARD_FILE, f"an unchanged {kind} that cxr-align wrote"
+    is_ours = own_folder(folder, what, CARD_FILE, lambda _: stamp_in(card).kind == kind, DATA_FOLDER)
+    if is_ours and ((stamp := stamp_in(card)).below.strip() or not stamp.is_whole):
+        raise CxrAlignError(f"{card} was edited, and would be replaced. Name another folder, or delete that file.")
 
 
 @contextmanager

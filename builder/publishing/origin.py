@@ -20,21 +20,20 @@ class Origin:
     source: str
     terms: Terms
     stated: Provenance | None  # only its source, its terms and what the texts came from
+    texts_from: str
     options: dict[str, str | int]  # those that made the set
     generated_with: str | None  # the version of cxr-align
     is_edited: bool  # since we last wrote it
     llm_model: str | None
     reviews: list[ReviewRecord | None]  # None for one whose figures can't be read
 
-    @property
-    def texts_from(self) -> str:
-        return self.stated.texts_from if self.stated else "reports"
-
 
 def origin_of(file: Path, exams: Sequence[Exam]) -> Origin:
     found = read_provenance(file.parent)
     made, source = found or Provenance(), ", ".join(dict.fromkeys(exam.source for exam in exams))
     options = {name: value for name in _OPTIONS if re.fullmatch(r"-?\w+", str(value := made.options.get(name, "")))}
+    if made.texts_from == "labels":
+        options.pop("labeler", None)  # none was used
     options |= {"lexicon": "file"} if made.options.get("lexicon") else {}
     # Not as `resplit`, which stands for the splits of the export or release itself.
     if re.fullmatch(r"[\d./ ]+", str(made.options.get("resplit"))):
@@ -44,6 +43,7 @@ def origin_of(file: Path, exams: Sequence[Exam]) -> Origin:
         source=source,
         terms=strictest_terms(found, exams),
         stated=found and Provenance(source=found.source, terms=found.terms, texts_from=found.texts_from),
+        texts_from=made.texts_from,
         options=options | ({"reviews": len(made.reviews)} if made.reviews else {}),
         generated_with=version if re.fullmatch(r"\d+\.\d[\w.+]*", version) else None,
         is_edited=bool(made.outputs) and not made.is_unedited(file),

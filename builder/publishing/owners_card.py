@@ -1,7 +1,6 @@
 """A release's card joined with what the repo's owner has put in the card on the Hub, such as the terms of gating."""
 
 import re
-from typing import NamedTuple
 
 import yaml
 
@@ -17,14 +16,8 @@ _OF_LICENCE = {"license", "license_name", "license_link"}
 Keys = dict[str, yaml.Node]
 
 
-class Joined(NamedTuple):
-    text: str
-    replaced_keys: list[str]  # those of the repo's card that go, or get another value
-    has_owners_text: bool
-
-
-def joined_card(ours: str, repo: Repo) -> Joined:
-    """The release decides what loads, the licence if it knows one, and whether the viewer must be off."""
+def joined_card(ours: str, repo: Repo) -> tuple[str, list[str]]:
+    """With notes for the plan. The release decides what loads, its licence if it knows one, and the viewer."""
     new, body = _parts(read_stamp(ours).text, repo)
     old, _ = _parts(repo.card, repo)
     decided = {"configs", "dataset_info"}
@@ -34,8 +27,10 @@ def joined_card(ours: str, repo: Repo) -> Joined:
         decided |= _OF_LICENCE
     keys = new | {name: value for name, value in old.items() if name not in decided}
     replaced = [name for name in old if _written(old, name) != _written(keys, name)]
-    owners = _owners_text(repo)
-    return Joined(stamped(_whole(keys, body), "release") + (owners and f"\n{owners}\n"), replaced, bool(owners))
+    notes = [f"These keys of the repo's card are replaced or deleted: {', '.join(replaced)}."] if replaced else []
+    if owners := _owners_text(repo):
+        notes.append("What was written in the card on the Hub stays, below this release's text.")
+    return stamped(_whole(keys, body), "release") + (owners and f"\n{owners}\n"), notes
 
 
 def interim_card(ours: str, repo: Repo) -> str | None:

@@ -137,13 +137,8 @@ def _keep_earlier_pin(draft: Draft, manifest: Manifest) -> None:
 
 def _fitted(plan: Published, folder: Path, repo: Repo, request: Request) -> Published:
     """Join the staged card with the repo's, and add to the plan what becomes of all that the repo holds."""
-    card = joined_card((folder / CARD_FILE).read_text(encoding="utf-8"), repo)
-    (folder / CARD_FILE).write_bytes(card.text.encode())
-    notes = []
-    if card.replaced_keys:
-        notes.append(f"These keys of the repo's card are replaced or deleted: {', '.join(card.replaced_keys)}.")
-    if card.has_owners_text:
-        notes.append("What was written in the card on the Hub stays, below this release's text.")
+    card, notes = joined_card((folder / CARD_FILE).read_text(encoding="utf-8"), repo)
+    (folder / CARD_FILE).write_bytes(card.encode())
     has_text = request.origin.terms.license_link or any(path.upper().startswith("LICENSE") for path in repo.files)
     if request.license == "other" and not has_text:
         notes.append("For the licence `other`, the Hub asks for its text in a LICENSE file. Add one there; it stays.")

@@ -63,15 +63,10 @@ def parse_request(
     elif configs is not None or options.image_size is not None:
         raise CxrAlignError("--configs and --image-size go with --content full. A manifest serves every config.")
     license = origin.terms.license if license is None else _license(license)
-    hasher = hasher_for(content, origin.terms, exams, read_key(file))
+    # Hashes need a key unless the ids are no secret, or can't be found by trying them all. A new one isn't saved yet.
+    is_unkeyed = content == "full" or origin.terms.is_public or all(DICOM_ID.fullmatch(exam.id) for exam in exams)
+    hasher = Hasher() if is_unkeyed else Hasher(read_key(file) or secrets.token_bytes(32))
     return Request(file, origin, hasher, _repo(repo), _version(version), content, license, named)
-
-
-def hasher_for(content: str, terms: Terms, exams: Sequence[Exam], key: bytes | None) -> Hasher:
-    """Keyed, unless the ids are no secret or can't be found by trying them all. A new key isn't saved yet."""
-    if content == "full" or terms.is_public or all(DICOM_ID.fullmatch(exam.id) for exam in exams):
-        return Hasher()
-    return Hasher(key or secrets.token_bytes(32))
 
 
 def _require_right_to_share(terms: Terms, license: str | None, public: bool, allow_restricted: bool) -> None:

@@ -59,7 +59,7 @@ def test_a_card_cites_the_sources_of_its_own_set(source, case_id, terms, sources
 @pytest.mark.parametrize(
     ("name", "case_id", "parts"),
     [
-        ("nih", "00000001_000", ["NIH Clinical Center", "wang2017chestxray8"]),
+        ("nih", "00000001_000", ["NIH Clinical Center", "https://nihcc.app.box.com/", "wang2017chestxray8"]),
         ("nih_adjudicated", "00000001_000", ["wang2017chestxray8", "majkowska2020"]),
         ("chexpert", "1", ["Research Use Agreement", "irvin2019chexpert"]),
         ("vindr", "1", ["restrict passing", "nguyen2022vindr"]),

@@ -17,7 +17,7 @@ from cxr_align.builder.loading.options import parse_options
 from cxr_align.builder.loading.packaged_set import fetch_images, open_set
 from cxr_align.builder.publishing import parquet
 from cxr_align.builder.text.facts import facts_of
-from helpers import ROOT
+from helpers import ROOT, torchrun
 from hub_user import hub  # noqa: F401
 from release_helpers import FULL, Fingerprint, clinic, contents, hospital, labelled
 from stand_in_hub import Repo
@@ -82,6 +82,21 @@ def test_a_release_on_the_hub_gives_the_figures_of_its_set_and_only_what_is_need
     assert 1 < len(few) < len(rest), "a limit fetches only some row groups"
     hub.fail("resolve", None)
     assert hub.user.call(figures, "org/name@v1.0.0")[0] == found, "once fetched, it needs no Hub"
+
+
+@pytest.mark.slow
+def test_two_ranks_fetch_a_release_once(hub, monkeypatch):
+    labelled()
+    hub.user.publish(**FULL, public=True, configs="reports")
+    hub.requests.clear()
+    for name, value in (hub.user.environment | {"HF_HOME": str(Path("hf").resolve())}).items():
+        monkeypatch.setenv(name, value)
+    command = "-m cxr_align evaluate org/name@v1.0.0 --model release_helpers:Fingerprint --out results"
+    torchrun(*command.split(), path=f"{ROOT}:{ROOT / 'tests'}")
+    heads = [request.head.decode() for request in hub.requests if request.route == "resolve"]
+    fetches = [(head.split()[1], *re.findall(r"(?i)range: (\S+)", head)) for head in heads if head.startswith("GET")]
+    assert len(fetches) == len(set(fetches)) > 3
+    assert json.loads(Path("results/results.json").read_text())["flip"]
 
 
 @pytest.mark.slow

@@ -17,8 +17,9 @@ from cxr_align import CxrAlignError
 from cxr_align.builder.files.cases_json import read_cases
 from cxr_align.builder.files.manifest import Hasher
 from cxr_align.builder.files.terms import known_terms, terms_of
+from cxr_align.builder.loading.options import parse_options
 from cxr_align.builder.publishing.publish import publish
-from cxr_align.builder.publishing.request import hasher_for
+from cxr_align.builder.publishing.request import parse_request
 from helpers import CASE, ROOT, dicom_id, load, python, write_set
 from hub_user import hub  # noqa: F401
 from release_helpers import as_pixels, case, clinic, contents, edit, made_up_mimic
@@ -283,5 +284,5 @@ def traits(folder):
     cases = read_cases(file)
     terms = terms_of(file, cases)
     found = {"credentialed": terms.is_credentialed, "restricted": terms.is_restricted, "open": terms.is_open}
-    found["keyed"] = hasher_for("manifest", terms, cases, None).key
+    found["keyed"] = parse_request(parse_options(data_dir=folder), "a/b", "1.0.0", "manifest", None, None).hasher.key
     return " ".join(name for name, holds in found.items() if holds)
