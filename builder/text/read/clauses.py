@@ -19,8 +19,8 @@ _END = re.compile(
     rf"|\n\s*(?={_BULLET}|[^\W\d][^\n:.,]{{0,40}}[:?])"
     r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z]|\d\d?- ?[A-Z][a-z])|\s?(?=[•▪◦‣]))"
 )
-_GLUED = re.compile(r"[a-z][A-Z](?<=[a-z]{3}.)")
-_GLUED_OPENER = re.compile(rf"(?:{_OPENER})\b")
+_GLUED = re.compile(r"[a-z](?<=[a-z]{3})(?=[A-Z]| The(?:re)? [a-z])")
+_GLUED_OPENER = re.compile(rf" ?(?:{_OPENER})\b")
 _DECIMAL = re.compile(r"(?<=[A-Za-z] \d)\. \d ?[cm]m\b|(?<=\d )\. \d\d? ?[cm]m\b")
 _OPENING = re.compile(rf"\s*(?:(?:{_BULLET})\s*)?")
 _LAST_WORD = re.compile(r"(?<![\w.])[A-Za-z.]{1,7}$")

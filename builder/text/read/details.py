@@ -30,7 +30,11 @@ def observation_of(concept: Entry, head: Term, phrase: Phrase, stance: Stance, m
         _end_of(phrase, mention) if concept.label == "Support Devices" else _where(concept, mention.place)
     )
     if is_denial:
-        side = None if side == "bilateral" and not site and not only(letters("named_side"), phrase.slots["before"]) else side
+        side = (
+            None
+            if side == "bilateral" and not site and not only(letters("named_side"), phrase.slots["before"])
+            else side
+        )
     elif "hedged" in flags:
         status, hedge = "uncertain", None
     elif phrase.has(_BORDERLINE) or any("hedged" in look.flags for look in looks):

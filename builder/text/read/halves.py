@@ -9,14 +9,23 @@ from .idioms import with_idioms
 from .patterns import pattern
 from .terms import spelled, terms_of
 
+_LONGEST = 300  # characters, so that time stays linear
 _HALVES = [pattern(each) for each in packaged_toml("text/read/scope.toml")["halves"]]
 
 
 @lru_cache(CACHED)
-def halves_of(clause: str, lexicon: Lexicon) -> list[tuple[int, int]]:
+def pieces_of(clause: str, lexicon: Lexicon) -> list[tuple[int, int]]:
+    """The whole clause, unless it has a piece that can be read by itself."""
+    if parsed(clause, lexicon).causes <= {"no observation"} or len(clause) > _LONGEST:
+        return [(0, len(clause))]
     terms = with_idioms(terms_of(clause, lexicon).terms)
     for found in filter(None, (each.fullmatch(spelled(terms)) for each in _HALVES)):
         halves = [(0, terms[found.start(1) - 1].end), (terms[found.end(1)].start, len(clause))]
-        if any(parsed(clause[start:end], lexicon).is_understood for start, end in halves):
-            return halves
-    return []
+        pieces = [
+            (start + first, start + last)
+            for start, end in halves
+            for first, last in pieces_of(clause[start:end], lexicon)
+        ]
+        if any(parsed(clause[start:end], lexicon).is_understood for start, end in pieces):
+            return pieces
+    return [(0, len(clause))]

@@ -57,7 +57,13 @@ def _listed(phrase: Phrase, stance: Stance) -> list[Mention]:
         found = [(narrowed(place_of(item), place_of(at)), item if named[1:] else before) for item in named]
     if slots["heading"]:
         found = [
-            (narrowed(_common(list(map(place_of, items_of([term._replace(form="") for term in slots["heading"]])))), place), words) for place, words in found
+            (
+                narrowed(
+                    _common(list(map(place_of, items_of([term._replace(form="") for term in slots["heading"]])))), place
+                ),
+                words,
+            )
+            for place, words in found
         ]
     places = [place for place, _ in found]
     if phrase.about == "finding" and len(found) > 1:
@@ -88,7 +94,9 @@ def _described(place: Place, words: list[Term], phrase: Phrase) -> Mention:
     sizes = only(_SIZE, kept)
     if now := only(_NOW, phrase.terms):
         sizes = [size for size in sizes if size.start > now[0].start] or sizes
-    elif phrase.has(letters("resized")) or (phrase.slots["verb"] and only(letters("changed enlarged"), phrase.slots["after"])):
+    elif phrase.has(letters("resized")) or (
+        phrase.slots["verb"] and only(letters("changed enlarged"), phrase.slots["after"])
+    ):
         sizes = []
     elif phrase.has(letters("earlier")):
         sizes = [size for size in sizes if "measured" in size.entry.flags and size.start < heads[0].start]

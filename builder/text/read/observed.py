@@ -1,6 +1,6 @@
 """What a report's clauses come to: the observations that stand, and the findings that are in doubt."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 from ..implications import meanings
 from ..lexicon import Lexicon
@@ -20,15 +20,15 @@ def observed(clauses: Sequence[Clause], lexicon: Lexicon) -> Observed:
     stated = [each for observations in said for each in observations]
     in_doubt: set[str] = set()
     left_open: set[str] = set()
-    for index, (always, unless_restated, unless_affirmed, unless_mentioned) in enumerate(
-        each.doubts for each in parses
-    ):
-        if parses[index].doubts is not NO_DOUBTS:
+    for index, parse in enumerate(parses):
+        if parse.doubts is not NO_DOUBTS:
             later = [each for observations in said[index + 1 :] for each in observations]
-            in_doubt |= (
-                always | _unaffirmed(unless_restated, later, lexicon) | _unaffirmed(unless_affirmed, stated, lexicon)
-            )
-            left_open |= unless_restated | unless_affirmed | unless_mentioned
+            doubted = _unaffirmed(parse.doubts.unless_restated, later, lexicon)
+            doubted |= _unaffirmed(parse.doubts.unless_affirmed, stated, lexicon)
+            if not (parse.refers_back or "word of doubt" in parse.causes):  # what is only possible stays so
+                doubted -= _unaffirmed({each.concept for each in stated if each.status == "uncertain"}, stated, lexicon)
+            in_doubt |= doubted | parse.doubts.always
+            left_open.update(*parse.doubts)
     if any(parse.is_of_a_limb for parse in parses):  # a fracture or an effusion with no place could be the knee's
         homeless = [each for each in stated if each.region in ("bone", "spine", "joint") and not each.site]
         in_doubt.update(each.concept for each in homeless)
@@ -36,7 +36,7 @@ def observed(clauses: Sequence[Clause], lexicon: Lexicon) -> Observed:
     return Observed(stated, frozenset(in_doubt), is_complete, frozenset(left_open))
 
 
-def _unaffirmed(concepts: frozenset[str], observations: Iterable[Observation], lexicon: Lexicon) -> set[str]:
+def _unaffirmed(concepts: Set[str], observations: Iterable[Observation], lexicon: Lexicon) -> set[str]:
     """Those of whose finding no observation says that it is there."""
     if not concepts:
         return set()

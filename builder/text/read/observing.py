@@ -43,7 +43,9 @@ def said_in(phrases: list[Phrase], stances: list[Stance], mentions: list[list[Me
                     said.observations += _normalities(phrase, stance, mention, lexicon)
         own = range(first, len(said.observations))
         if phrase.slots["open"] or (stance.status == "absent" and stance.scope == "unstated") or not (heads or own):
-            said.unsettled += only(_FINDING, phrase.terms) or only(SITE, phrase.terms) * (not phrase.has(_NORMAL))
+            said.unsettled += only(SITE, phrase.slots["open"]) + (
+                only(_FINDING, phrase.terms) or only(SITE, phrase.terms) * (not phrase.has(_NORMAL))
+            )
         goes_on = is_reading and phrase.link in ("or", "and", "comma in or")
         is_reading = goes_on or phrase.link in READINGS or (stance.status == "uncertain" and "comma" in phrase.link)
         if shadow and is_reading:

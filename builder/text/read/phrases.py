@@ -22,7 +22,7 @@ class Form(NamedTuple):
 
 
 def _form(row: dict[str, Any]) -> Form:
-    text = f"({row['pattern']}) end" if "name" in row else row["pattern"]
+    text = f"({row['pattern']}) {'stop' if 'continues' in row else 'end'}" if "name" in row else row["pattern"]
     return Form(row.get("name"), row.get("about", ""), row.get("continues", []), pattern(text, _TABLE["pieces"]))
 
 

@@ -9,7 +9,7 @@ from ..lexicon import Lexicon
 from ..observations import Observation, Status
 from .clauses import clauses_in
 from .grammar import Parse, parsed
-from .halves import halves_of
+from .halves import pieces_of
 from .markup import unformatted
 from .sections import Stretch, sections_of
 
@@ -75,12 +75,8 @@ def _parses(text: str, paragraph: Stretch, lexicon: Lexicon) -> Iterator[tuple[i
     for start, end in clauses_in(text, paragraph):
         if end - start > LONGEST_SENTENCE:
             raise Withheld(f"sentence longer than {LONGEST_SENTENCE} characters")
-        parse = parsed(text[start:end], lexicon)
-        if parse.affects_findings and (halves := halves_of(text[start:end], lexicon)):
-            for first, last in halves:
-                yield start + first, start + last, parsed(text[start + first : start + last], lexicon)
-        else:
-            yield start, end, parse
+        for first, last in pieces_of(text[start:end], lexicon):
+            yield start + first, start + last, parsed(text[start + first : start + last], lexicon)
 
 
 def _doubting(parse: Parse, other: Parse) -> Parse:

@@ -113,7 +113,9 @@ def _carry_forward(before: Stance, stance: Stance, phrase: Phrase, link_before: 
         stance.is_unclear |= is_denial and link in ("or", *READINGS) and not (stance.reaches_on and not stance.hedge)
     elif _crosses("denial" if is_denial else "hedge", "and" if is_listed else link, phrase, stance):
         stance.take(before)
-        stance.hedge = stance.hedge and ("possible" if link == "inside" else stance.hedge)  # "favor scar over pneumonia"
+        stance.hedge = stance.hedge and (
+            "possible" if link == "inside" else stance.hedge
+        )  # "favor scar over pneumonia"
         if is_denial and link in READINGS:  # "no opacity to suggest pneumonia"
             stance.is_unclear |= before.is_gone
             before.scope = before.scope or "otherwise"

@@ -115,7 +115,9 @@ def _with_colon(report: str) -> list[_Header]:
     earliest = 0
     while (end := report.find(":", earliest)) >= 0:
         start = max(earliest, end - _LONGEST_HEADER, report.rfind("\n", earliest, end) + 1)
-        if not report[end - 1 : end + 2].replace(":", "").isdigit() and (found := _header_ending(report[start:end], start == 0 or report[start - 1] == "\n")):
+        if not report[end - 1 : end + 2].replace(":", "").isdigit() and (
+            found := _header_ending(report[start:end], start == 0 or report[start - 1] == "\n")
+        ):
             offset, kind = found
             headers.append(_Header(start + offset, start + offset if kind == "checklist" else end + 1, kind))
         earliest = end + 1
