@@ -1,100 +1,98 @@
-"""Measure `evaluate` beside a loop that calls the model once for each case and task, and compare their scores.
+"""The time and memory that `evaluate` itself takes: all default tasks, with an encoder that costs next to nothing.
 
-    python benchmarks/evaluate.py openi-set --images images --missing-images skip
+    python benchmarks/evaluate.py
 
-`evaluate` does the whole split and writes its files. The loop does a random sample of the same comparisons, half
-before and half after, and its median call is scaled up, so that a burst of other work can't flatter the ratio.
-Neither time includes loading the model. The exit status is 1 if the scores differ.
+The set is made up: every report is distinct, patients have several images, and the facts are as many as a read report
+gives. It is scored in a fresh process, at a quarter of its size and whole. The exit status is 1 if 100,000 cases take
+over 5 minutes of processor time or 2 GB, or if the whole costs over 6 times the quarter.
 """
 
 import argparse
-import csv
-import random
+import os
+import subprocess
 import sys
+import zlib
 from pathlib import Path
-from statistics import median
+from random import Random
 from tempfile import TemporaryDirectory
-from time import perf_counter
-from typing import Any
 
-import torch
+import numpy as np
 from PIL import Image
-from transformers import AutoProcessor
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 import cxr_align
-from cxr_align.builder.evaluation.data import read_data
-from cxr_align.builder.evaluation.models import Settings, find
-from cxr_align.builder.loading.options import parse_options
+from cxr_align.builder.core.cases import Case, with_facts
+from cxr_align.builder.core.facts import Facts, Presence
+from cxr_align.builder.files.cases_json import FILE_NAME, cases_json
+from cxr_align.builder.text.facts import finding_of
 
-TOLERANCE = 1e-3  # in logits
+SUBJECTS = (
+    "lung opacity, cardiomegaly, atelectasis, pleural effusion, pulmonary edema, pneumonia, consolidation, pneumothorax, "
+    "pulmonary nodule, fracture, pleural thickening, cardiomediastinal enlargement, lung mass, emphysema, hernia, "
+    "infiltrate, interstitial opacity, lung scarring, pulmonary fibrosis, pneumoperitoneum, pneumomediastinum"
+).split(", ")
+CHOSEN = 12  # so many of the first are among CheXpert's findings
+SIDED = ("pleural effusion", "pneumothorax", "atelectasis")
 
 
-class Stopwatch:
-    """The time spent in the forward passes of some modules."""
+class Trivial:
+    def __init__(self) -> None:
+        self._vectors = np.random.default_rng(0).normal(size=(2, 1024, 16))
 
-    def __init__(self, *modules: torch.nn.Module) -> None:
-        self.seconds = 0.0
-        for module in modules:
-            module.register_forward_pre_hook(lambda *_: self._add(-1))
-            module.register_forward_hook(lambda *_: self._add(1))
+    def _of(self, data: list[bytes]) -> np.ndarray:
+        keys = np.array(list(map(zlib.crc32, data)))
+        return self._vectors[0, keys % 1024] + self._vectors[1, keys // 1024 % 1024]
 
-    def _add(self, sign: int) -> None:
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        self.seconds += sign * perf_counter()
+    def encode_images(self, images: list[Image.Image]) -> np.ndarray:
+        return self._of([image.tobytes() for image in images])
+
+    def encode_texts(self, texts: list[str]) -> np.ndarray:
+        return self._of([text.encode() for text in texts])
+
+
+def made_up_case(number: int, folder: Path) -> Case:
+    random, weights = Random(number), [1 / (2 + rank) for rank in range(len(SUBJECTS))]
+    [chosen] = random.choices(SUBJECTS[:CHOSEN], weights[:CHOSEN])
+    others = sorted(set(random.choices(SUBJECTS, weights, k=random.randrange(3))) - {chosen})
+    absent = [subject for subject in SUBJECTS if subject not in (chosen, *others)]
+    denied = sorted(set(random.choices(absent[:8], k=3)))
+    present = dict.fromkeys((chosen, *others), Presence())
+    if chosen in SIDED:
+        present[chosen] = Presence(random.choice(("left", "right")), other_side="denied")
+    said = [*(f"There is {each}." for each in others), *(f"No {each}." for each in denied), f"Scoliosis of {number}."]
+    omitted, image = " ".join(said), f"{number}.png"
+    Image.frombytes("L", (8, 8), random.randbytes(64)).save(folder / image)
+    texts = f"There is {chosen}. {omitted}", finding_of(chosen), "end", omitted, f"{omitted} There is no {chosen}."
+    case = Case(str(number), "made up", *texts, image, str(number // 3), view=random.choice(("PA", "AP")))
+    return with_facts(case, Facts(present, frozenset(denied), frozenset(absent).difference(denied)))
+
+
+def measured(folder: Path, cases: list[Case]) -> tuple[float, float]:
+    """Seconds of processor time, and GB at the peak."""
+    (folder / FILE_NAME).write_bytes(cases_json(cases))
+    child = subprocess.Popen([sys.executable, __file__, "--score", str(folder), str(folder / f"out-{len(cases)}")])
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit("The run failed.")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data_dir", metavar="DIR", help="a set, whose test split is used")
-    parser.add_argument("--images", dest="image_dir", metavar="DIR")
-    parser.add_argument("--missing-images", default="error")
-    parser.add_argument("--resplit", metavar="50/50", help="for a shorter run")
-    parser.add_argument("--model", default="google/siglip-base-patch16-224", help="default: %(default)s")
-    parser.add_argument("--sample", type=int, default=120, metavar="N", help="for the loop; default: %(default)s")
-    arguments = vars(parser.parse_args())
-    name, size = arguments.pop("model"), arguments.pop("sample")
-
-    scorer = find(name, Settings(device=None, trust_remote_code=False))()
-    model, processor = scorer._run.model, AutoProcessor.from_pretrained(name)
-    text: dict[str, Any] = {"padding": scorer.about["padding"], "max_length": scorer.about["token_limit"]}
-    comparisons = read_data("test", parse_options(**arguments)).comparisons
-    tasks = list(dict.fromkeys(each.about.task for each in comparisons))  # those with two texts an image
-    sample = random.Random(0).sample(range(len(comparisons)), min(size, len(comparisons)))
-
-    calls: list[float] = []
-
-    @torch.inference_mode()
-    def once(index: int) -> list[float]:
-        each, start = comparisons[index], perf_counter()
-        image = Image.open(each.image).convert("RGB")
-        texts = [text.lower() if scorer.about["lower_case"] else text for text in (each.right, each.wrong)]
-        inputs = processor(text=texts, images=image, truncation=True, return_tensors="pt", **text)
-        logits = model(**inputs.to(model.device)).logits_per_image[0].tolist()
-        calls.append(perf_counter() - start)
-        return list(logits)
-
-    expected = list(map(once, sample[: len(sample) // 2]))
-    inside = Stopwatch(model.vision_model, model.text_model)
-    with TemporaryDirectory() as folder:
-        start = perf_counter()
-        results = cxr_align.evaluate(scorer, out=folder, tasks=tasks, **arguments)
-        ours = perf_counter() - start
-        share = inside.seconds / ours
-        with Path(folder, "scores.csv").open(newline="", encoding="utf-8") as file:
-            scores = [[float(row["right:model"]), float(row["wrong:model"])] for row in csv.DictReader(file)]
-    expected += map(once, sample[len(sample) // 2 :])
-    loop = median(calls) * len(comparisons)
-    gap = (torch.tensor(scores)[sample] - torch.tensor(expected)).abs().max().item()
-
-    print(f"{name} on {model.device}, {torch.get_num_threads()} threads")
-    print(f"{results['meta']['cases']:,} cases, {len(comparisons):,} comparisons")
-    print(f"loop      {loop:8.1f} s, scaled from {len(sample):,} comparisons")
-    print(f"evaluate  {ours:8.1f} s, {loop / ours:.1f} times as fast, {share:.1%} inside the model")
-    print(f"The scores differ by {gap:.1e} at most.")
-    return 0 if gap < TOLERANCE else 1
+    parser.add_argument("--cases", type=int, default=100_000, metavar="N", help="default: %(default)s")
+    parser.add_argument("--score", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.score:
+        cxr_align.evaluate(Trivial(), data_dir=arguments.score[0], out=arguments.score[1])
+        return 0
+    with TemporaryDirectory() as name:
+        cases = [made_up_case(number, Path(name)) for number in range(arguments.cases)]
+        costs = {size: measured(Path(name), cases[:size]) for size in (len(cases) // 4, len(cases))}
+    for size, (seconds, memory) in costs.items():
+        print(f"{size:8,} cases: {seconds:4.0f} s of processor time, {memory:.2f} GB")
+    (quarter, _), (seconds, memory) = costs.values()
+    return int(seconds > 300 or memory > 2 or seconds > 6 * quarter)
 
 
 if __name__ == "__main__":

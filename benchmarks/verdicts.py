@@ -1,129 +1,108 @@
-"""How often the verdict is wrong, and how often each kind of interval holds the truth, on made-up outcomes.
+"""How often the verdict is wrong or undecided, and how often its intervals hold the truth, on made-up patients.
 
     python benchmarks/verdicts.py
 
-Each image is won or lost by chance, at a rate that is known. The exit status is 1 if a scorer that can't read "no" is
-credited with it in over 5% of the trials, or an interval holds the truth in under 90%.
+Patients have up to six images, some findings have one patient or none, and a proper reader's `sees` is 75%. Trials take
+turns between an encoder and a scorer that meets 40 texts an image, and between noise that lies in the image alone and
+noise that also differs by text. The exit status is 1 if a kind of scorer gets a wrong answer in over 5% of the trials,
+a proper reader gets `yes` on 150 images in under 90%, or an interval holds the truth in under 93%.
 """
 
 import argparse
 import sys
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from cxr_align.builder.evaluation.bootstrap import Bootstrap
-from cxr_align.builder.evaluation.comparisons import About
-from cxr_align.builder.evaluation.retrieval import Retrieval
-from cxr_align.builder.evaluation.sheets import Column, Sheet
-from cxr_align.builder.evaluation.verdict import judged
-from cxr_align.builder.evaluation.zero_shot import ABSENT, PRESENT, ZeroShot
+from known_scorers import KINDS, PREVALENCE, Cohort, Reader
 
-SWAPS = (20, 80, 320)
-# The share of images won in swaps_control and in swaps, and the right answer.
-SKILLS = (
-    (0.5, 0.5, "does_not_see"),
-    (0.65, 0.5, "no"),
-    (0.8, 0.5, "no"),
-    (0.8, 0.65, "partly"),
-    (0.65, 0.65, "yes"),
-    (0.8, 0.8, "yes"),
-)
-FINDINGS = (100, 60, 30, 15, 8, 4, 2, 1)  # how many patients or pairs each has
+from cxr_align.builder.evaluation.flip_figures import FlipFigures
+from cxr_align.builder.evaluation.verdict import answer
 
-Checks = Iterator[tuple[str, list[float], float]]  # what an interval is of, its ends, and the truth
+SIZES = (30, 100, 300, 1000)
+READERS = {name: Reader(kind, list(PREVALENCE)) for name, kind in KINDS.items()}
 
 
-def sheet_of(wins: np.ndarray) -> Sheet:
-    rows = [About("", str(number), str(number)) for number in range(len(wins))]
-    return Sheet(rows, {"model": Column(np.column_stack([wins, ~wins]).astype(float))})
+def _trials(images: int, trials: int, sees: float = 0.75) -> Iterator[tuple[Cohort, float, float, bool]]:
+    """Each with the signal that gives `sees`, the noise by text, and whether the scorer is an encoder."""
+    random = np.random.default_rng([images, round(100 * sees)])
+    for trial in range(trials):
+        noise = trial // 2 % 2
+        yield Cohort(images, random), ndtri(sees) * (1 + noise) ** 0.5, noise, trial % 2 == 0
 
 
-def answers(control: float, swaps: float, size: int, trials: int) -> Counter[str]:
-    random = np.random.default_rng(0)
-    sheets = ([sheet_of(random.random(2 * size) < rate) for rate in (swaps, control)] for _ in range(trials))
-    return Counter(judged(*both, "model")[0] for both in sheets)
+def answers(images: int, trials: int, kinds: Sequence[str] = tuple(KINDS)) -> dict[str, Counter[str]]:
+    given = defaultdict(Counter)
+    for cohort, signal, noise, is_encoder in _trials(images, trials):
+        for name in kinds:
+            given[name][answer(cohort.figures(READERS[name], signal, noise, is_encoder=is_encoder).evidence())] += 1
+    return given
 
 
-def accuracy_checks(random: np.random.Generator, *, of_pairs: bool) -> Checks:
-    """Patients differ in how easy they are, and have several cases, or are in the pairs of several findings."""
-    if of_pairs:
-        patients = np.concatenate([random.permutation(2 * FINDINGS[0])[: 2 * size] for size in FINDINGS])
-        findings = np.repeat(np.arange(len(FINDINGS)), np.multiply(FINDINGS, 2))
-    else:
-        patients = np.repeat(np.arange(sum(FINDINGS)), random.integers(1, 4, sum(FINDINGS)))
-        findings = np.repeat(np.arange(len(FINDINGS)), FINDINGS)[patients]
-    first = random.random(len(patients)) < random.beta(1.4, 0.6, patients.max() + 1)[patients]  # 0.7 on average
-    second, twin = (first & (random.random(len(patients)) < 0.8) for _ in range(2))
-    bootstrap, kind = Bootstrap(patients, of_pairs), "pairs" if of_pairs else "cases"
-    groups = [patients >= 0, *(findings == finding for finding in range(len(FINDINGS)))]
-    whole, *each = bootstrap.means(np.column_stack([first, second, twin]).astype(float), groups)
-    yield f"accuracy, {kind}", bootstrap.interval(whole.of(0)), 0.7
-    yield f"accuracy, 15 {kind if of_pairs else 'patients'}", bootstrap.interval(each[3].of(0)), 0.7
-    yield f"macro accuracy, {kind}", bootstrap.macro([mean.of(0) for mean in each])["ci95"], 0.7
-    yield f"difference, {kind}", bootstrap.difference(whole.of(0, minus=1))["ci95"], 0.14
-    yield f"p above 0.05 between equals, {kind}", [0, bootstrap.difference(whole.of(1, minus=2))["p_value"]], 0.05
+def wrong_share(kind: str, given: Counter[str]) -> float:
+    return 1 - (given[KINDS[kind].answer] + given["too_few"]) / given.total()
 
 
-def auc_checks(random: np.random.Generator, auc: float = 0.8) -> Checks:
-    rows, leads = [], []
-    for size in FINDINGS[:4]:
-        present = random.permutation(200) < size
-        rows += [
-            About("", "", str(n), finding=str(size), label=PRESENT if has else ABSENT) for n, has in enumerate(present)
+def coverage(images: int, trials: int, sees: float = 0.75) -> dict[str, float]:
+    """Intervals that are the whole range are not counted."""
+    held = defaultdict(list)
+    for cohort, signal, noise, is_encoder in _trials(images, trials, sees):
+        # Both read properly, but see less of a finding where it is denied.
+        proper, kept = READERS["reads properly"], {"one": 0.8, "other": 0.3}
+        is_denial = np.array([proper.weights(text).min() < 0 for text in cohort.texts])
+        perceived, scores = cohort.perceived(0), {}
+        for name, share in kept.items():
+            affirmed, denied = (proper.scores(perceived + s * signal * cohort.has, cohort.texts) for s in (1, share))
+            scores[name] = np.where(is_denial, denied, affirmed) + noise * cohort.random.normal(size=denied.shape)
+        sheet = cohort.sheet(scores, is_encoder=is_encoder)
+        one, other = (FlipFigures(sheet, name) for name in kept)
+        results, lead = one.results(), one.evidence().differences(other.evidence()).get("index")
+        denials, weaker = (ndtr(share * ndtri(sees)) for share in kept.values())
+        checks = [
+            ("sees", results["sees"], sees),
+            ("denials", results["denials"], denials),
+            ("index", results["index"], (denials - 0.5) / (sees - 0.5)),
+            ("difference of indexes", lead, (denials - weaker) / (sees - 0.5)),
+            ("denials of a phrasing", results["by_phrasing"]["absent"]["denials"], denials),
+            ("sees of a small group", results["by_group"]["view"].get("AP", {}).get("sees"), sees),
+            *(("sees of a finding", own["sees"], ndtr(ndtri(sees) / 2)) for own in results["by_finding"].values()),
         ]
-        leads += list(random.normal(present * ndtri(auc) * 2**0.5))
-    figures = ZeroShot(Sheet(rows, {"model": Column(np.column_stack([leads, np.zeros(len(leads))]))})).of("model")
-    yield "AUC, 15 patients with the finding", figures["by_finding"]["15"]["ci95"], auc
-    yield "macro AUC", figures["macro"]["ci95"], auc
-
-
-def recall_checks(random: np.random.Generator) -> Checks:
-    patients = np.repeat(np.arange(200), random.integers(1, 4, 200))
-    hits = random.random(len(patients)) < random.beta(0.1, 1.9, 200)[patients]  # 0.05 on average
-    column = Column(np.column_stack([np.where(hits, 1, 99), np.full(len(hits), 99)]))
-    figures = Retrieval(Sheet([About("", "", str(patient)) for patient in patients], {"model": column})).of("model")
-    yield "recall", figures["recall_at_1"]["ci95"], 0.05
-
-
-def coverage(trials: int) -> dict[str, float]:
-    random, held = np.random.default_rng(0), Counter[str]()
-    for _ in range(trials):
-        for checks in (
-            accuracy_checks(random, of_pairs=False),
-            accuracy_checks(random, of_pairs=True),
-            auc_checks(random),
-            recall_checks(random),
-        ):
-            held.update({name: int(low <= truth <= high) for name, (low, high), truth in checks})
-    return {name: number / trials for name, number in held.items()}
+        for name, figure, truth in checks:
+            if figure and figure["ci95"] not in ([0, 1], [-2, 2]):
+                held[name].append(figure["ci95"][0] <= truth <= figure["ci95"][1])
+    return {name: float(np.mean(own)) for name, own in held.items() if len(own) >= trials / 4}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trials", type=int, default=1000, metavar="N", help="default: %(default)s")
-    trials, credited = parser.parse_args().trials, []
-    print(f"| control | swaps | right answer | {' | '.join(f'{size} swaps' for size in SWAPS)} |\n{'|---' * 6}|")
-    for control, swaps, right in SKILLS:
-        cells = []
-        for size in SWAPS:
-            given = answers(control, swaps, size, trials)
-            if swaps == 0.5:
-                credited.append((given["yes"] + given["partly"]) / trials)
-            del given[right]
-            cells.append(f"{given.total() / trials:.0%}" + "".join(f" (`{name}`)" for name, _ in given.most_common(1)))
-        print(f"| {control:.0%} | {swaps:.0%} | `{right}` | {' | '.join(cells)} |", flush=True)
-    print(
-        f"\nA scorer at 50% on swaps got yes or partly in {min(credited):.1%} to {max(credited):.1%} of the trials.\n"
-    )
-    held = coverage(trials)
-    print(*(f"{share:6.1%}  {name}" for name, share in held.items()), sep="\n")
-    return int(max(credited) > 0.05 or min(held.values()) < 0.9)
+    parser.add_argument("--trials", type=int, default=200, metavar="N", help="default: %(default)s")
+    parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, metavar="N")
+    arguments = parser.parse_args()
+    trials, sizes = arguments.trials, arguments.sizes
+
+    given = {size: answers(size, trials) for size in sizes}
+    print(f"Wrong answers (and right ones), in percent of {trials} trials, by the number of images")
+    print(f"{'':45}{'':14}" + "".join(f"{size:>13,}" for size in sizes))
+    for name, kind in KINDS.items():
+        cells = (f"{wrong_share(name, own[name]):.1%} ({own[name][kind.answer] / trials:.0%})" for own in given.values())
+        print(f"{name:45}{kind.answer:14}" + "".join(f"{cell:>13}" for cell in cells), flush=True)
+    worst = max(wrong_share(name, counts) for own in given.values() for name, counts in own.items())
+
+    power = answers(150, 2 * trials, ["reads properly"])["reads properly"]["yes"] / (2 * trials)
+    print(f"\nA proper reader gets yes on 150 images in {power:.1%} of {2 * trials} trials.")
+
+    print(f"\nIntervals that hold the truth, of {2 * trials} trials")
+    least = 1.0
+    for size, sees in (*((size, 0.75) for size in sizes), (40, 0.9)):
+        held = coverage(size, 2 * trials, sees)
+        print(f"{size:5,} images, sees {sees:.0%}:", ", ".join(f"{name} {share:.1%}" for name, share in held.items()))
+        least = min(least, *held.values())
+    return int(worst > 0.05 or power < 0.9 or least < 0.93)
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ class Estimate:
 
     value: float
     pulls: Numbers  # how far it moves when each patient is left out: the jackknife
-    unseen: float  # the variance that one more patient, unlike all the others, would add
+    floor: float  # its least variance: patients who all agree don't show that the next one will
     freedom: float  # Student's degrees; 0 where there are too few patients for an interval
 
     @classmethod
@@ -74,12 +74,12 @@ class Estimate:
             return cls(round(value, 12), 0 * count, 0, 0)
         # A group of one or two has a large share, so it widens the error and leaves few degrees of freedom.
         weights = np.square(shares)
-        freedom = max(1, weights.sum() ** 2 / (weights @ weights) - 1)
-        return cls(round(value, 12), (right - value * count) / (total - count), (weights.sum() / 4) ** 2, freedom)
+        freedom = 2 * weights.sum() ** 2 / (weights @ weights)  # Kish's count, doubled since the jackknife errs wide
+        return cls(round(value, 12), (right - value * count) / (total - count), weights.sum() ** 2 / 32, freedom)
 
     @cached_property
     def error(self) -> float:
-        return sqrt(self.pulls @ self.pulls + self.unseen)
+        return sqrt(max(self.pulls @ self.pulls, self.floor))
 
     def reach(self, tests: int = 1) -> float:
         """Half the width of a 95% interval, with Bonferroni's correction for so many `tests`."""
@@ -106,13 +106,13 @@ class Estimate:
 
     def grown(self, times: float) -> "Estimate":
         """What it would be if `times` as many patients gave the same value."""
-        return Estimate(self.value, self.pulls / sqrt(times), self.unseen / times**2, self.freedom * times)
+        return Estimate(self.value, self.pulls / sqrt(times), self.floor / times**2, self.freedom * times)
 
 
 def weighted_sum(estimates: Sequence[Estimate], weights: Sequence[float], plus: float = 0) -> Estimate:
     return Estimate(
         plus + float(np.dot(weights, [each.value for each in estimates])),
         np.dot(weights, [each.pulls for each in estimates]),
-        float(np.square(weights) @ [each.unseen for each in estimates]),
+        float(np.square(weights) @ [each.floor for each in estimates]),
         min(each.freedom for each in estimates),
     )

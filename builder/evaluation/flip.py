@@ -89,9 +89,8 @@ class Flip(NamedTuple):
         A liking for a text or an image cancels in a margin only to within rounding, and what is left of it must not
         order the images. Without `rounding`, the precision is told from the scores.
         """
-        given = scores[~np.isnan(scores)]
         with np.errstate(over="ignore"):
-            is_single = (given == given.astype(np.float32)).all() and (given != given.round()).any()
+            is_single = ((scores == scores.astype(np.float32)) | np.isnan(scores)).all() and (scores % 1 > 0).any()
         ranks = np.empty((len(scores), len(_PLACES)), np.int32)
         for number, places in enumerate(_PLACES):
             true, false = scores[:, places].T / 2  # the difference of two halves can't overflow
@@ -182,8 +181,12 @@ def _drawn(members: Members) -> Drawn:
     for number, group in enumerate(groups):
         for image in group:
             options[image].append(number)
-    order = {image: (min(len(groups[own]) for own in options[image]), random.random()) for image in sorted(options)}
-    waiting, free = [sorted(group, key=lambda image: order[image][1]) for group in groups], list(map(len, groups))
+    free = list(map(len, groups))
+    order = {
+        image: (min(*(free[number] for number in own), max(free[number ^ 1] for number in own)), random.random())
+        for image, own in sorted(options.items())
+    }
+    waiting = [sorted(group, key=lambda image: order[image][1]) for group in groups]
     couples, taken = [0] * len(names), dict[int, tuple[int, int]]()
     for image in sorted(order, key=order.__getitem__):
         if image in taken:

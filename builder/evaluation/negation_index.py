@@ -1,13 +1,13 @@
 """The negation index, `(denials - 0.5) / (sees - 0.5)`, and its intervals."""
 
 from math import sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .auc import Estimate
 from .intervals import student
-from .sheets import Numbers, Results
+from .sheets import Results
 
 LIMIT = 2.0  # the ratio has no bounds as `sees` nears 50%, so it is cut here
 
@@ -33,16 +33,16 @@ class NegationIndex(NamedTuple):
         if (value := self.value) is None or not (freedom := min(sees.freedom, denials.freedom)):
             return [-LIMIT, LIMIT]
         gaps = denials.value - 0.5 - _CANDIDATES * (sees.value - 0.5)
-        variances = denials.error**2 - 2 * _CANDIDATES * (sees.pulls @ denials.pulls) + (_CANDIDATES * sees.error) ** 2
-        held = _CANDIDATES[gaps**2 <= student(freedom) ** 2 * variances].round(3)
+        held = _CANDIDATES[gaps**2 <= student(freedom) ** 2 * self._variance(_CANDIDATES)].round(3)
         return [float(held.min(initial=value)), float(held.max(initial=value))]
 
     def difference(self, other: "NegationIndex") -> Results | None:
         """Paired by patient, from the two intervals and the correlation of the indexes (Zou and Donner, 2008)."""
         if self.value is None or other.value is None:
             return None
-        own, its = self._pulls(self.value), other._pulls(other.value)
-        sizes = sqrt((own @ own + self._unseen(self.value)) * (its @ its + other._unseen(other.value)))
+        own = self.denials.pulls - self.value * self.sees.pulls
+        its = other.denials.pulls - other.value * other.sees.pulls
+        sizes = sqrt(self._variance(self.value) * other._variance(other.value))
         correlation = float(own @ its) / sizes if sizes else 0
         lead, ends = self.value - other.value, []
         for sign, end, its_end in zip((-1, 1), self._fieller(), reversed(other._fieller()), strict=True):
@@ -52,8 +52,8 @@ class NegationIndex(NamedTuple):
             ends.append(round(lead + sign * sqrt(max(0, one**2 + two**2 - 2 * shared * one * two)), 6))
         return {"difference": lead, "ci95": ends, "p_value": None}
 
-    def _pulls(self, value: float) -> Numbers:
-        return self.denials.pulls - value * self.sees.pulls
-
-    def _unseen(self, value: float) -> float:
-        return self.denials.unseen + value**2 * self.sees.unseen
+    def _variance(self, share: Any) -> Any:
+        """Of `denials` minus that share of `sees`."""
+        sees, denials = self.sees.pulls, self.denials.pulls
+        measured = denials @ denials - 2 * share * (sees @ denials) + share**2 * (sees @ sees)
+        return np.maximum(measured, self.denials.floor + share**2 * self.sees.floor)

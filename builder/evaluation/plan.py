@@ -46,7 +46,8 @@ class Plan:
                 self._asked[task, True] = meetings((each.wrong_image for each in own), both)
         if data.flip:
             self._asked[flip.NAME, False] = meetings(data.flip_images, data.flip.asked(places, is_cheap=is_cheap))
-        every = np.sort(np.concatenate([[-1], *(own.ravel() for own in self._asked.values())]))
+        every = np.concatenate([[-1], *(own.ravel() for own in self._asked.values())])
+        every.sort()
         self._meetings = every[1:][every[1:] != every[:-1]]
         self._starts = self._meetings.searchsorted(np.arange(len(self.images) + 1) * len(self.texts))
 
@@ -83,11 +84,13 @@ class Plan:
     def columns(
         self, name: str, numbers: dict[int, Numbers], is_cut: Callable[[str], object] | None, rounding: float | None
     ) -> Iterator[tuple[str, str, Column]]:
-        """With its task and name: the scorer's column, and where it has one, that with another patient's image."""
+        """Its column in each task, and that with another patient's image, by task and name. It empties `numbers`."""
         sizes = np.diff(self._starts).tolist()
-        scores = np.concatenate([*(numbers[image][: sizes[image]] for image in self.shown), [np.nan]])
+        ranks = [(int(numbers[image][sizes[image] + own]), len(self.gallery)) for image, own in self._queries]
+        scores = np.concatenate([numbers.pop(image)[: sizes[image]] for image in self.shown])
         for (task, is_wrong), asked in self._asked.items():
-            own = scores[np.where(asked < 0, -1, self._meetings.searchsorted(asked))]
+            own = scores[self._meetings.searchsorted(asked)]
+            own[asked < 0] = np.nan
             if self._flip and task == flip.NAME:
                 yield task, name, self._flip.column(own, rounding)
             elif is_wrong or not is_cut:
@@ -95,6 +98,5 @@ class Plan:
             else:
                 cuts = [bool(is_cut(text)) for each in self._tasks[task] for text in each[3:]]
                 yield task, name, Column(own, np.reshape(cuts, (-1, 2)))
-        if self._queries:
-            ranks = [(int(numbers[image][sizes[image] + own]), len(self.gallery)) for image, own in self._queries]
+        if ranks:
             yield retrieval.NAME, name, Column(np.array(ranks))

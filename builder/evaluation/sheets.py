@@ -74,14 +74,15 @@ def sheets_csv(layout: Layout, sheets: Sequence[Sheet], scorers: Sequence[str]) 
     parts = [dict(_cells(layout, sheet)) for sheet in sheets]
     names = (name for scorer in scorers for pair in _headers(layout, scorer) for name in pair)
     header = [*layout.fields, *(name for name in names if any(name in part for part in parts))]
-    chunks = [csv_bytes([header])]
+    file = io.BytesIO()
+    file.write(csv_bytes([header]))
     for sheet, part in zip(sheets, parts, strict=True):
         for start in range(0, len(sheet.rows), _ROWS_AT_ONCE):
             rows = sheet.rows[(span := slice(start, start + _ROWS_AT_ONCE))]
             cells = [[getattr(row, field) for row in rows] for field in layout.fields]
             cells += [part[name][span].tolist() if name in part else [""] * len(rows) for name in header[len(cells) :]]
-            chunks.append(csv_bytes(zip(*cells, strict=True)))
-    return b"".join(chunks)
+            file.write(csv_bytes(zip(*cells, strict=True)))
+    return file.getvalue()
 
 
 def parse_sheets(layout: Layout, text: str) -> dict[str, Sheet]:
