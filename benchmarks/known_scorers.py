@@ -74,6 +74,9 @@ KINDS = {
     ),
     "knows only 'absent'": Kind("partly", _denying(lambda each: -1 if each.cue == "absent" else 1)),
     "ignores sentences with 'negative'": Kind("partly", _denying(lambda each: 0 if each.cue == "negative" else -1)),
+    "knows only the sentence 'There is no X'": Kind(
+        "partly", _denying(lambda each: -1 if re.match(r" ?there is no (?!evidence)", each.sentence) else 1)
+    ),
     "ignores every denied finding": Kind("no", _denying(lambda each: 0)),
     "denies only the first of a list": Kind("partly", _denying(lambda each: -1 if each.is_first else 1)),
     "takes the first finding named for true": Kind("no", lambda said: _skipping(said[:1])),

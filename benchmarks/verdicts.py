@@ -89,7 +89,9 @@ def main() -> int:
     print(f"Wrong answers (and right ones), in percent of {trials} trials, by the number of images")
     print(f"{'':45}{'':14}" + "".join(f"{size:>13,}" for size in sizes))
     for name, kind in KINDS.items():
-        cells = (f"{wrong_share(name, own[name]):.1%} ({own[name][kind.answer] / trials:.0%})" for own in given.values())
+        cells = (
+            f"{wrong_share(name, own[name]):.1%} ({own[name][kind.answer] / trials:.0%})" for own in given.values()
+        )
         print(f"{name:45}{kind.answer:14}" + "".join(f"{cell:>13}" for cell in cells), flush=True)
     worst = max(wrong_share(name, counts) for own in given.values() for name, counts in own.items())
 

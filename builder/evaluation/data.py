@@ -188,7 +188,7 @@ def _report_lacks(split: str, empty: Sequence[str], patients: int, left: Sequenc
     lacks = f"The split {split!r} gives no {' and no '.join(empty)}"
     if not left:
         raise CxrAlignError(f"{lacks}, so there is nothing to score. Use a larger split, or other tasks (--tasks).")
-    if patients == 1 and not any(TASKS[task].is_mirrored for task in left):
+    if patients == 1 and empty and not any(TASKS[task].is_mirrored for task in left):
         warn(f"The split {split!r} has one patient, so there are no pairs, no wrong images and no real intervals.")
     elif empty:
         warn(f"{lacks}, so that is left out.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.facts import Claim
 from ..text.write.phrasings import FRAMES
 from .auc import Estimate, couples_of
 from .flip import FAMILIES, FIGURES, GROUPS
@@ -28,13 +29,14 @@ class Evidence(NamedTuple):
     swaps: Estimate
     scope: Estimate
     families: Mapping[str, Estimate]  # their denials
+    frames: Mapping[str, Estimate]  # theirs, by the denying sentence
     findings: Mapping[str, NegationIndex]
 
     def grown(self, times: float) -> "Evidence":
         """If `times` as many patients gave the same figures. Findings are left as they are."""
         sees, denials, swaps, scope = (each.grown(times) for each in self[:4])
-        families = {name: own.grown(times) for name, own in self.families.items()}
-        return Evidence(sees, denials, swaps, scope, families, self.findings)
+        families, frames = ({name: own.grown(times) for name, own in each.items()} for each in self[4:6])
+        return Evidence(sees, denials, swaps, scope, families, frames, self.findings)
 
     def differences(self, other: "Evidence") -> Results:
         leads = {"sees": self.sees.difference(other.sees), "denials": self.denials.difference(other.denials)}
@@ -68,11 +70,12 @@ class FlipFigures:
         whole = self._whole
         sees, denials, swaps = (self._estimate(whole, figure) for figure in MAIN)
         families = {family: self._estimate(whole, "denials", frames) for family, frames in _FAMILIES.items()}
+        frames = {FRAMES[n].sentence(Claim("X", False))[:-1]: self._estimate(whole, "denials", [n]) for n in _ALL}
         findings = {
             finding: NegationIndex(self._estimate(part, "sees"), self._estimate(part, "denials"))
             for finding, part in self._findings.items()
         }
-        return Evidence(sees, denials, swaps, self._estimate(whole, "scope", [0]), families, findings)
+        return Evidence(sees, denials, swaps, self._estimate(whole, "scope", [0]), families, frames, findings)
 
     def results(self) -> Results:
         whole = self._whole

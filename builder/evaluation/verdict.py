@@ -24,7 +24,7 @@ _FAILURES = {
 
 
 def answer(evidence: Evidence) -> str:
-    sees, denials, swaps, scope, families, _ = evidence
+    sees, denials, swaps, scope, families, *_ = evidence
     low, high = sees.interval()
     if high < _FAINT or (high < _BLIND and low <= 0.5):
         return "does_not_see"
@@ -42,12 +42,16 @@ def answer(evidence: Evidence) -> str:
 
 
 def working_phrasings(evidence: Evidence) -> list[str]:
-    sees, families = evidence.sees, evidence.families
-    return [
-        family
-        for family, own in families.items()
-        if _is_above_zero(_lead(own), len(families)) and _surplus(own, sees, 1 / 4).value > 0
-    ]
+    """The families whose denials work. If there is none, the single frames that do."""
+    families, frames = (
+        [
+            name
+            for name, own in each.items()
+            if _is_above_zero(_lead(own), len(each)) and _surplus(own, evidence.sees, 1 / 4).value > 0
+        ]
+        for each in (evidence.families, evidence.frames)
+    )
+    return families or frames
 
 
 def seen_findings(evidence: Evidence) -> list[str]:
@@ -64,7 +68,7 @@ def failures(evidence: Evidence) -> list[str]:
 
     The scope probe and a single finding have a third finding's noise in them, so a quarter is enough there.
     """
-    sees, denials, swaps, scope, families, findings = evidence
+    sees, denials, swaps, scope, families, _, findings = evidence
     held = {name: _surplus(own, sees, 3 / 4) for name, own in {**families, "denials": denials, "swaps": swaps}.items()}
     held["scope"] = _surplus(scope, sees, 1 / 4)
     held |= {name: _surplus(findings[name].denials, findings[name].sees, 1 / 4) for name in seen_findings(evidence)}
@@ -117,7 +121,7 @@ def _sentences(model: str, said: Results, figures: Results) -> list[str]:
     return {
         "yes": [f"{model} understands “no”.", holds, measured],
         "partly": [f"{model} partly understands “no”.", holds, f"It falls short on {_listed(failed)}.", measured],
-        "no": [f"{model} sees the findings, but understands no wording of “no”.", holds, measured],
+        "no": [f"{model} sees the findings, but does not understand “no”.", holds, measured],
         "does_not_see": [
             f"{model} does not see the findings well enough for “no” to be tested.",
             measured,

@@ -11,7 +11,7 @@ from cxr_align import CxrAlignError, CxrAlignWarning, compare, evaluate
 from cxr_align.builder.cli import main
 from helpers import ROOT, write_image, write_set
 
-FIGURES = ("models", "baselines", "differences", "zero_shot", "retrieval", "verdicts")
+FIGURES = ("flip", "models", "baselines", "differences", "zero_shot", "retrieval", "verdicts")
 
 
 @pytest.fixture(autouse=True)
@@ -89,7 +89,7 @@ def test_runs_on_different_data_are_refused_with_the_reason(cases, arguments, re
 
 def test_a_second_model_joins_the_first_in_its_folder():
     run(Blind(), "out", name="first")
-    results = run(Constant(), "out", name="second", worst=1)
+    results = run(Constant(), "out", name="second")
     assert stored("out") == results == run({"second": Constant(), "first": Blind()})
     assert figures(run(Blind(), "out", name="first")) == figures(results) and not Path("out/earlier-1").exists()
 
@@ -114,14 +114,41 @@ def test_a_comparison_keeps_a_run_that_it_writes_over():
     assert stored("a/earlier-1") == before
 
 
-def test_a_run_of_0_1_0_opens_and_joins_a_new_one():
-    old = ROOT / "tests/formats/results-v1"
-    made_up_set("few", 4)
-    run(Blind(), "new", data_dir="few", name="new", tasks=None)
-    results = compare([old, "new"], "out")
+@pytest.mark.filterwarnings("ignore:Left out .* an older version made other comparisons")
+@pytest.mark.parametrize(("folder", "size"), [("results-v1", 4), ("results-0.2.0", 40)])
+def test_a_run_of_format_1_opens_whole_and_joins_a_new_one_but_its_answer_is_not_repeated(folder, size):
+    old = ROOT / "tests/formats" / folder
+    results = compare(old, "alone")
     for task, before in stored(old)["models"]["model"].items():
         assert [results["models"]["model"][task][key] for key in ("accuracy", "n")] == [before["accuracy"], before["n"]]
-    assert results["verdicts"]["model"]["answer"] == "too_few" and "pairs" in results["differences"]["model"]["new"]
+    verdict = results["verdicts"]["model"]
+    assert verdict["answer"] == "too_few" and "flip" in verdict["sentence"] and "again" in verdict["sentence"]
+    made_up_set("few", size)
+    run(Blind(), "new", data_dir="few", name="new", tasks=None)
+    results = compare([old, "new"], "out")
+    assert results["differences"]["model"]["new"] and list(results["flip"]) == ["new"]
+
+
+def test_a_run_of_format_2_opens_with_its_answer():
+    old = ROOT / "tests/formats/results-v2"
+    results = compare(old)
+    assert results["verdicts"]["model"]["answer"] == stored(old)["verdicts"]["model"]["answer"] == "yes"
+    assert results["flip"]["model"]["by_group"]["view"]["unknown"]["denials"]["value"] == 1
+
+
+def test_worst_cases_stay_when_another_model_comes_whatever_its_tasks():
+    run(Blind(), "out", name="first", worst=2)
+    shown = Path("out/report.html").read_text().count("data:image/jpeg")
+    run(Constant(), "out", name="second", tasks="flip")
+    assert Path("out/report.html").read_text().count("data:image/jpeg") == shown > 0
+    with pytest.warns(CxrAlignWarning, match="worst cases.*earlier-1"):
+        compare("out", "out")
+
+
+def test_figures_by_group_stay_when_another_model_comes():
+    run(Blind(), "out", name="first", tasks="flip", by="subtlety")
+    results = run(Constant(), "out", name="second", tasks="flip", by="view")
+    assert [set(own["by_group"]) for own in results["flip"].values()] == [{"subtlety", "view"}] * 2
 
 
 @pytest.mark.parametrize(
@@ -129,7 +156,7 @@ def test_a_run_of_0_1_0_opens_and_joins_a_new_one():
     [
         ("scores.csv", lambda text: text.replace(",", ";"), "was changed after"),
         ("results.json", lambda text: text[:99], "is damaged"),
-        ("results.json", lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer format"),
+        ("results.json", lambda text: text.replace('"format_version": 2', '"format_version": 3'), "Upgrade"),
         ("results.json", lambda text: text.replace('"model"', '"renamed"'), "names a model that has no scores"),
     ],
 )
@@ -170,10 +197,10 @@ def test_folds_pool_into_one_figure_whatever_the_scale_of_each_folds_model():
         split = {key: case | {"split": "test" if int(key) // 16 == fold else "train"} for key, case in cases.items()}
         write_set("set", split, "mine")
         oracle = Oracle(cases)
-        shifted = Scored(lambda n, text, fold=fold, rule=oracle.rule: rule(n, text) + 9 * fold * text.startswith("no "))
+        shifted = Scored(lambda n, text, fold=fold, rule=oracle.rule: rule(n, text) + 9 * fold * ("no " in text))
         own = run(shifted, f"oracle-{fold}", name="oracle", tasks="swaps swaps_control zero_shot retrieval")
         run(Blind(), f"blind-{fold}", name="blind", tasks="swaps swaps_control")
-        assert own["verdicts"]["oracle"]["answer"] == "too_few"
+        assert own["flip"]["oracle"]["images"] == 16
     results = compare(sorted(Path().glob("*-[012]")), "out", pool=True)
     assert {name: own["answer"] for name, own in results["verdicts"].items()} == {
         "blind": "does_not_see",

@@ -1,176 +1,275 @@
-"""The verdict on scorers of known skill, and what limits a run: tasks, a sample, and patients seen in training."""
+"""The answer and the figures of `flip`, for scorers whose skill is known."""
 
-import json
+import sys
+import zlib
+from collections import Counter
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
-from evaluation_helpers import Blind, Encoder, Scored, denies, made_up_set, saved_scores, sentences_of
+from evaluation_helpers import Blind, made_up_set
+from PIL import Image
 
-from cxr_align import CxrAlignError, CxrAlignWarning, evaluate
-from cxr_align.builder.evaluation import tasks
-from cxr_align.builder.files.seen_patients import SEEN_FILE, read_seen_patients, write_seen_patients
-from helpers import load, write_set
+from cxr_align import CxrAlignError, CxrAlignWarning, evaluate, generate
+from cxr_align.builder.core.cases import Case, LabelledReport, with_facts
+from cxr_align.builder.core.facts import Facts, Presence
+from cxr_align.builder.evaluation import flip
+from cxr_align.builder.evaluation.auc import Estimate, couples_of, ranks_within
+from cxr_align.builder.files.cases_json import cases_json
+from cxr_align.builder.files.reports_file import read_reports_file, reports_jsonl
+from cxr_align.builder.text.contrasts import too_few_advice, usable_images
+from cxr_align.builder.text.facts import facts_of
+from helpers import CASE, ROOT, write_image
 
-JUDGED = ["swaps", "swaps_control"]
+sys.path.append(str(ROOT / "benchmarks"))
 
+import verdicts
+from known_scorers import KINDS, Kind, Reader
 
-def run(scorer, **arguments):
-    return evaluate(scorer, **{"data_dir": "set", "tasks": JUDGED} | arguments)
-
-
-def reading(number, text):
-    """Knows what the image shows, and counts the true sentences."""
-    shown = ("effusion", "pneumothorax")[number % 2]
-    return sum((shown in sentence) != denies(sentence) for sentence in sentences_of(text))
-
-
-def skipping_no(number, text):
-    return reading(number, " ".join(word for word in text.lower().split() if word != "no"))
-
-
-def reading_half_of_the_time(number, text):
-    return (reading if number % 8 < 6 else skipping_no)(number, text)
+SUBJECTS = ["cardiomegaly", "pleural effusion", "fracture", "emphysema", "pneumothorax"]
+PROPER = KINDS["reads properly"]
 
 
-def preferring_the_first_sentence(number, text):
-    return skipping_no(number, sentences_of(text)[0])
+def labelled_set(size=160):
+    """One case, and `reports` rows. An image's grey is its number, and it has one of the first four subjects."""
+    exams = []
+    for number in range(size):
+        subject = SUBJECTS[number % 4]
+        facts = Facts({subject: Presence(is_subtle=number % 16 < 4)}, frozenset(SUBJECTS) - {subject})
+        details = {"image": write_image(f"set/{number}.png", grey=number).name, "patient_id": f"p{number // 2}"}
+        details |= {"view": "AP" if number % 32 < 16 else "PA", "columns": {"Site": "ab"[number >= 80]}}
+        exam = LabelledReport(str(number), "mine", "A text.", {}, **details)
+        exams.append(with_facts(exam if number else Case("0", "mine", **CASE, **details), facts))
+    Path("set/cxr-align.json").write_bytes(cases_json(exams[:1]))
+    Path("set/reports.jsonl").write_bytes(reports_jsonl(exams[1:]))
+    return exams
 
 
-def test_each_scorer_of_known_skill_gets_its_answer():
-    made_up_set("set", 80)
-    rules = (reading, reading_half_of_the_time, skipping_no, preferring_the_first_sentence)
-    results = run({rule.__name__: Scored(rule) for rule in rules} | {"blind": Blind()})
-    assert [own["answer"] for own in results["verdicts"].values()] == ["yes", "partly", "no", "no", "does_not_see"]
-    assert results["verdicts"]["skipping_no"]["swaps_minus_control"]["difference"] == -1
-    assert "75% of the time" in results["verdicts"]["reading_half_of_the_time"]["sentence"]
+class Scorer:
+    """`perceived` has a row for each image, by its grey."""
+
+    def __init__(self, kind=PROPER, perceived=None, change=lambda scores, number, texts: scores):
+        self.reader, self.change, self.met = Reader(kind, SUBJECTS), change, []
+        self.perceived = np.eye(5)[np.arange(256) % 4] if perceived is None else perceived
+
+    def score(self, image, texts):
+        self.met.append(texts)
+        number = image.getpixel((0, 0))
+        return self.change(self.reader.scores(self.perceived[[number]], texts)[0], number, texts)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "answer"),
-    [
-        ({"limit": 20}, "yes"),
-        ({"limit": 19}, "too_few"),
-        ({"tasks": "swaps"}, "too_few"),
-        ({"tasks": "pairs"}, "too_few"),
-    ],
-)
-def test_an_answer_takes_twenty_swaps_and_their_control(arguments, answer):
-    made_up_set("set", 60)
-    assert run(Scored(reading), **arguments)["verdicts"]["model"]["answer"] == answer
+class AsEncoder:
+    """The same scores as cosines: a last place brings every vector to one length."""
+
+    def __init__(self, scorer, scale=1.0):
+        self.scorer, self.scale = scorer, scale
+
+    def encode_images(self, images):
+        seen = self.scorer.perceived[[image.getpixel((0, 0)) for image in images]]
+        return self._padded(np.column_stack([seen, seen.sum(axis=1), np.ones(len(seen))]), [1, 0])
+
+    def encode_texts(self, texts):
+        return self._padded(np.array(list(map(self.scorer.reader.weights, texts))), [0, 1])
+
+    def _padded(self, vectors, place):
+        return self.scale * np.hstack([vectors, np.outer(np.sqrt(900 - np.square(vectors).sum(axis=1)), place)])
 
 
-def test_sides_are_scored_on_the_rows_of_their_config():
-    cases = made_up_set("set", 24)
-    for number, case in enumerate(cases.values()):
-        side, other = sorted(["left", "right"], reverse=number % 2)
-        case |= {"report": f"Small {side} pleural effusion. No {other} pleural effusion.", "chosen": "Pleural Effusion"}
-    write_set("set", cases, "mine")
-
-    def knowing_sides(number, text):
-        return sum((("left", "right")[number % 2] in part) != denies(part) for part in sentences_of(text))
-
-    models = run({"knows": Scored(knowing_sides), "blind": Blind()}, tasks="sides")["models"]
-    assert [(own["sides"]["accuracy"], own["sides"]["n"]) for own in models.values()] == [(1, 24), (0.5, 24)]
-    assert len(load("sides")["test"]) == 12
+def run(scorers, **arguments):
+    return evaluate(scorers, **{"data_dir": "set", "tasks": "flip"} | arguments)
 
 
-def test_the_weakest_finding_is_named():
-    made_up_set("set")
-    scorer = Scored(lambda n, text: reading(n, text) if "effusion" in text.lower() else Blind().rule(n, text))
-    weakest = run(scorer, tasks="pairs")["verdicts"]["model"]["weakest_finding"]
-    assert (weakest["finding"], weakest["accuracy"]) == ("Pneumothorax", 0.5)
+def answers(results):
+    return {name: own["answer"] for name, own in results["verdicts"].items()}
 
 
-def test_a_limit_takes_the_same_few_for_every_model_and_opens_no_other_image():
-    made_up_set("set", 100)
-    one, other = Encoder(), Blind()
-    results = run(one, limit=5, tasks=None, out="one")
-    run(other, limit=5, tasks=None, out="other")
-    assert {own["n"] for own in results["models"]["model"].values()} == {5, 10} and results["meta"]["limit"] == 5
-    assert sorted(one.seen) == sorted(other.seen) and len(one.seen) <= 25
-    ids = {task: [row["id"] for row in saved_scores("one") if row["task"] == task] for task in JUDGED}
-    assert ids["swaps"] == ids["swaps_control"]
-    Path(f"set/{min(set(range(100)) - set(one.seen))}.png").write_bytes(b"damaged")
-    assert run(Encoder(), limit=5, tasks=None) == results
+@pytest.mark.slow
+def test_every_known_scorer_gets_its_answer_on_open_i(shared):
+    images = shared / "data/openi/images"
+    generate(shared / "data/openi/indiana_reports.csv", "set", keep_all=True)
+    reports = read_reports_file(Path("set/reports.jsonl"))
+    facts = {report.image: facts_of(report) for report in reports if facts_of(report).present}
+    subjects = sorted(set().union(*({*own.present, *own.absent} for own in facts.values())))
+    random = np.random.default_rng(0)
+    perceived = {
+        zlib.crc32(Image.open(images / name).tobytes()): random.normal([[s in own.present for s in subjects]])
+        for name, own in facts.items()
+    }
+
+    class OnOpenI(Reader):
+        def score(self, image, texts):
+            assert len(texts) <= 40
+            return self.scores(perceived[zlib.crc32(image.tobytes())], texts)[0]
+
+    results = run({name: OnOpenI(kind, subjects) for name, kind in KINDS.items()}, image_dir=images)
+    assert answers(results) == {name: kind.answer for name, kind in KINDS.items()}
+    assert results["flip"]["reads properly"]["images"] >= 0.99 * usable_images(reports) > 500
 
 
-@pytest.mark.parametrize(
-    "names", ["swaps, swaps-control", ["SWAPS_CONTROL", "swaps"], ("swaps,swaps_control", "swaps")]
-)
-def test_tasks_are_read_as_people_type_them(names):
-    assert tasks.tasks_named(names) == JUDGED
+def test_every_known_scorer_gets_its_answer_as_an_encoder():
+    labelled_set()
+    results = run({name: AsEncoder(Scorer(kind)) for name, kind in KINDS.items()})
+    assert answers(results) == {name: kind.answer for name, kind in KINDS.items()}
+    indexes = [results["flip"][name]["index"]["value"] for name in list(KINDS)[:5]]
+    assert indexes == [1, -1, None, -1, 0]
+    misreading = results["verdicts"]["misreads 'without' and 'absent'"]
+    assert misreading["phrasings"] == ["no", "no evidence of", "not identified", "negative for"]
+    assert "It falls short on “absent”, “without”" in misreading["sentence"]
+    by_heart = results["flip"]["knows only the sentence 'There is no X'"]
+    assert (by_heart["held_out"]["denials"]["value"], by_heart["by_phrasing"]["no"]["denials"]["value"]) == (0, 0.5)
+    lead = results["differences"]["reads properly"]["skips the word"]["index"]
+    assert 1.5 < lead["ci95"][0] < lead["difference"] == 2 < lead["ci95"][1]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ({"tasks": "swap"}, "Did you mean 'swaps'"),
-        ({"tasks": []}, "tasks is empty"),
-        ({"tasks": 3}, "Unknown task '3'"),
-        ({"tasks": "sides"}, "gives no sides, so there is nothing to score"),
-        ({"limit": 0}, "limit must be"),
-        ({"dtype": "int8"}, "Unknown dtype"),
-    ],
-)
-def test_a_wrong_choice_is_explained(arguments, message):
+def _liking(texts):
+    return np.array([zlib.crc32(text.encode()) / 2**32 for text in texts])
+
+
+def test_a_scorer_that_cant_tell_findings_apart_stands_at_exactly_half():
+    labelled_set()
+    cheats = {
+        "constant": lambda scores, n, texts: 0 * scores,
+        "length": lambda scores, n, texts: list(map(len, texts)),
+        "place in the list": lambda scores, n, texts: range(len(texts)),
+        "view": lambda scores, n, texts: _liking(texts) * (-1) ** (n % 32 < 16),
+        # What rounding leaves of these likings differs by finding.
+        "likings": lambda scores, n, texts: _liking(texts) + 0.1 * 7 ** (n % 4),
+        "likings in single precision": lambda scores, n, texts: np.float32(_liking(texts) + 0.1 * 7 ** (n % 4)),
+    }
+    results = run({name: Scorer(change=change) for name, change in cheats.items()})
+    assert set(answers(results).values()) == {"does_not_see"}
+    assert {own[name]["value"] for own in results["flip"].values() for name in ("sees", "denials", "swaps")} == {0.5}
+    assert "Its margins tie on sees, denials and swaps" in results["verdicts"]["constant"]["sentence"]
+
+
+def test_no_scale_or_offset_changes_the_figures():
+    labelled_set(64)
+    changes = [
+        lambda scores, n, texts: scores * 1e-300,
+        lambda scores, n, texts: scores * 8e307,
+        lambda scores, n, texts: scores + 1e9 * _liking(texts) + 1e8 * n,
+    ]
+    scorers = [*(Scorer(change=change) for change in changes), *(AsEncoder(Scorer(), s) for s in (1e-200, 1e200))]
+    results = run({str(number): scorer for number, scorer in enumerate(scorers)})
+    assert set(answers(results).values()) == {"yes"}
+    assert {own["denials"]["value"] for own in results["flip"].values()} == {1}
+
+
+@pytest.mark.parametrize("wrap", [AsEncoder, lambda scorer: scorer])
+def test_a_finding_gets_credit_only_for_what_is_seen_of_it(wrap):
+    labelled_set()
+    results = run(wrap(Scorer(perceived=np.eye(5)[np.arange(256) % 4] * [1, 0, 0, 0, 0])))
+    seen = {name: own["sees"]["value"] for name, own in results["flip"]["model"]["by_finding"].items()}
+    assert seen == {"Cardiomegaly": 1, "Emphysema": 0.5, "Fracture": 0.5, "Pleural Effusion": 0.5}
+    verdict = results["verdicts"]["model"]
+    assert (verdict["answer"], verdict["findings"]) == ("yes", ["Cardiomegaly"])
+    assert "cardiomegaly" in verdict["sentence"] and "fracture" not in verdict["sentence"]
+
+
+def test_one_finding_whose_denial_is_misread_makes_it_partly():
+    labelled_set()
+    read = lambda said: [(each.subject, -1 if each.cue and each.subject != "fracture" else 1) for each in said]  # noqa: E731
+    verdict = run(AsEncoder(Scorer(Kind("partly", read))))["verdicts"]["model"]
+    assert verdict["answer"] == "partly" and "Fracture" in set(verdict["failures"]) - set(verdict["findings"])
+
+
+def test_a_faint_lead_is_no_yes_on_any_number_of_images():
+    cohort = verdicts.Cohort(200, np.random.default_rng(0))
+    evidence = cohort.figures(verdicts.READERS["reads properly"], 1, 0, is_encoder=True).evidence().grown(1e4)
+    faint = replace(evidence.sees, value=0.506)
+    assert faint.interval()[0] > 0.5 and verdicts.answer(evidence) == "yes"
+    assert verdicts.answer(evidence._replace(sees=faint)) == "does_not_see"
+
+
+def test_figures_by_group():
+    labelled_set()
+    scorer = Scorer(change=lambda scores, n, texts: scores * (n < 80) * (n % 16 >= 4))
+    groups = run(scorer, by=["site", "view", "subtlety"])["flip"]["model"]["by_group"]
+    assert {column: list(own) for column, own in groups.items()} == {
+        "Site": ["a", "b"],
+        "view": ["AP", "PA"],
+        "subtlety": ["plain", "subtle"],
+    }
+    assert groups["Site"]["a"]["sees"]["value"] > 0.9 and groups["subtlety"]["plain"]["sees"]["value"] > 0.8
+    assert groups["Site"]["b"]["sees"]["value"] == groups["subtlety"]["subtle"]["sees"]["value"] == 0.5
+    with pytest.raises(CxrAlignError, match=r"Unknown column 'sex'.*Site, view, subtlety.*--keep-columns"):
+        run(scorer, by="sex")
+    with pytest.raises(CxrAlignError, match="figures of the task flip"):
+        run(scorer, by="view", tasks="pairs")
+
+
+def test_every_image_takes_part_and_meets_forty_texts_in_every_family():
+    exams, scorer = labelled_set(), Scorer()
+    figures = run(scorer)["flip"]["model"]
+    assert (figures["images"], figures["patients"], usable_images(exams)) == (160, 80, 160)
+    assert Counter(map(len, scorer.met)).keys() <= {38, 39, 40} and len(scorer.met) == 160
+    assert {own["images"] for own in figures["by_phrasing"].values()} == {160}
+    assert too_few_advice({"test": 160}) is None and "--resplit" in too_few_advice({"train": 150, "test": 10})
+
+
+def test_on_a_large_set_each_image_is_in_one_contrast(monkeypatch):
+    exams = labelled_set()
+    assert len(flip.flip_of(exams).rows) == 3 * 160
+    monkeypatch.setattr(flip, "MOST_ROWS", 200)
+    assert len(flip.flip_of(exams).rows) == 160 and answers(run(AsEncoder(Scorer()))) == {"model": "yes"}
+
+
+def test_nothing_is_asked_about_an_unknown_fact():
+    random = np.random.default_rng(0)
+    exams = []
+    for number, states in enumerate(random.choice(3, (60, 5), p=[0.3, 0.5, 0.2])):
+        present, absent = ([s for s, own in zip(SUBJECTS, states, strict=True) if own == state] for state in (0, 1))
+        facts = Facts(dict.fromkeys(present, Presence()), frozenset(absent))
+        exams.append(with_facts(LabelledReport(str(number), "mine", "", {}), facts))
+    made = flip.flip_of(exams)
+    texts = sorted({text for own in made.texts for text in own if text})
+    for image, asked in zip(made.images, made.asked({t: n for n, t in enumerate(texts)}, is_cheap=True), strict=True):
+        named = {subject for subject in SUBJECTS for text in asked[asked >= 0] if subject in texts[text].lower()}
+        assert len(named) >= 2 and named <= {*exams[image].facts.present, *exams[image].facts.absent}
+
+
+def test_a_report_without_its_image_is_left_out_with_a_count():
+    labelled_set(16)
+    Path("set/5.png").unlink()
+    with pytest.warns(CxrAlignWarning, match="Left out 1 case with no readable image"):
+        assert run(Scorer())["flip"]["model"]["images"] == 15
+
+
+def test_too_few_says_why_and_how_many_images_would_decide():
+    labelled_set()
+    noisy = np.random.default_rng(0).normal(0.7 * np.eye(5)[np.arange(256) % 4])
+    results = run(Scorer(perceived=noisy), limit=40)
+    verdict = results["verdicts"]["model"]
+    assert verdict["answer"] == "too_few" and results["flip"]["model"]["images"] <= 40 < verdict["images_needed"]
+    assert f"About {verdict['images_needed']:,} images would decide" in verdict["sentence"]
     made_up_set("set", 4)
-    with pytest.raises(CxrAlignError, match=message):
-        run(Blind(), **arguments)
+    Path("set/reports.jsonl").unlink()
+    assert (
+        "flip, which the answer comes from, was not run" in run(Blind(), tasks="pairs")["verdicts"]["model"]["sentence"]
+    )
 
 
-def test_a_new_task_is_one_record(monkeypatch):
-    made_up_set("set", 12)
-    task = tasks._of_cases("original_vs_shouted", "The report, in capitals.", lambda c: (c.report, c.report.upper()))
-    monkeypatch.setitem(tasks.TASKS, task.name, task)
-    results = run(Scored(lambda number, text: not text.isupper()), tasks=None, out="out")
-    assert results["models"]["model"][task.name]["accuracy"] == 1
-    assert task.asks in Path("out/report.html").read_text() and task.name in {row["task"] for row in saved_scores()}
+def test_an_auc_and_its_error_are_those_of_counting_every_couple():
+    random = np.random.default_rng(0)
+    strata, is_first, patients = random.integers(4, size=60), random.random(60) < 0.4, np.arange(60)
+    values = random.integers(5, size=60).astype(float)
+
+    def counted(rows):
+        both = [(a, b) for a, b in product(rows, rows) if strata[a] == strata[b] and is_first[a] > is_first[b]]
+        return np.mean([(np.sign(values[a] - values[b]) + 1) / 2 for a, b in both])
+
+    count, right, _ = couples_of(strata, is_first, ranks_within(strata, values))
+    estimate = Estimate.of(patients, count, right, 60)
+    assert estimate.value == pytest.approx(counted(patients))
+    assert estimate.pulls == pytest.approx([counted(patients) - counted(np.delete(patients, p)) for p in patients])
+    twice = Estimate.of(patients.repeat(2), count.repeat(2), right.repeat(2), 60)
+    assert twice.error == pytest.approx(estimate.error)  # a patient counts once
 
 
-def test_skipped_cases_and_the_splits_recipe_are_recorded_and_shown():
-    made_up_set("set")
-    Path("set/0.png").unlink()
-    Path("set/1.png").write_bytes(b"damaged")
-    with pytest.warns(CxrAlignWarning, match="Left out 2 cases"):
-        meta = run(Blind(), missing_images="skip", resplit="0/100", out="out")["meta"]
-    assert meta["skipped"] == {"missing_image": 1, "unreadable_image": 1}
-    page = Path("out/report.html").read_text()
-    assert "1 case with no image, and 1 case whose image" in page and "by patient with resplit 0/0/100" in page
-
-
-def test_the_recipe_of_a_stored_split_comes_from_the_sets_provenance():
-    write_set("set", {key: case | {"split": "test"} for key, case in made_up_set("set", 4).items()}, "mine")
-    assert run(Blind())["meta"]["split_recipe"].startswith("as the set's cases")
-    Path("set/provenance.json").write_text(json.dumps({"options": {"resplit": "80/20"}}))
-    assert run(Blind())["meta"]["split_recipe"].endswith("generated with resplit 80/0/20")
-
-
-@pytest.mark.parametrize("place", ["trained", "trained/checkpoint-5", "trained/weights.pt"])
-def test_patients_that_a_model_was_trained_on_are_counted(place):
-    made_up_set("set", 12)
-    write_seen_patients(Path("trained"), [("mine", "patient", f"p{number}") for number in range(9, 30)])
-    Path("trained/checkpoint-5").mkdir()
-    Path("trained/weights.pt").touch()
-    scorer = Blind()
-    scorer.name_or_path = place
-    with pytest.warns(CxrAlignWarning, match="model was trained on 3 of the 12 patients"):
-        results = run({"model": scorer, "other": Blind()}, out="out")
-    assert results["meta"]["seen_patients"] == {"model": 3}
-    assert "was trained on 3 of the patients" in Path("out/report.html").read_text()
-
-
-def test_the_record_of_patients_shows_no_id_and_grows():
-    one, other = ("mine", "patient", "patient-one"), ("mine", "patient", "patient-two")
-    for folder in ("a", "b"):
-        write_seen_patients(Path(folder), [one])
-    assert "patient-one" not in Path("a", SEEN_FILE).read_text()
-    assert read_seen_patients(Path("a")).digests.isdisjoint(read_seen_patients(Path("b")).digests)
-    write_seen_patients(Path("c"), [other], earlier=read_seen_patients(Path("a")))
-    assert other not in read_seen_patients(Path("a")) and all(p in read_seen_patients(Path("c")) for p in (one, other))
-
-
-@pytest.mark.parametrize(("text", "message"), [("[1]", "is damaged"), ('{"format_version": 2}', "newer format")])
-def test_a_record_that_cant_be_read_is_explained(text, message):
-    Path(SEEN_FILE).write_text(text)
-    with pytest.raises(CxrAlignError, match=message):
-        read_seen_patients(Path())
+def test_in_simulation_answers_are_seldom_wrong_and_intervals_hold_the_truth():
+    given = verdicts.answers(60, 8, list(KINDS)[:8])
+    assert [name for name, own in given.items() if verdicts.wrong_share(name, own)] == []
+    assert verdicts.answers(150, 20, ["reads properly"])["reads properly"]["yes"] >= 18
+    assert min(verdicts.coverage(60, 40).values()) >= 0.9
