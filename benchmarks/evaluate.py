@@ -27,11 +27,12 @@ from cxr_align.builder.core.facts import Facts, Presence
 from cxr_align.builder.files.cases_json import FILE_NAME, cases_json
 from cxr_align.builder.text.facts import finding_of
 
-SUBJECTS = (
-    "lung opacity, cardiomegaly, atelectasis, pleural effusion, pulmonary edema, pneumonia, consolidation, pneumothorax, "
-    "pulmonary nodule, fracture, pleural thickening, cardiomediastinal enlargement, lung mass, emphysema, hernia, "
-    "infiltrate, interstitial opacity, lung scarring, pulmonary fibrosis, pneumoperitoneum, pneumomediastinum"
-).split(", ")
+SUBJECTS = [
+    *("lung opacity", "cardiomegaly", "atelectasis", "pleural effusion", "pulmonary edema", "pneumonia"),
+    *("consolidation", "pneumothorax", "pulmonary nodule", "fracture", "pleural thickening"),
+    *("cardiomediastinal enlargement", "lung mass", "emphysema", "hernia", "infiltrate", "interstitial opacity"),
+    *("lung scarring", "pulmonary fibrosis", "pneumoperitoneum", "pneumomediastinum"),
+]
 CHOSEN = 12  # so many of the first are among CheXpert's findings
 SIDED = ("pleural effusion", "pneumothorax", "atelectasis")
 

@@ -90,11 +90,11 @@ def test_every_known_scorer_gets_its_answer_on_open_i(shared):
     images = shared / "data/openi/images"
     generate(shared / "data/openi/indiana_reports.csv", "set", keep_all=True)
     reports = read_reports_file(Path("set/reports.jsonl"))
-    facts = {report.image: facts_of(report) for report in reports if facts_of(report).present}
+    facts = {report.image: facts_of(report) for report in reports if report.image and facts_of(report).present}
     subjects = sorted(set().union(*({*own.present, *own.absent} for own in facts.values())))
     random = np.random.default_rng(0)
     perceived = {
-        zlib.crc32(Image.open(images / name).tobytes()): random.normal([[s in own.present for s in subjects]])
+        zlib.crc32(Image.open((images / name).with_suffix(".jpg")).tobytes()): random.normal([[s in own.present for s in subjects]])
         for name, own in facts.items()
     }
 

@@ -16,7 +16,9 @@ def summary(results: Results) -> str:
         *tables.accuracies(results, mirrored=True),
         *tables.accuracies(results, mirrored=False),
         *tables.usual_figures(results),
-        *tables.differences(results, with_controls=False),
+        *tables.differences(results, with_controls=False, with_flip=False),
+        *tables.flip(results),
+        *tables.flip_differences(results),
     )
     remarks = (*wording.ties_and_cuts(results), *wording.notes(results), *wording.cautions(results))
     blocks = [
