@@ -59,9 +59,9 @@ class Model(ABC):
     def prepared(self, image: Image.Image) -> Any:
         """The image as the model takes it. This runs in threads, beside the model."""
 
-    @abstractmethod
     def tokens(self, text: str) -> tuple[int, ...]:
         """What the model gets to see of the text."""
+        return tuple(text.encode())
 
     def is_truncated(self, text: str) -> bool:
         return False
@@ -84,7 +84,7 @@ def find_models(given: Mapping[str, Any], settings: Settings) -> dict[str, Loade
     """Checks every name, before any weights load. Under `torchrun`, every process must make this call."""
     from . import served
 
-    Prompt(settings.prompt)
+    Prompt(settings.prompt)  # so that a wrong file is refused now
     if settings.served_model and not any(isinstance(each, str) and served.claims(each) for each in given.values()):
         raise CxrAlignError("--served-model needs a server's address as --model, such as http://127.0.0.1:8000/v1.")
 

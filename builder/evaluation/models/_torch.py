@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -21,9 +21,8 @@ class Runner:
         self.model = model
         weight = next(weight for weight in model.parameters() if weight.is_floating_point())
         # Where accelerate has spread or offloaded a model, its hooks know the device, and a weight may have none.
-        hooks = (getattr(part, "_hf_hook", None) for part in model.modules())
-        devices = (getattr(own, "execution_device", None) for hook in hooks for own in getattr(hook, "hooks", [hook]))
-        self.device = torch.device(next((each for each in devices if each is not None), weight.device))
+        devices = (hook.execution_device for part in model.modules() for hook in _accelerates_hooks(part))
+        self.device = torch.device(next(devices, weight.device))
         if self.device.type == "meta":
             raise CxrAlignError("The model's weights are on the device meta, which holds no values. Load them first.")
         self._read_directly = [part for name, part in model.named_modules() if name.endswith(_READ_DIRECTLY)]
@@ -96,21 +95,27 @@ def scale_and_bias(model: torch.nn.Module) -> tuple[float, float]:
 def weights_digest(model: torch.nn.Module) -> str:
     """The revision of a model that has no commit or file to name."""
     digest = hashlib.sha256()
-    for name, part in model.named_modules():
-        with _with_weights(part):
-            for own, tensor in (*part.named_parameters(name, False), *part.named_buffers(name, False)):
-                if own.rpartition(".")[2] not in part._non_persistent_buffers_set:
-                    digest.update(own.encode())
-                    digest.update(tensor.detach().cpu().contiguous().flatten().view(torch.uint8).numpy().data)
+    for name, tensor in sorted(model.state_dict().items()):
+        digest.update(name.encode())
+        if isinstance(tensor, torch.Tensor):
+            if tensor.is_meta:
+                with _with_weights(part := model.get_submodule(name.rpartition(".")[0])):
+                    tensor = getattr(part, name.rpartition(".")[2]).detach()
+            digest.update(tensor.cpu().contiguous().flatten().view(torch.uint8).numpy().data)
     return f"sha256:{digest.hexdigest()}"
 
 
-def _with_weights(part: torch.nn.Module) -> AbstractContextManager[Any]:
-    """Fetches a layer's own weights for a while, if they are offloaded."""
+def _accelerates_hooks(part: torch.nn.Module) -> list[Any]:
     hook = getattr(part, "_hf_hook", None)
-    if not any(getattr(own, "offload", False) for own in getattr(hook, "hooks", [hook])):
-        return nullcontext()
-    fetched = ExitStack()
-    hook.pre_forward(part)  # type: ignore[union-attr]
-    fetched.callback(hook.post_forward, part, None)  # type: ignore[union-attr]
-    return fetched
+    return [own for own in getattr(hook, "hooks", [hook]) if getattr(own, "execution_device", None) is not None]
+
+
+@contextmanager
+def _with_weights(part: torch.nn.Module) -> Iterator[None]:
+    """Fetches a layer's own weights for a while, if they are offloaded."""
+    with ExitStack() as fetched:
+        for hook in _accelerates_hooks(part):
+            if getattr(hook, "offload", False):
+                hook.pre_forward(part)
+                fetched.callback(hook.post_forward, part, None)
+        yield

@@ -80,9 +80,6 @@ class Served(Model):
         scores = dict(self._server.side_by_side(lambda text: self._log_odds(image, text), dict.fromkeys(texts)))
         return [scores[text] for text in texts]
 
-    def tokens(self, text: str) -> tuple[int, ...]:
-        return tuple(text.encode())
-
     def _log_odds(self, image: str, text: str) -> float:
         request = self._request(image, text)
         if (choice := self._server.chat(request)) is None or not _first_tokens(choice):

@@ -23,6 +23,7 @@ _REMEDY = (
     "processor needs a scorer of your own."
 )
 _LIVE_REMEDY = "Give (model, processor): a transformers model, and what AutoProcessor.from_pretrained gives for it."
+_WHOLE_WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 _PROCESSOR_FILES = ("preprocessor_config.json", "processor_config.json")
 _GENERATIVE_CLASSES = ("AutoModelForImageTextToText", "AutoModelForCausalLM")  # as code of a model's own may map them
 
@@ -56,13 +57,13 @@ def find(name: str, settings: Settings) -> Loader:
                 f"The model {name} runs code of its own. Read that code, and if you trust it, "
                 "pass trust_remote_code=True (--trust-remote-code)."
             )
+        auto_class = _auto_class(name, config, is_built_in)
         trust = {"trust_remote_code": settings.trust_remote_code}
         source = place if base is place or any(map(place.has, _PROCESSOR_FILES)) else base
         auto_processor: Any = transformers.AutoProcessor
         processor = auto_processor.from_pretrained(source.name, revision=source.revision or "main", **trust)
         if not _is_whole(processor):
             raise CxrAlignError(f"{name} lacks its tokenizer or its image processor. {_REMEDY}")
-        auto_class = _auto_class(config, is_built_in)
 
     def load() -> Model:
         with loading(name, _REMEDY), quiet_transformers():
@@ -76,7 +77,7 @@ def find(name: str, settings: Settings) -> Loader:
                 output_loading_info=True,
                 **trust,
             )
-            _require_kind(name, model)
+            _require_kind(name, type(model))
             require_weights(base.name, list(report["missing_keys"]))
             origin = place.origin()
             if base is not place:
@@ -102,7 +103,7 @@ def find_live(model: Any, processor: Any, settings: Settings) -> Loader:
         _require_plain_adapter("The live model", model.active_peft_config)
         model = model.get_base_model()
     name = type(model).__name__
-    _require_kind("The live model", model)
+    _require_kind("The live model", type(model))
     runner = Runner(model, settings.dtype_name)
     if settings.device not in (None, "auto") and device_named(settings.device) != runner.device:
         raise CxrAlignError(f"The model is on {runner.device}, and a live model is never moved. Leave device out.")
@@ -124,8 +125,8 @@ def _base_of(adapter: Place) -> Place:
         base = place_named(config.base_model_name_or_path, f"It is the base of {adapter.name}. {remedy}")
         base = replace(base, revision=base.revision and (config.revision or base.revision))
         base.file("config.json").stat()
-    if base.has(ADAPTER_CONFIG):
-        raise CxrAlignError(f"The base of {adapter.name} holds an adapter too. Keep each in a folder of its own.")
+    if base.has(ADAPTER_CONFIG) or any(map(adapter.has, _WHOLE_WEIGHTS)):
+        raise CxrAlignError(f"{adapter.name} or its base holds both a model and an adapter. Give each its own folder.")
     return base
 
 
@@ -146,25 +147,28 @@ def _adapt(model: Any, adapter: Place) -> None:
         )
 
 
-def _auto_class(config: dict[str, Any], is_built_in: bool) -> str:
+def _auto_class(name: str, config: dict[str, Any], is_built_in: bool) -> str:
     import transformers
 
     if not is_built_in:
-        return next((name for name in _GENERATIVE_CLASSES if name in config.get("auto_map", ())), "AutoModel")
+        return next((each for each in _GENERATIVE_CLASSES if each in config.get("auto_map", ())), "AutoModel")
     kind = transformers.CONFIG_MAPPING[config["model_type"]]
-    encodes = _encodes(transformers.MODEL_MAPPING.get(kind, None))  # BLIP does both
-    is_generative = kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not encodes
-    return _GENERATIVE_CLASSES[0] if is_generative else "AutoModel"
+    plain = transformers.MODEL_MAPPING.get(kind, None)
+    if kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not _encodes(plain):  # BLIP does both
+        return _GENERATIVE_CLASSES[0]
+    if isinstance(plain, type):
+        _require_kind(name, plain)
+    return "AutoModel"
 
 
 def _encodes(model: Any) -> bool:
     return hasattr(model, "get_image_features") and hasattr(model, "get_text_features")
 
 
-def _require_kind(name: str, model: Any) -> None:
+def _require_kind(name: str, model: type) -> None:
     if not (_encodes(model) or hasattr(model, "generate")):
         raise CxrAlignError(
-            f"{name} is a {type(model).__name__}, which doesn't encode both images and texts, nor answer questions on "
+            f"{name} is a {model.__name__}, which doesn't encode both images and texts, nor answer questions on "
             "an image. Give a model such as SigLIP or MedGemma, or wrap this one in a scorer of your own."
         )
 

@@ -133,9 +133,8 @@ def usual_figures(results: Results) -> list[Table]:
     rows = []
     chance: dict[str, Cell] = {}
     for model in results["models"]:
-        own = {zero_shot.NAME: results[zero_shot.NAME].get(model, {}).get("macro")} | results[retrieval.NAME].get(
-            model, {}
-        )
+        macro = results[zero_shot.NAME].get(model, {}).get("macro")
+        own = {zero_shot.NAME: macro, **results[retrieval.NAME].get(model, {})}
         tasks = results["models"][model].values()  # these figures keep no count of ties
         note = _tied(1) if tasks and all(task["ties"] == task["n"] for task in tasks) else ""
         rows.append((model, {column: cell(own.get(name), note) for name, column in _USUAL.items()}))
@@ -177,7 +176,7 @@ def details(results: Results, model: str) -> Iterator[Table]:
 def breakdown(results: Results, model: str, key: str) -> Iterator[Table]:
     own = results["models"][model]
     for tasks in _task_groups(results):
-        values = in_order({value for task in tasks if task in own for value in own[task][key]})
+        values = _in_order({value for task in tasks if task in own for value in own[task][key]})
         columns = {title(t): {value: _counted(own[t][key].get(value)) for value in values} for t in tasks if t in own}
         yield from _by_column(model, columns)
 
@@ -193,7 +192,7 @@ def aucs(results: Results, model: str) -> list[Table]:
     return _tables(model, rows)
 
 
-def in_order(values: set[str]) -> list[str]:
+def _in_order(values: set[str]) -> list[str]:
     return sorted(values, key=lambda value: (LOCATIONS.index(value) if value in LOCATIONS else len(LOCATIONS), value))
 
 

@@ -1,9 +1,11 @@
 """PEFT adapters, held to PEFT's own model; and what must be known before any weights load."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
+import huggingface_hub
 import peft
 import pytest
 import safetensors.torch
@@ -55,6 +57,21 @@ def test_so_is_an_encoders():
     )
 
 
+def test_on_the_hub_the_revision_of_the_base_that_the_adapter_names_is_taken_and_recorded(monkeypatch):
+    tuned, processor = adapted()
+    with_config(base_model_name_or_path="org/base", revision="v2")
+    for name, tag, commit in (("base", "v2", "b" * 40), ("adapter", "main", "a" * 40)):
+        shutil.copytree(name, f"hub/models--org--{name}/snapshots/{commit}")
+        Path(f"hub/models--org--{name}/refs").mkdir()
+        Path(f"hub/models--org--{name}/refs/{tag}").write_text(commit)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(Path("hub").resolve()))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    scorer, image = scorer_of("org/adapter"), Image.open("set/0.png").convert("RGB")
+    assert [scorer.about[key] for key in ("revision", "base", "base_revision")] == ["a" * 40, "org/base", "b" * 40]
+    expected = plain_loop(tuned, processor, PROMPT)(image, "A.")
+    assert scorer.score(scorer.prepared(image), ["A."]) == pytest.approx([expected], abs=1e-4)
+
+
 def with_other_names():
     weights = safetensors.torch.load_file("adapter/adapter_model.safetensors")
     renamed = {name.replace("layers.1", "blocks.1"): weight for name, weight in weights.items()}
@@ -72,6 +89,7 @@ def with_config(**changes):
         (with_other_names, "doesn't fit its base"),
         (lambda: with_config(base_model_name_or_path="./gone"), "is the base of adapter"),
         (lambda: with_config(base_model_name_or_path=None), "Set base_model_name_or_path"),
+        (lambda: shutil.copy("base/model.safetensors", "adapter"), "both a model and an adapter"),
         (lambda: with_config(num_virtual_tokens=8), "works on the prompt"),
     ],
 )
