@@ -37,10 +37,11 @@ def _copied(part: Any, weights: dict[int, Any]) -> Any:
         return _copied(part.module, weights)
     for weight in part.parameters(recurse=False):
         if id(weight) not in weights:
-            whole = weight.detach()
-            whole = whole.to(whole.device_mesh.device_type).full_tensor() if isinstance(whole, DTensor) else whole
+            whole: Any = weight.detach()
+            if isinstance(weight, DTensor):  # which may have been offloaded to the CPU
+                whole = whole.to(whole.device_mesh.device_type).full_tensor()
             weights[id(weight)] = torch.nn.Parameter(whole.clone(), requires_grad=False)
-    copy = object.__new__(next(kind for kind in type(part).__mro__ if not issubclass(kind, FSDPModule)))
+    copy: Any = object.__new__(next(kind for kind in type(part).__mro__ if not issubclass(kind, FSDPModule)))
     vars(copy).update({name: OrderedDict() if "_hooks" in name else value for name, value in vars(part).items()})
     vars(copy).pop("forward", None)
     copy._parameters = {name: weights.get(id(weight)) for name, weight in part._parameters.items()}

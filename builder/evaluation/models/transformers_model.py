@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -44,7 +45,7 @@ def find(name: str, settings: Settings) -> Loader:
     device, is_spread = device_named(settings.device), settings.device == "auto"
     if is_spread:
         with needing("models", "The device auto"):
-            import accelerate  # noqa: F401
+            import_module("accelerate")
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise CxrAlignError("The device auto gives one process every GPU. Start it without torchrun.")
     with loading(name, _REMEDY), quiet_transformers():
@@ -117,7 +118,7 @@ def find_live(model: Any, processor: Any, settings: Settings) -> Loader:
 
 def _base_of(adapter: Place) -> Place:
     with needing("models", f"The adapter {adapter.name}"):
-        import peft  # noqa: F401
+        import_module("peft")
     file, remedy = adapter.file(ADAPTER_CONFIG), f"Set base_model_name_or_path in its {ADAPTER_CONFIG}."
     config = parse_json(read_text(file), _AdapterConfig, file, remedy)
     _require_plain_adapter(adapter.name, config)

@@ -92,7 +92,7 @@ def _is_usable(reply: Reply, question: Question) -> bool:
 
 def _fits(value: Any, schema: dict[str, Any]) -> bool:
     """For as much of JSON Schema as our questions use, in which every field is required."""
-    kind = _JSON_TYPES.get(str(schema.get("type")), object)
+    kind: Any = _JSON_TYPES.get(str(schema.get("type")), object)
     if not isinstance(value, kind) or value not in schema.get("enum", [value]):
         return False
     if fields := schema.get("properties"):
