@@ -80,7 +80,7 @@ def coverage(images: int, trials: int, sees: float = 0.75) -> dict[str, float]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trials", type=int, default=200, metavar="N", help="default: %(default)s")
+    parser.add_argument("--trials", type=int, default=100, metavar="N", help="default: %(default)s")
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES, metavar="N")
     arguments = parser.parse_args()
     trials, sizes = arguments.trials, arguments.sizes

@@ -33,7 +33,7 @@ def ranks_within(strata: Indexes, values: Numbers, rounding: Numbers | float = 0
 class Couples(NamedTuple):
     """For each row: how many couples it is in, how many of those are in the right order, and how many tie."""
 
-    count: Numbers
+    number: Numbers
     right: Numbers
     ties: Numbers
 
@@ -79,7 +79,7 @@ class Estimate:
 
     @cached_property
     def error(self) -> float:
-        return sqrt(max(self.pulls @ self.pulls, self.floor))
+        return sqrt(max(float(self.pulls @ self.pulls), self.floor))
 
     def reach(self, tests: int = 1) -> float:
         """Half the width of a 95% interval, with Bonferroni's correction for so many `tests`."""

@@ -69,13 +69,13 @@ class Flip(NamedTuple):
     rows: list[About]
     images: list[int]  # each row's place among the exams
     strata: Indexes  # each row's contrast
-    texts: list[list[str | None]]  # each contrast's
+    texts: list[list[str]]  # each contrast's; empty where it has none
     lacks_third: Indexes  # the rows whose image is not known to be without C
     halves: Indexes  # which half of the frames a row meets if texts are dear; -1 for none
 
-    def asked(self, places: Mapping[str | None, int], *, is_cheap: bool) -> Indexes:
+    def asked(self, places: Mapping[str, int], *, is_cheap: bool) -> Indexes:
         """Each row's texts by their `places`, or -1. Unless `is_cheap`, an image meets 40 at most."""
-        asked = np.array([[places.get(text, -1) for text in own] for own in self.texts], np.int32)[self.strata]
+        asked = np.array([[places.get(text, -1) for text in own] for own in self.texts], np.intp)[self.strata]
         asked[self.lacks_third, -4:] = -1
         if not is_cheap:
             asked[self.halves < 0] = -1
@@ -111,7 +111,7 @@ def flip_of(exams: Sequence[Exam], by: Sequence[str] = ()) -> Flip:
     members = contrasts(list(zip(facts, map(view_of, exams), strict=True)))
     drawn = _drawn(members)
     is_small = sum(len(group) for groups in members.values() for group in groups) <= MOST_ROWS
-    rows, images, strata, texts, lacks_third, halves = [], [], [], list[list[str | None]](), [], []
+    rows, images, strata, texts, lacks_third, halves = [], list[int](), [], list[list[str]](), [], []
     for contrast, whole in members.items():
         groups = [[image for image in group if is_small or (contrast, image) in drawn] for group in whole]
         third, name = _third(contrast, [[facts[image] for image in group] for group in groups]), " / ".join(contrast)
@@ -154,14 +154,14 @@ def _half(frame: int) -> int:
     return (FAMILIES.index(FRAMES[frame].family) + FRAMES[frame].held_out) % 2
 
 
-def _texts(contrast: Contrast, third: str | None) -> list[str | None]:
-    texts: list[str | None] = []
+def _texts(contrast: Contrast, third: str | None) -> list[str]:
+    texts: list[str] = []
     for number, frame in enumerate(FRAMES):
         a, b, no_a, no_b = (frame.sentence(Claim(subject, says)) for says in (True, False) for subject in contrast[:2])
         swaps = [" ".join(both[::-1] if _half(number) else both) for both in ((a, no_b), (no_a, b))]
         texts += [a, b, no_a, no_b, *swaps]
     if not third:
-        return [*texts, _NO_FINDING, _NO_FINDING, None, None]
+        return [*texts, _NO_FINDING, _NO_FINDING, "", ""]
     alone = (FRAMES[0].sentence(Claim(third, says)) for says in (True, False))
     return [*texts, *alone, *(denial_of_both(third, subject) for subject in contrast[:2])]
 
@@ -178,33 +178,41 @@ def _drawn(members: Members) -> Drawn:
     random, names = Random(0), list(members)
     groups = [group for both in members.values() for group in both]  # a group's rivals are at its number ^ 1
     options = defaultdict(list)
-    for number, group in enumerate(groups):
-        for image in group:
+    for number, own in enumerate(groups):
+        for image in own:
             options[image].append(number)
     free = list(map(len, groups))
     order = {
         image: (min(*(free[number] for number in own), max(free[number ^ 1] for number in own)), random.random())
         for image, own in sorted(options.items())
     }
-    waiting = [sorted(group, key=lambda image: order[image][1]) for group in groups]
-    couples, taken = [0] * len(names), dict[int, tuple[int, int]]()
-    for image in sorted(order, key=order.__getitem__):
+    waiting = [iter(sorted(group, key=lambda image: order[image][1])) for group in groups]
+    drawn, taken = [list[int]() for _ in groups], dict[int, int]()
+
+    def put(image: int, group: int) -> None:
         if image in taken:
-            continue
+            drawn[taken[image]].remove(image)
+        for number in () if image in taken else options[image]:
+            free[number] -= 1
+        drawn[group].append(image)
+        taken[image] = group
+
+    for image in (each for each in sorted(order, key=order.__getitem__) if each not in taken):
+        rivals = [number ^ 1 for number in options[image]]
+        spare = ((each, group) for group in rivals for each in groups[group] if len(drawn[taken[each]]) > 1)
         # A contrast that is already open is preferred, since a few large ones say more than many small ones.
-        weights = [free[own ^ 1] * (1 + min(couples[own // 2], _RUN)) for own in options[image]]
-        if has_rival := any(weights):
-            [own] = random.choices(options[image], weights)
-            while (rival := waiting[own ^ 1].pop()) in taken:
-                pass
-            couples[own // 2] += 1
-        elif any(weights := [couples[own // 2] for own in options[image]]):
-            [own] = random.choices(options[image], weights)
+        if any(weights := [free[group] * (1 + min(len(drawn[group]), _RUN)) for group in rivals]):
+            [group] = random.choices(rivals, weights)
+            put(next(each for each in waiting[group] if each not in taken), group)
+        elif any(weights := [len(drawn[group]) for group in rivals]):
+            [group] = random.choices(rivals, weights)
+        elif moved := next(spare, None):
+            put(moved[0], group := moved[1])
         else:
             continue
-        couple = couples[own // 2] - 1 if has_rival else random.randrange(couples[own // 2])
-        for each in (image, rival) if has_rival else (image,):
-            taken[each] = own // 2, (own // 2 + couple // _RUN) % 2
-            for number in options[each]:
-                free[number] -= 1
-    return {(names[contrast], image): half for image, (contrast, half) in taken.items()}
+        put(image, group ^ 1)
+    return {
+        (names[group // 2], image): (group // 2 + place % len(drawn[group ^ 1]) // _RUN) % 2
+        for group, own in enumerate(drawn)
+        for place, image in enumerate(own)
+    }

@@ -63,7 +63,7 @@ class Plan:
         self.shown = sorted({*np.flatnonzero(np.diff(self._starts)).tolist(), *self.reports})
 
     def texts_of(self, image: int) -> Indexes:
-        return self._meetings[self._starts[image] : self._starts[image + 1]] % len(self.texts)
+        return np.asarray(self._meetings[self._starts[image] : self._starts[image + 1]] % len(self.texts))
 
     def ranks(self, image: int, gallery_scores: Numbers, rounding: float = 0) -> list[int]:
         """Of the image's own reports. Another that comes within `rounding` ties, and so counts as ahead."""

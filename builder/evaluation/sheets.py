@@ -51,7 +51,7 @@ class Column(NamedTuple):
 
     @property
     def leads(self) -> Numbers:
-        return self.scores[:, 0] - self.scores[:, 1]
+        return np.asarray(self.scores[:, 0] - self.scores[:, 1])
 
 
 class Sheet(NamedTuple):

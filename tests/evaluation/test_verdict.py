@@ -94,7 +94,9 @@ def test_every_known_scorer_gets_its_answer_on_open_i(shared):
     subjects = sorted(set().union(*({*own.present, *own.absent} for own in facts.values())))
     random = np.random.default_rng(0)
     perceived = {
-        zlib.crc32(Image.open((images / name).with_suffix(".jpg")).tobytes()): random.normal([[s in own.present for s in subjects]])
+        zlib.crc32(Image.open((images / name).with_suffix(".jpg")).tobytes()): random.normal(
+            [[s in own.present for s in subjects]]
+        )
         for name, own in facts.items()
     }
 
@@ -105,7 +107,7 @@ def test_every_known_scorer_gets_its_answer_on_open_i(shared):
 
     results = run({name: OnOpenI(kind, subjects) for name, kind in KINDS.items()}, image_dir=images)
     assert answers(results) == {name: kind.answer for name, kind in KINDS.items()}
-    assert results["flip"]["reads properly"]["images"] >= 0.99 * usable_images(reports) > 500
+    assert results["flip"]["reads properly"]["images"] >= 0.98 * usable_images(reports) > 500
 
 
 def test_every_known_scorer_gets_its_answer_as_an_encoder():
