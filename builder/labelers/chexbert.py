@@ -20,6 +20,7 @@ from ..core.progress import bar
 from ..core.reports import Report
 from ..files.paths import as_path
 from ..files.reading import file_digests
+from ..text.read.markup import unformatted
 from ..text.read.sections import sections_of
 
 NAME = "chexbert"
@@ -76,7 +77,7 @@ def named(place: str | None) -> ChexbertLabeler:
 
 def _description(report: str) -> str:
     """The paragraphs that describe the image, as typed, each with a closing full stop."""
-    paragraphs = (" ".join(report[start:end].split()) for start, end in sections_of(report).findings)
+    paragraphs = (" ".join(report[start:end].split()) for start, end in sections_of(unformatted(report)).findings)
     return " ".join(f"{paragraph.removesuffix('.')}." for paragraph in paragraphs)
 
 

@@ -40,9 +40,7 @@ class LanguageModel:
         """For provenance."""
         return {"llm_model": self._answers.server.public_name, "llm_prompt": prompt_digest()}
 
-    def reread(
-        self, reports: Sequence[Report], lexicon: Lexicon, *, only_whole: bool = False
-    ) -> tuple[dict[str, list[Clause]], LlmReading]:
+    def reread(self, reports: Sequence[Report], lexicon: Lexicon) -> tuple[dict[str, list[Clause]], LlmReading]:
         with closing(self._answers.server):
             changed, summary = reread(reports, lexicon, self._answers)
         for reason, remedy in _WARNINGS.items():

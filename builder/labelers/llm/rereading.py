@@ -12,6 +12,7 @@ from ...text.lexicon import Lexicon
 from ...text.observations import Observation, Status
 from ...text.read.markup import unformatted
 from ...text.read.report import Clause, Withheld, clauses_of, is_foreign
+from ...text.read.unread import Doubts
 from . import checks
 from .answers import Answers
 from .passages import Passage, Unread, passage_of
@@ -122,4 +123,6 @@ def _replace_clauses(waiting: _Waiting, verdicts: Mapping[Passage, Verdict], lex
                 yield checks.OVERRULES
                 continue
             clause = waiting.clauses[index]
-            waiting.clauses[index] = clause._replace(parse=clause.parse.read_as(found), reader=READER)
+            doubts = Doubts(unless_mentioned=frozenset[str]().union(*clause.parse.doubts))
+            parse = clause.parse._replace(observations=found, causes=frozenset(), doubts=doubts, affects_findings=False)
+            waiting.clauses[index] = clause._replace(parse=parse, reader=READER)

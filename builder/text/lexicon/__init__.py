@@ -10,10 +10,11 @@ from ...core.findings import CHOOSABLE
 from ...files.paths import as_path
 from ...files.reading import file_digests, read_text
 from ...files.tables import READERS, read_table
-from .entries import SPELLING, Entry, Line, lines_of, words_of
+from .entries import SPELLING, Definition, Line, lines_of, words_of
 from .roles import FILLER, FINDING, LOOK, REMOVED, SITE, SIZE, ZONE
 
-__all__ = ["Entry", "Lexicon", "Sense", "lexicon_named"]
+Entry = Definition
+__all__ = ["Definition", "Entry", "Lexicon", "Sense", "lexicon_named"]
 
 _MOST_LINES = 20_000
 # A slip is forgiven in any long word that only describes. Findings are listed, since "injection" is no "infection".
@@ -25,7 +26,7 @@ Rows = tuple[tuple[str, str], ...]  # each line's place and text
 
 
 class Sense(NamedTuple):
-    entry: Entry
+    entry: Definition
     form: str = ""  # "plural", "adjective", "adverb" or ""
 
 
@@ -36,11 +37,11 @@ class Lexicon:
         self._own = own
         self.inputs = dict(inputs or {})
         self.tree: dict[str, Any] = {}
-        self.concepts: dict[str, Entry] = {}
-        self.sites: dict[str, Entry] = {}  # by the singular and the plural that the writer uses
+        self.concepts: dict[str, Definition] = {}
+        self.sites: dict[str, Definition] = {}  # by the singular and the plural that the writer uses
         self.spelled: list[str] = []
         for mark, role in _MARKS.items():
-            self._put((mark,), (Sense(Entry(role, mark)),))
+            self._put((mark,), (Sense(Definition(role, mark)),))
         for rows in (_built_in(), own):
             self._add(list(lines_of(rows)))
 
@@ -89,7 +90,7 @@ class Lexicon:
             if line.entry and not set(line.entry.concepts_named()) <= self.concepts.keys():
                 raise CxrAlignError(f"{line.place}: a property names a finding that is not the first of any line.")
 
-    def _put_entry(self, phrase: tuple[str, ...], entry: Entry, stated: Mapping[tuple[str, ...], Line]) -> None:
+    def _put_entry(self, phrase: tuple[str, ...], entry: Definition, stated: Mapping[tuple[str, ...], Line]) -> None:
         forms = {words_of(each): key for key in ("adjective", "plural") for each in entry.all(key)}
         by_ending = "adverb" if phrase[-1].endswith("ly") else ""
         if entry.role == FINDING:
@@ -168,7 +169,7 @@ def _numbered(name: str, text: str) -> Iterator[tuple[str, str]]:
     return ((f"{name}, line {number}", line) for number, line in enumerate(text.splitlines(), 1))
 
 
-def _forms(entry: Entry | None) -> Iterable[str]:
+def _forms(entry: Definition | None) -> Iterable[str]:
     return (*entry.all("plural"), *entry.all("adjective")) if entry else ()
 
 

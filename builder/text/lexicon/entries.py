@@ -45,7 +45,7 @@ _LONGEST_LINE, _LONGEST_PHRASE = 5_000, 8  # characters; words
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class Definition:
     """A meaning. `name` is how the writer says it."""
 
     role: str
@@ -79,7 +79,7 @@ class Line(NamedTuple):
     place: str
     heading: str
     phrases: list[str]
-    entry: Entry | None
+    entry: Definition | None
     same: str
 
 
@@ -134,7 +134,7 @@ def _line(text: str, heading: str, place: str) -> Line:
     return Line(place, heading, phrases, _entry(heading, phrases[0], properties, place), "")
 
 
-def _entry(heading: str, name: str, properties: list[str], place: str) -> Entry:
+def _entry(heading: str, name: str, properties: list[str], place: str) -> Definition:
     flags, values = set(), {}
     for each in filter(str.strip, properties):
         typed, colon, value = each.partition(":")
@@ -146,7 +146,7 @@ def _entry(heading: str, name: str, properties: list[str], place: str) -> Entry:
     if heading == "device":
         flags, values["label"] = flags | {"hardware", "lasting"}, ("Support Devices",)
     role = FINDING if heading == "device" else heading
-    entry = Entry(role, name, frozenset(flags), values)
+    entry = Definition(role, name, frozenset(flags), values)
     entry.label, entry.region = entry.one("label"), entry.one("region")
     if role == SITE and not entry.region:
         raise CxrAlignError(f"{place}: a site needs its region, as in `; region: lung`.")

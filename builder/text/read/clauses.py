@@ -9,7 +9,6 @@ from .sections import Stretch
 
 _HEADERS = packaged_toml("text/read/headers.toml")
 _ABBREVIATIONS = {*ABBREVIATIONS, *_HEADERS["abbreviations"].split()}
-_OPENER = "|".join(_HEADERS["openers"].split())
 _BULLET = r"[-*•·▪◦‣\u2013—>]+|\(?\d\d?[.)](?!\d)|\d\d?-(?= ?[A-Z][a-z])|\(?[a-h]\)"
 _ANSWER = r"(?i:no|yes|none|n|y|nil|absent|present|negative|positive)"
 _END = re.compile(
@@ -19,8 +18,8 @@ _END = re.compile(
     rf"|\n\s*(?={_BULLET}|[^\W\d][^\n:.,]{{0,40}}[:?])"
     r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z]|\d\d?- ?[A-Z][a-z])|\s?(?=[•▪◦‣]))"
 )
-_GLUED = re.compile(r"[a-z](?<=[a-z]{3})(?=[A-Z]| The(?:re)? [a-z])")
-_GLUED_OPENER = re.compile(rf" ?(?:{_OPENER})\b")
+_GLUED = re.compile(r"[A-Z](?:(?<=[a-z]{3}.)|(?<=[a-z]{3} T)(?=he(?:re)? [a-z]))")
+_OPENER = re.compile(rf"(?:{'|'.join(_HEADERS['openers'].split())})\b")
 _DECIMAL = re.compile(r"(?<=[A-Za-z] \d)\. \d ?[cm]m\b|(?<=\d )\. \d\d? ?[cm]m\b")
 _OPENING = re.compile(rf"\s*(?:(?:{_BULLET})\s*)?")
 _LAST_WORD = re.compile(r"(?<![\w.])[A-Za-z.]{1,7}$")
@@ -30,9 +29,9 @@ def clauses_in(text: str, paragraph: Stretch) -> Iterator[Stretch]:
     """Each without its bullet. A clause keeps the mark that ends it."""
     start, end = paragraph
     for glued in _GLUED.finditer(text, start, end):  # "no effusionThe heart"
-        if _GLUED_OPENER.match(text, glued.start() + 1):
-            yield from _sentences(text, start, glued.start() + 1)
-            start = glued.start() + 1
+        if _OPENER.match(text, glued.start()):
+            yield from _sentences(text, start, glued.start())
+            start = glued.start()
     yield from _sentences(text, start, end)
 
 

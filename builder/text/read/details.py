@@ -1,79 +1,63 @@
 """A finding's size, looks and place, as far as they can be stated truly."""
 
-from ..lexicon import Entry
+from ..lexicon import Definition
 from ..observations import Observation, Scope
 from .mentions import Mention
 from .patterns import letters, pattern
 from .phrases import Phrase
-from .places import NOWHERE, Place, place_of
+from .places import NOWHERE, SITE, Place, place_of
 from .scope import Stance
 from .terms import Term, only, spelled
 
 _MOST_LOOKS = 3
 _SMALLEST_PLAIN = 10  # mm
 _DESCRIBING, _BORDERLINE = letters("size look better_seen"), letters("borderline")
-_END = pattern(
-    "(tip [^site measure]* | (?= measure)) <distance: measure>? <relation: at> article? <place: [side zone]* site>"
-)
+_NOUN, _SIDE, _NO_END = letters("noun shadow adjectival"), letters("named_side"), letters("was earlier side_port")
+_END = pattern("(tip [^site measure]* | (?= measure)) <far: measure>? <how: at> article? <end: [side zone]* site>")
 
 
-def observation_of(concept: Entry, head: Term, phrase: Phrase, stance: Stance, mention: Mention) -> Observation:
-    flags, status, hedge, is_denial = concept.flags, stance.status, stance.hedge, stance.status == "absent"
+def observation_of(concept: Definition, head: Term, phrase: Phrase, stance: Stance, mention: Mention) -> Observation:
+    flags, status, hedge, place = concept.flags, stance.status, stance.hedge, mention.place
+    looks = _looks(concept, head, mention) if mention.looks and not stance.is_gone else []
+    is_many = head.form == "plural" or (bool(looks) and any("many" in look.flags for look in looks))
+    is_plural = is_many and mention.is_one_place and "plural" in concept.values
     size = mention.size if flags.isdisjoint(("hardware", "unsized")) and not stance.is_gone else None
-    implied = (head.entry.name * ("vague" not in flags), *concept.name.split(), *concept.all("says"))
-    looks = [look for look in mention.looks if look.name not in implied and not stance.is_gone]
-    if head.form == "adjective" and "of" in head.entry.values:  # a "calcified tortuous aorta" has two findings
-        looks = [look for look in looks if "alone" not in look.values]
-    is_plural = "plural" in concept.values and (head.form == "plural" or any("many" in look.flags for look in looks))
-    is_plural &= mention.is_one_place
-    side, site, relation = (
-        _end_of(phrase, mention) if concept.label == "Support Devices" else _where(concept, mention.place)
-    )
-    if is_denial:
-        side = (
-            None
-            if side == "bilateral" and not site and not only(letters("named_side"), phrase.slots["before"])
-            else side
-        )
-    elif "hedged" in flags:
-        status, hedge = "uncertain", None
-    elif phrase.has(_BORDERLINE) or any("hedged" in look.flags for look in looks):
-        status, hedge = "uncertain", "borderline" if phrase.has(_BORDERLINE) else hedge or "possible"
-    unwritten = ("silent",) if is_denial else ("silent", "narrows only", *(() if is_plural else ("many",)))
-    written = tuple(look.name for look in looks if look.flags.isdisjoint(unwritten))[:_MOST_LOOKS]
-    is_of_largest = size and "measured" in size.flags and (head.form == "plural" or not mention.is_one_place)
-    return Observation(
-        concept.name,
-        concept.label,
-        status,
-        side,
-        site,
-        size.name if size and not is_of_largest else None,
-        (head.start, head.end),
-        written,
-        hedge if status == "uncertain" else None,
-        relation,
-        is_plural,
-        concept.region if concept.label or not mention.place.site else mention.place.site.region,
-        _scope(concept, phrase, stance, mention, side, len(written) == len(looks)) if is_denial else "",
-        is_subtle=not is_denial and ("subtle" in flags or any(map(_is_subtle, only(_DESCRIBING, phrase.terms)))),
-    )
+    if size and "measured" in size.flags and (is_many or not mention.is_one_place):
+        size = None  # it is the largest one's
+    side, site, relation = _end_of(phrase) if concept.label == "Support Devices" else _where(concept, place)
+    if status == "absent":
+        written = [look.name for look in looks if "silent" not in look.flags][:_MOST_LOOKS]
+        side = None if side == "bilateral" and not (site or only(_SIDE, phrase.slots["before"])) else side
+        scope = _scope(concept, phrase, stance, mention, side) if len(written) == len(looks) else "unstated"
+    else:
+        unwritten, scope = ("silent", "narrows only", *(() if is_plural else ("many",))), ""
+        written = [look.name for look in looks if look.flags.isdisjoint(unwritten)][:_MOST_LOOKS]
+        if "hedged" in flags or phrase.has(_BORDERLINE):
+            status, hedge = "uncertain", None if "hedged" in flags else "borderline"
+        elif any("hedged" in look.flags for look in looks):  # "suspicious consolidation"
+            status, hedge = "uncertain", hedge or "possible"
+    is_subtle = status != "absent" and ("subtle" in flags or any(map(_is_subtle, only(_DESCRIBING, phrase.terms))))
+    region = concept.region if concept.label or not place.site else place.site.region
+    what = (concept.name, concept.label, status, side, site, size.name if size else None, (head.start, head.end))
+    return Observation(*what, tuple(written), hedge, relation, is_plural, region, scope, is_subtle=is_subtle)
 
 
-def _scope(
-    concept: Entry, phrase: Phrase, stance: Stance, mention: Mention, side: str | None, has_looks: bool
-) -> Scope:
-    """A denial that has lost a word which narrowed it can't be stated."""
-    place = mention.place
+def _looks(concept: Definition, head: Term, mention: Mention) -> list[Definition]:
+    """Without those that its name says, or that are findings of their own, as in "calcified tortuous aorta"."""
+    implied = (*concept.name.split(), *concept.all("says"), *([] if "vague" in concept.flags else [head.entry.name]))
+    is_of_a_part = head.form == "adjective" and "of" in head.entry.values
+    return [look for look in mention.looks if look.name not in implied and not (is_of_a_part and look.one("alone"))]
+
+
+def _scope(concept: Definition, phrase: Phrase, stance: Stance, mention: Mention, side: str | None) -> Scope:
+    """A denial that has lost a word which narrowed it can't be stated. Nor can "no hydropneumothorax"."""
+    place, heads, is_vague = mention.place, phrase.slots["head"], "vague" in concept.flags
     is_placed = "unplaced" in concept.flags or (place.is_whole and (place.site or not place.zones))
-    is_compound = len(only(letters("noun shadow adjectival"), phrase.slots["head"])) > 1  # "no hydropneumothorax"
-    is_of_another = "vague" in concept.flags and place is NOWHERE and phrase.link != "start"
-    if not (is_placed and (stance.is_gone or (has_looks and mention.is_whole))) or is_compound or is_of_another:
+    is_of_another = is_vague and place is NOWHERE and phrase.link != "start"  # "arthritis without acute abnormality"
+    is_whole = is_placed and (stance.is_gone or mention.is_whole) and not (heads[1:] and only(_NOUN, heads)[1:])
+    if not is_whole or is_of_another or "hardware" in concept.flags:
         return "unstated"
-    if "hardware" in concept.flags:
-        return "unstated"
-    is_partial = ("vague" in concept.flags and not mention.looks) or (stance.is_gone and not side)
-    return stance.scope or ("otherwise" if is_partial else "")
+    return stance.scope or ("otherwise" if (is_vague and not mention.looks) or (stance.is_gone and not side) else "")
 
 
 def _is_subtle(word: Term) -> bool:
@@ -83,7 +67,7 @@ def _is_subtle(word: Term) -> bool:
     return "subtle" in word.entry.flags
 
 
-def _where(concept: Entry, place: Place) -> tuple[str | None, str | None, str]:
+def _where(concept: Definition, place: Place) -> tuple[str | None, str | None, str]:
     """The side, the site and the relation to it."""
     flags, site, zones, relation = concept.flags, place.site, place.zones, place.relation
     if "unplaced" in flags or place is NOWHERE:
@@ -102,22 +86,16 @@ def _where(concept: Entry, place: Place) -> tuple[str | None, str | None, str]:
     return side, " ".join((*zones, name or site.name)), relation
 
 
-def _end_of(phrase: Phrase, mention: Mention) -> tuple[str | None, str | None, str]:
+def _end_of(phrase: Phrase) -> tuple[str | None, str | None, str]:
     """The side on which a device goes in, and the one place that is given for its tip."""
-    words = phrase.slots["end"]
-    side = place_of(phrase.slots["before"]).side
-    found = _END.search(spelled(words))
-    later = [term for term in phrase.terms if found and term.start >= words[found.start()].start]
-    if not found or len(only(letters("site"), later)) > 1 or phrase.has(letters("was earlier")):
+    side, words = place_of(phrase.slots["before"]).side, phrase.slots["end"]
+    found = None if phrase.has(_NO_END) else _END.search(spelled(words))
+    if not found or only(SITE, phrase.terms[phrase.terms.index(words[found.start()]) :])[1:]:
         return side, None, "in"
-    distance, (relation,), named = (words[slice(*found.span(group))] for group in (1, 2, 3))
-    end = place_of(named)
-    is_of_tip = not any("silent" in term.entry.flags for term in only(letters("tip"), phrase.terms))  # not a side port
-    if not (is_of_tip and end.site and end.site.one("ends")) or (
-        distance and relation.entry.name not in ("above", "below")
-    ):
+    far, how = ([term.entry.name for term in words[slice(*found.span(group))]] for group in (1, 2))
+    end = place_of(words[slice(*found.span(3))])
+    if not (end.site and end.site.one("ends")) or (far and how not in (["above"], ["below"])):
         return side, None, "in"
-    how = end.site.one("ends") if relation.entry.name == "in" else relation.entry.name
     zones = [zone for zone in end.zones if zone not in ("superior", "inferior", "proximal")]
     site = " ".join(filter(None, (end.side, *zones, end.site.name)))
-    return side, site, " ".join(("ending", *(term.entry.name for term in distance), how or "in"))
+    return side, site, " ".join(("ending", *far, *(end.site.all("ends") if how == ["in"] else how)))

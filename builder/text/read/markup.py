@@ -10,9 +10,10 @@ _LINE = (
     r"|(?<!\s)~|~(?!\s?\d+(?:\.\d+)?\s?(?:[cm]m\b|x|%))"  # before a size it means "about"
 )
 _BLANK = r"\\t|_x000D_|\r|\x1b\[[\d;]{0,20}m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]"
-_REMOVED = r"\[\*\*[^\]]{0,80}\*\*\]|(?-i:\[[A-Z_]{3,20}\]|\bX{4,}+\b)"
+_REMOVED = r"\[\*\*[^\]]{0,80}\*\*\]|(?-i:\[[A-Z_]{3,20}\])"
+_CROSSED_OUT = re.compile(r"XXXX(?<!\w....)X*+\b")
 _MARKUP = re.compile(rf"(?P<removed>{_REMOVED})|(?P<line>{_LINE})|{_BLANK}|\*\*", re.IGNORECASE)
-_HINT = re.compile(r"[<*\[\\~&\x00-\x08\x0b-\x1b\x7f\x85\u2028\u2029\u200b\ufeff]|_x000|X{4}")
+_HINT = re.compile(r"[<*\[\\~&\x00-\x08\x0b-\x1b\x7f\x85\u2028\u2029\u200b\ufeff]|_x000")
 
 _HL7_ESCAPE = re.compile(r"\\E\\\.br\\E\\|\\(?:\.(?:br|sp|fi|nf|in|ti|sk|ce)|[HNFSTRE]|X(?:[0-9A-F]{2})+)\\")
 _BLOCKS = ["p", "div", "li", "ul", "ol", "tr", "table", "section", "pre", "dt", *(f"h{level}" for level in range(1, 7))]
@@ -26,6 +27,7 @@ def unformatted(report: str) -> str:
 
     Each word keeps its offset, so that spans hold for the typed text.
     """
+    report = _CROSSED_OUT.sub(lambda word: "_" * len(word[0]), report)
     if not _HINT.search(report):
         return report
     if report.lstrip("\ufeff \r\n").startswith("{\\rtf"):

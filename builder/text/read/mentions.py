@@ -2,33 +2,34 @@
 
 from typing import NamedTuple
 
-from ..lexicon import Entry
+from ..lexicon import Definition
 from .patterns import letters, pattern
 from .phrases import Phrase
-from .places import NOWHERE, PLACE, Place, is_near, items_of, narrowed, place_of
+from .places import LINK, NOWHERE, PLACE, SIDE, Place, is_near, items_of, narrowed, place_of
 from .scope import TABLE, Stance
 from .terms import Term, only, spelled
 
 _SIZE, _LOOK, _OR, _NOW = letters("size"), letters("look"), letters("or"), letters("now")
 _DETAILS = _SIZE | _LOOK
+_RESIZED, _CHANGED = letters("resized"), letters("changed enlarged")
 _ONE_OF_TWO = pattern("[size look] [and or]")  # "acute or chronic", "calcified and noncalcified"
 _IN_THE_CHEST = ("lung", "pleura", "angle", "diaphragm")
 
 
 class Mention(NamedTuple):
     place: Place
-    size: Entry | None = None
-    looks: tuple[Entry, ...] = ()
+    size: Definition | None = None
+    looks: tuple[Definition, ...] = ()
     is_whole: bool = True  # no size or look was left out
     is_one_place: bool = True  # and not one of a list, of which each may have only one of the thing
 
 
 def mentions_in(phrases: list[Phrase], stances: list[Stance]) -> list[list[Mention]]:
     """For each phrase. It has none if its places can't all be meant."""
-    mentions = [_listed(phrase, stance) for phrase, stance in zip(phrases, stances, strict=True)]
+    mentions = [_listed(phrase, stance.status == "absent") for phrase, stance in zip(phrases, stances, strict=True)]
     for index in range(1, len(phrases)):
         before, phrase = phrases[index - 1 : index + 1]
-        if _is_unplaced(mentions[index]) and mentions[index - 1]:
+        if _is_unplaced(mentions[index]) and mentions[index - 1] and not _is_unplaced(mentions[index - 1]):
             lent = _lent(before, mentions[index - 1], phrase, stances[index])
             mentions[index] = [mentions[index][0]._replace(place=lent)]
         if phrase.link == "or" and stances[index].status == "absent" and not phrase.slots["before"]:
@@ -40,41 +41,34 @@ def mentions_in(phrases: list[Phrase], stances: list[Stance]) -> list[list[Menti
     return mentions
 
 
-def _listed(phrase: Phrase, stance: Stance) -> list[Mention]:
-    slots, is_denial = phrase.slots, stance.status == "absent"
-    before, at = slots["before"], slots["at"]
-    if phrase.about == "device":
-        return [Mention(narrowed(place_of(before), place_of(slots["end"])))]
-    named = [item for item in items_of(before + slots["part"]) if only(PLACE, item)] or [[]]
-    later = items_of(at) if len(named) == 1 else []
-    if len(later) > 1 and any(term.entry.name not in ("in", "of") for term in only(letters("at"), later[0])):
-        found = [
-            (narrowed(place_of(named[0]), place_of(later[0]))._replace(is_whole=False), before)
-        ]  # "between A and B"
-    elif len(later) > 1:
-        found = [(narrowed(place_of(named[0]), place_of(item)), before) for item in later]
-    else:
-        found = [(narrowed(place_of(item), place_of(at)), item if named[1:] else before) for item in named]
-    if slots["heading"]:
-        found = [
-            (
-                narrowed(
-                    _common(list(map(place_of, items_of([term._replace(form="") for term in slots["heading"]])))), place
-                ),
-                words,
-            )
-            for place, words in found
+def _listed(phrase: Phrase, is_denial: bool) -> list[Mention]:
+    slots = phrase.slots
+    before, at = slots["before"], slots["at"] or slots["end"]
+    if not phrase.has(PLACE):
+        return [_described(NOWHERE, before, phrase)]
+    heading = _common([*map(place_of, items_of(slots["heading"]))]) if slots["heading"] else NOWHERE
+    if heading.side == "bilateral" and not only(SIDE, slots["heading"]):  # "Lung bases: atelectasis"
+        heading = heading._replace(side=None)
+    if not phrase.has(LINK) or phrase.about == "device":
+        return [
+            _described(narrowed(heading, narrowed(place_of(before or slots["part"]), place_of(at))), before, phrase)
         ]
-    places = [place for place, _ in found]
-    if phrase.about == "finding" and len(found) > 1:
+    named = [item for item in items_of(before or slots["part"]) if only(PLACE, item)] or [[]]
+    later = (items_of(at) if len(named) == 1 else []) or [at]
+    is_between = any(term.entry.name not in ("in", "of") for term in only(letters("at"), later[0]))
+    pairs = [(item, where) for item in named for where in (later[:1] if is_between else later)]
+    places = [narrowed(heading, narrowed(place_of(item), place_of(where))) for item, where in pairs]
+    if len(places) == 1:
+        return [_described(places[0]._replace(is_whole=False) if later[1:] else places[0], before, phrase)]
+    if phrase.about == "finding" and not is_denial:
         regions = [place.regions[0] for place in places if place.regions]
-        is_anywhere = is_denial or all("shadow" not in head.entry.flags for head in slots["head"])
-        if not (is_anywhere or all(is_near(regions[0], each) or is_near(each, regions[0]) for each in regions)):
+        are_near = all(is_near(regions[0], each) or is_near(each, regions[0]) for each in regions)
+        if not are_near and any("shadow" in head.entry.flags for head in slots["head"]):
             return []
-        if not is_denial and only(_OR, before + at):  # it is surely there, in the one place or the other
-            found = [(_common(places), [])]
-    mentions = [_described(place, before if is_denial else words, phrase) for place, words in found]
-    return [each._replace(is_one_place=False) for each in mentions] if mentions[1:] else mentions
+        if only(_OR, before + at):  # it is surely there, in the one place or the other
+            return [Mention(_common(places))]
+    words = [item if named[1:] and not is_denial else before for item, _ in pairs]
+    return [_described(*each, phrase)._replace(is_one_place=False) for each in zip(places, words, strict=True)]
 
 
 def _common(places: list[Place]) -> Place:
@@ -84,19 +78,17 @@ def _common(places: list[Place]) -> Place:
 
 def _described(place: Place, words: list[Term], phrase: Phrase) -> Mention:
     """A degree belongs to the next word: what is "minimally displaced" is neither minimal nor plainly displaced."""
+    if not phrase.has(_DETAILS):
+        return Mention(place)
     heads = phrase.slots["head"]
     details = only(_DETAILS, words + heads[:-1] + only(letters("acute"), heads[-1:]) + phrase.slots["after"])
-    if not details:
-        return Mention(place)
     kept = [term for term in details if not _is_qualified(term, phrase.terms, heads)]
     if _ONE_OF_TWO.search(spelled(words)):
         kept = []
     sizes = only(_SIZE, kept)
     if now := only(_NOW, phrase.terms):
         sizes = [size for size in sizes if size.start > now[0].start] or sizes
-    elif phrase.has(letters("resized")) or (
-        phrase.slots["verb"] and only(letters("changed enlarged"), phrase.slots["after"])
-    ):
+    elif phrase.has(_RESIZED) or (phrase.slots["verb"] and only(_CHANGED, phrase.slots["after"])):
         sizes = []
     elif phrase.has(letters("earlier")):
         sizes = [size for size in sizes if "measured" in size.entry.flags and size.start < heads[0].start]
@@ -128,18 +120,16 @@ def _lent(before: Phrase, mentions: list[Mention], phrase: Phrase, stance: Stanc
         is_of_it = place.site is not None and {*place.regions} & {*heads[0].entry.all("of"), heads[0].entry.region}
         is_under_it = stance.status == "absent" or before.slots["heading"]
         return NOWHERE if not is_under_it else place if is_of_it or "vague" in heads[0].entry.flags else _side_of(place)
-    is_alike = bool(lenders) and lenders[0].entry.region == heads[0].entry.region
-    conditions = {
-        "any": True,
-        "alike": is_alike and stance.status != "absent",
-        "alike, and hedged": is_alike and stance.status == "uncertain",
-        "shadow": any("shadow" in term.entry.flags for term in lenders),
-        "adjacent": any("close" in term.entry.flags for term in only(letters("beside"), phrase.terms)),
-    }
     region = next(iter(mentions[0].place.regions), None)
     if phrase.link == "and" and region not in _IN_THE_CHEST and heads[0].entry.one(f"in {region}"):
         return mentions[0].place  # "pericardial calcification and effusion"
-    if not conditions.get(TABLE["place"].get(phrase.link)):
+    is_met = {
+        "any": True,
+        "alike": lenders and lenders[0].entry.region == heads[0].entry.region and stance.status == "uncertain",
+        "shadow": lenders and "shadow" in lenders[-1].entry.flags,
+        "adjacent": phrase.has(letters("adjacent")),
+    }
+    if not is_met.get(TABLE["place"].get(phrase.link)):
         return NOWHERE
     place = _shared(before, mentions, phrase)
     return _side_of(place) if phrase.link == "with" else place
@@ -149,7 +139,7 @@ def _shared(lender: Phrase, mentions: list[Mention], phrase: Phrase) -> Place:
     """All of the place for a finding of the same region, and its side for another in the chest."""
     place = _common([each.place for each in mentions])
     regions = [term.entry.region for each in (lender, phrase) for term in each.slots["head"][:1]]
-    regions[:1] = [regions[0] or next(iter(place.regions), None)] if regions else []
+    regions[:1] = [region or next(iter(place.regions), None) for region in regions[:1]]
     if len(regions) == 2 and (regions[0] == regions[1] or regions[1] is None) and place.relation == "in":
         return place
     return _side_of(place) if all(region in _IN_THE_CHEST for region in regions) else NOWHERE

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..lexicon import Entry, Lexicon
-from ..observations import Observation, Scope
+from ..lexicon import Lexicon
+from ..observations import Observation
 from .details import observation_of
 from .mentions import Mention
 from .patterns import letters
@@ -14,6 +14,7 @@ from .scope import READINGS, Stance
 from .terms import Term, only
 
 _FINDING, _STATE, _NORMAL = letters("finding"), letters("state"), letters("normal")
+_HEAD, _MAY_BE_PAST = _FINDING | _STATE, letters("earlier was plain_look")
 _EARLIER, _PAST_TENSE, _STILL_THERE = letters("earlier"), letters("was"), letters("same changed better_seen now")
 
 
@@ -33,7 +34,7 @@ def said_in(phrases: list[Phrase], stances: list[Stance], mentions: list[list[Me
         first = len(said.observations)
         heads = _heads(phrase)
         said.is_clear &= bool(listed) and not stance.is_unclear
-        if heads and _is_past(phrase, stance, heads):
+        if heads and (phrase.has(_MAY_BE_PAST) or phrase.link == "after") and _is_past(phrase, stance, heads):
             said.is_past, stance.status = True, "absent" if stance.status == "absent" else "uncertain"
         for mention in listed:
             if "limb" not in mention.place.regions:
@@ -43,9 +44,8 @@ def said_in(phrases: list[Phrase], stances: list[Stance], mentions: list[list[Me
                     said.observations += _normalities(phrase, stance, mention, lexicon)
         own = range(first, len(said.observations))
         if phrase.slots["open"] or (stance.status == "absent" and stance.scope == "unstated") or not (heads or own):
-            said.unsettled += only(SITE, phrase.slots["open"]) + (
-                only(_FINDING, phrase.terms) or only(SITE, phrase.terms) * (not phrase.has(_NORMAL))
-            )
+            parts = [] if phrase.has(_NORMAL) else only(SITE, phrase.terms)
+            said.unsettled += only(SITE, phrase.slots["open"]) + (only(_FINDING, phrase.terms) or parts)
         goes_on = is_reading and phrase.link in ("or", "and", "comma in or")
         is_reading = goes_on or phrase.link in READINGS or (stance.status == "uncertain" and "comma" in phrase.link)
         if shadow and is_reading:
@@ -58,15 +58,10 @@ def said_in(phrases: list[Phrase], stances: list[Stance], mentions: list[list[Me
 def _heads(phrase: Phrase) -> list[Term]:
     """A word such as "disease" yields to a more exact one. A look may be a finding too: "calcified tortuous aorta"."""
     words = phrase.slots["head"]
-    heads = [
-        term
-        for at, term in enumerate(words, 1)
-        if term.letter in _FINDING or (term.letter in _STATE and not (term.entry.role == "size" and at < len(words)))
-    ]
+    heads = [term for term in words if term.letter in _HEAD and (term.entry.role != "size" or term is words[-1])]
     if len(heads) > 1:
-        heads = [head for head in heads if "vague" not in head.entry.flags] or heads[:1]
-    if heads and all("hardware" in head.entry.flags for head in heads):
-        return sorted(heads, key=lambda head: "vague" in head.entry.flags or "neutral" in head.entry.flags)[:1]
+        heads = [head for head in heads if head.entry.flags.isdisjoint(("vague", "neutral"))] or heads[:1]
+        heads = heads[:1] if "hardware" in heads[0].entry.flags else heads
     if heads and heads[0].form == "adjective" and "of" in heads[0].entry.values:
         heads += only(letters("calcified"), phrase.slots["before"] + phrase.slots["after"])
     return heads
@@ -89,44 +84,28 @@ def _is_past(phrase: Phrase, stance: Stance, heads: list[Term]) -> bool:
 
 
 def _add_finding(said: Said, head: Term, phrase: Phrase, stance: Stance, mention: Mention, lexicon: Lexicon) -> None:
-    named = head.entry if head.letter in _FINDING else lexicon.concepts[head.entry.values["alone"][0]]
-    place = mention.place
-    if "silent" in named.flags:
-        said.is_clear &= phrase.link != "means" or "hardware" not in named.flags
+    is_finding, place = head.letter in _FINDING, mention.place
+    named = head.entry if is_finding else lexicon.concepts[head.entry.values["alone"][0]]
+    flags, concept = named.flags, concept_at(named, place, mention.looks, lexicon)
+    if "needs a detail" in flags and mention == Mention(NOWHERE) and not head.form and stance.status != "absent":
+        concept = named  # a "density" may lie anywhere
+    if "silent" in flags or ("neutral" in flags and "hardware" not in flags and not _stands_out(phrase)):
         said.unsettled.append(head)
-        return
-    concept = concept_at(named, place, [look.name for look in mention.looks], lexicon)
-    is_bare = mention == Mention(NOWHERE) and head.form != "plural" and stance.status != "absent"
-    if is_bare and "needs a detail" in named.flags:  # a "density" may lie anywhere
-        concept = named
-    if "of devices too" in named.flags and not place.site and phrase.has(letters("device tip")):
-        concept = None  # a broken wire, or a broken rib?
-    if (
-        concept
-        and "vague" in concept.flags
-        and not (place.site or "lasting" in concept.flags or stance.status == "absent")
-    ):
-        said.is_clear &= head.letter in _FINDING
+    elif concept is None or ("of devices too" in flags and not place.site and phrase.has(letters("device tip"))):
+        may_explain = phrase.link in (*READINGS, "with") and "shadow" in flags  # "a nodule with calcification"
+        said.is_clear &= is_finding and not (phrase.has(SITE) or may_explain)
         said.unsettled.append(head)
-        return
-    if concept is None:
-        said.is_clear &= (
-            head.letter in _FINDING
-            and not phrase.has(SITE)
-            and not (phrase.link in (*READINGS, "with") and "shadow" in named.flags)
-        )
+    elif "vague" in concept.flags and not (place.site or "lasting" in flags or stance.status == "absent"):
+        said.is_clear &= is_finding
         said.unsettled.append(head)
-        return
-    # Markings are a finding only if they are said to stand out, and "increased" may only compare.
-    is_compared = "comparative" in head.entry.flags and (concept.label or phrase.has(letters("comparison")))
-    said.is_clear &= not (is_compared and len(only(_STATE, phrase.slots["head"])) < 2)
-    if "neutral" in named.flags and "hardware" not in named.flags and not _stands_out(phrase):
-        said.unsettled.append(head)
-        return
-    said.observations.append(observation_of(concept, head, phrase, stance, mention))
+    else:
+        if "comparative" in head.entry.flags and len(only(_STATE, phrase.slots["head"])) < 2:
+            said.is_clear &= not (concept.label or phrase.has(letters("comparison")))  # "increased" may only compare
+        said.observations.append(observation_of(concept, head, phrase, stance, mention))
 
 
 def _stands_out(phrase: Phrase) -> bool:
+    """Markings are a finding only if something is said of them, such as that they are coarse."""
     words = only(letters("size look increase enlarged"), phrase.terms)
     return bool(words) and not any("sparse" in word.entry.flags for word in words)
 
@@ -152,13 +131,7 @@ def _normalities(phrase: Phrase, stance: Stance, mention: Mention, lexicon: Lexi
     is_limit = any("limit" in word.entry.flags for word in words)
     side = place.side if place.side != "bilateral" else None
     for name in place.site.all("if normal"):
-        concept: Entry | None = lexicon.concepts[name]
-        if is_limit and concept:
-            concept = lexicon.concepts.get(concept.one("with limit") or "")
+        concept = lexicon.concepts.get(lexicon.concepts[name].one("with limit") or "" if is_limit else name)
         if concept and (not side or "one side" in concept.values):
-            scope: Scope = stance.scope
-            span = (words[0].start, words[0].end)
-            yield Observation(
-                concept.name, concept.label, "absent", side, None, None, span, region=concept.region, scope=scope,
-                is_normality=True,
-            )  # fmt: skip
+            denial = (concept.name, concept.label, "absent", side, None, None, (words[0].start, words[0].end))
+            yield Observation(*denial, region=concept.region, scope=stance.scope, is_normality=True)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 
 from ...files.packaged import packaged_toml
-from ..lexicon import Entry
+from ..lexicon import Definition
 from ..lexicon.roles import HEADINGS
 
 _WORDS = packaged_toml("text/read/words.toml")
@@ -31,10 +31,11 @@ def letters(names: str) -> frozenset[str]:
     return frozenset(found)
 
 
-def letter_of(entry: Entry, form: str) -> str:
+@lru_cache(1 << 14)
+def letter_of(entry: Definition, form: str) -> str:
     marks = {"", entry.name, form, *entry.flags, *entry.all("alone"), *(entry.values.keys() - {"adjective"})}
-    if entry.region in ("lung", "angle") and entry.name != "lung":
-        marks.add("in the lung")
+    marks.add(f"region: {entry.region}" if entry.name != "lung" else "")
+    marks.add("region: lung" if entry.region == "angle" else "")
     return next(_LETTER[kind] for kind, mark in _KINDS[entry.role.replace(" ", "_")].items() if mark in marks)
 
 

@@ -1,10 +1,10 @@
 """The places that a phrase's words name, and which concept a finding is in such a place."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from ..lexicon import Entry, Lexicon
+from ..lexicon import Definition, Lexicon
 from .patterns import letters
 from .terms import Term, only
 
@@ -18,12 +18,12 @@ _AROUND = {
 _LEVELS = frozenset({"upper", "mid", "middle", "lower"})
 _OUTSIDE = frozenset({"soft", "abdomen", "limb"})
 PLACE, SIDE, ZONE, SITE = letters("place"), letters("side"), letters("zone"), letters("site")
-_LINK, _PREPOSITION, _LUNG_PART = letters("link"), letters("preposition"), letters("lung_part")
+LINK, _OF_A_PLACE, _LUNG_PART = letters("link"), letters("place preposition"), letters("lung_part")
 
 
 class Place(NamedTuple):
     side: str | None = None
-    site: Entry | None = None
+    site: Definition | None = None
     zones: tuple[str, ...] = ()
     is_plural: bool = False
     relation: str = "in"
@@ -36,7 +36,7 @@ NOWHERE = Place()
 
 def items_of(terms: list[Term]) -> list[list[Term]]:
     """Those of a list, each with the words that it shares: "right middle and lower lobes" has two right lobes."""
-    items = [list(item) for is_link, item in groupby(terms, lambda term: term.letter in _LINK) if not is_link]
+    items = [list(item) for is_link, item in groupby(terms, lambda term: term.letter in LINK) if not is_link]
     if len(items) < 2:
         return items
     for item, after in zip(items[-2::-1], items[:0:-1], strict=True):
@@ -54,26 +54,22 @@ def items_of(terms: list[Term]) -> list[list[Term]]:
 
 def place_of(terms: list[Term]) -> Place:
     """The first side and the first exact site. What follows only adds to them: "in the base, near the heart"."""
-    place = NOWHERE
-    for relation, words in _steps(terms):
-        if relation == "to" and not only(_LUNG_PART, words):  # "2 cm from the carina", "shifted to the left"
+    words = tuple([term[:3] for term in terms if term.letter in _OF_A_PLACE])
+    return _place_of(words) if words else NOWHERE
+
+
+@lru_cache(1 << 13)
+def _place_of(words: tuple[tuple[str, Definition, str], ...]) -> Place:
+    place, relation = NOWHERE, "in"
+    for is_place, run in groupby((Term(*word, 0, 0) for word in words), lambda term: term.letter in PLACE):
+        terms = list(run)
+        if not is_place:  # "near the left edge of the heart" is one place
+            relation = relation if terms[-1].entry.name == "of" and not place.site else terms[-1].entry.name
+        elif relation == "to" and not only(_LUNG_PART, terms):  # "2 cm from the carina", "shifted to the left"
             place = place._replace(is_whole=False)
         else:
-            place = narrowed(place, _plain_place(words, "in" if relation in ("of", "to") else relation))
+            place = narrowed(place, _plain_place(terms, "in" if relation in ("of", "to") else relation))
     return place
-
-
-def _steps(terms: list[Term]) -> Iterator[tuple[str, list[Term]]]:
-    relation, words = "in", []
-    for term in terms:
-        if term.letter in PLACE:
-            words.append(term)
-        elif term.letter in _PREPOSITION and (term.entry.name != "of" or relation == "in" or only(SITE, words)):
-            if words:
-                yield relation, words
-            relation, words = term.entry.name, []
-    if words:
-        yield relation, words
 
 
 def _plain_place(words: list[Term], relation: str) -> Place:
@@ -114,7 +110,7 @@ def narrowed(place: Place, more: Place) -> Place:
         return more._replace(side=more.side or place.side)  # "above the heart, in the mediastinum"
     is_broad = place.site is None or ("broad" in place.site.flags and not place.zones)
     if place.side and more.side and place.side != more.side:
-        return place._replace(is_whole=False)
+        return place._replace(side=None if "bilateral" in (place.side, more.side) else place.side, is_whole=False)
     side, is_whole = place.side or more.side, place.is_whole and more.is_whole
     is_inside = more.relation == place.relation == "in"
     if place.site is None or (is_broad and is_inside and more.site and more.site.region != "chest"):
@@ -126,26 +122,24 @@ def narrowed(place: Place, more: Place) -> Place:
     return place._replace(side=side, regions=place.regions + more.regions, is_whole=is_whole and not more.zones)
 
 
-def concept_at(named: Entry, place: Place, looks: list[str], lexicon: Lexicon) -> Entry | None:
+@lru_cache(1 << 13)
+def concept_at(named: Definition, place: Place, looks: tuple[Definition, ...], lexicon: Lexicon) -> Definition | None:
     """What a finding's word means there: an effusion of the pericardium is no pleural one. None if it can't be."""
-    looks = [*looks, "one side"] if place.side in ("left", "right") else looks
+    keys = [*(f"with {look.name}" for look in looks), *["with one side"] * (place.side in ("left", "right"))]
     regions = place.regions
     if place.relation != "in" and named.region:  # a shadow over a rib is still in the lung
         is_on_it = place.relation == "over" and (regions[0] in _OUTSIDE or regions[0] in named.all("of"))
         regions = regions if is_on_it else ()
     region = next((each for each in regions if each in _OUTSIDE), regions[0] if regions else None)
+    default: Definition | None = named
     if there := named.one(f"in {region or named.region}"):
-        named = lexicon.concepts[there]
+        default = named = lexicon.concepts[there]
     elif not _can_be_in(named, region):
-        return _with_look(named, looks, lexicon) if region not in _OUTSIDE else None
-    return _with_look(named, looks, lexicon) or named
+        keys, default = keys * (region not in _OUTSIDE), None
+    return next((lexicon.concepts[name] for key in keys for name in named.all(key)), default)
 
 
-def _with_look(concept: Entry, looks: list[str], lexicon: Lexicon) -> Entry | None:
-    return next((lexicon.concepts[name] for look in looks if (name := concept.one(f"with {look}"))), None)
-
-
-def _can_be_in(concept: Entry, region: str | None) -> bool:
+def _can_be_in(concept: Definition, region: str | None) -> bool:
     if "only by site" in concept.flags:
         return False
     if "of" in concept.values:

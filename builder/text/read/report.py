@@ -66,7 +66,7 @@ def _read(text: str, paragraphs: list[Stretch], lexicon: Lexicon) -> Iterator[Cl
             is_lead_last = own.governs is not None
             if own.governs:
                 lead = (own.governs, text[end - 1] == "." and ":" not in text[start:end])
-            if own.observations or not own.is_bare:
+            if own.observations or own.has_subject:
                 before = own
             yield Clause(start, end, parse)
 
@@ -75,6 +75,9 @@ def _parses(text: str, paragraph: Stretch, lexicon: Lexicon) -> Iterator[tuple[i
     for start, end in clauses_in(text, paragraph):
         if end - start > LONGEST_SENTENCE:
             raise Withheld(f"sentence longer than {LONGEST_SENTENCE} characters")
+        if not (parse := parsed(text[start:end], lexicon)).causes:
+            yield start, end, parse
+            continue
         for first, last in pieces_of(text[start:end], lexicon):
             yield start + first, start + last, parsed(text[start + first : start + last], lexicon)
 

@@ -11,7 +11,7 @@ from .terms import Term, only
 TABLE = packaged_toml("text/read/scope.toml")
 READINGS = ("means", "to means", "comma means", "reading")  # links before what a shadow is taken to be
 
-_DENIALS, _HEDGES = letters("no gone excluded"), letters("hedge rule_out")
+_CUES, _DENIALS, _HEDGES = letters("cue"), letters("no gone excluded"), letters("hedge rule_out")
 _GONE, _PLURAL_VERB, _NEWS = letters("gone"), letters("are"), letters("new changed beside removed")
 _PARTICULAR = letters("side article same changed better_seen new beside earlier lung_part")
 _DETAILS, _SAYS_MORE = letters("size plain_look many calcified"), letters("there it shows course size normal")
@@ -50,6 +50,8 @@ def stances_of(phrases: list[Phrase]) -> list[Stance]:
 
 
 def _own_stance(phrase: Phrase) -> Stance:
+    if not (phrase.has(_CUES) or phrase.joint):
+        return Stance()
     early, late = phrase.slots["cue"] + phrase.slots["verb"] + phrase.joint, phrase.slots["late"]
     cues = early + late
     hedges = [hedge for term in cues if (hedge := _hedge_of(term))]
@@ -113,9 +115,8 @@ def _carry_forward(before: Stance, stance: Stance, phrase: Phrase, link_before: 
         stance.is_unclear |= is_denial and link in ("or", *READINGS) and not (stance.reaches_on and not stance.hedge)
     elif _crosses("denial" if is_denial else "hedge", "and" if is_listed else link, phrase, stance):
         stance.take(before)
-        stance.hedge = stance.hedge and (
-            "possible" if link == "inside" else stance.hedge
-        )  # "favor scar over pneumonia"
+        if stance.hedge and link == "inside":  # "favor scar over pneumonia"
+            stance.hedge = "possible"
         if is_denial and link in READINGS:  # "no opacity to suggest pneumonia"
             stance.is_unclear |= before.is_gone
             before.scope = before.scope or "otherwise"

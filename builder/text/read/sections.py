@@ -10,7 +10,6 @@ from rapidfuzz.distance import OSA
 from ...core.limits import LONGEST_SENTENCE
 from ...files.packaged import packaged_toml
 from ..lexicon import lexicon_named
-from .markup import unformatted
 from .patterns import pattern
 from .terms import spelled, terms_of
 
@@ -49,8 +48,7 @@ class _Header(NamedTuple):
 
 
 def sections_of(report: str) -> Sections:
-    """Paragraphs, as offsets into `report`."""
-    report = unformatted(report)
+    """Paragraphs, as offsets into `report`, which has no markup."""
     headers = [_Header(0, 0, "opening"), *sorted(_with_colon(report) + _without_colon(report))]
     if len(headers) == 1:
         return Sections(_paragraphs(report, 0, len(report)), [])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ..lexicon import Entry, Lexicon
+from ..lexicon import Definition, Lexicon
 from ..lexicon.entries import TOKEN, spaced
 from ..lexicon.roles import NUMBER, UNKNOWN
 from .patterns import letter_of
@@ -17,13 +17,12 @@ _SHORTEST_RESPELLED = 7  # letters; among shorter words, one slip often gives an
 _FIRST = itemgetter(0)
 _NOTHING: dict[str, Any] = {}
 _new = tuple.__new__  # thrice as fast as a call of the class
-_DASH = Entry("comma", "-")
-_letter_of = lru_cache(1 << 14)(letter_of)
+_DASH = Definition("comma", "-")
 
 
 class Term(NamedTuple):
     letter: str  # of its kind
-    entry: Entry
+    entry: Definition
     form: str
     start: int
     end: int
@@ -49,13 +48,12 @@ def terms_of(clause: str, lexicon: Lexicon) -> Terms:
             end, senses = lexicon.longest(words, index)
         else:
             senses = node.get("", ())
+        start, stop = tokens[index].span() if end == index + 1 else (tokens[index].start(), tokens[end - 1].end())
         for entry, form in senses:
-            terms.append(
-                _new(Term, (_letter_of(entry, form), entry, form, tokens[index].start(), tokens[end - 1].end()))
-            )
+            terms.append(_new(Term, (letter_of(entry, form), entry, form, start, stop)))
         if not senses:
             entry = _unlisted(words[index], is_inside=0 < index < count - 1)
-            terms.append(Term(_letter_of(entry, ""), entry, "", *tokens[index].span()))
+            terms.append(Term(letter_of(entry, ""), entry, "", start, stop))
             if entry.role == UNKNOWN and words[index][0].isalpha():
                 unknown.append(words[index])
         index = end
@@ -84,12 +82,12 @@ def _respell(words: list[str], lexicon: Lexicon) -> list[str]:
 
 
 @lru_cache(1 << 12)
-def _unlisted(word: str, is_inside: bool) -> Entry:
+def _unlisted(word: str, is_inside: bool) -> Definition:
     """Zero may be a denial, and so may a dash at either end. "1 . 5" and "1,5" are 1.5, and ".8" is 0.8."""
     if word[-1].isdigit() and not word[0].isalpha() and word.isascii() and word.strip("0."):
         number = word.replace(" ", "").replace(",", ".")
-        return Entry("time" if len(number.partition(".")[0]) > 3 else NUMBER, "0" * (word[0] == ".") + number)
-    return _DASH if word == "-" and is_inside else Entry(UNKNOWN, word)
+        return Definition("time" if len(number.partition(".")[0]) > 3 else NUMBER, "0" * (word[0] == ".") + number)
+    return _DASH if word == "-" and is_inside else Definition(UNKNOWN, word)
 
 
 @lru_cache(1 << 14)

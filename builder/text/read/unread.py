@@ -5,22 +5,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...files.packaged import packaged_toml
-from ..lexicon import Entry, Lexicon
+from ..implications import suggested_by
+from ..lexicon import Definition, Lexicon
 from ..observations import Observation
 from .patterns import letters, pattern
 from .places import SITE
+from .scope import TABLE
 from .terms import Term, only, spelled
 
-_FINDINGS_OF = packaged_toml("text/read/scope.toml")["parts"]
-_FINDING, _UNKNOWN = letters("finding"), letters("unknown")
-_TAKES_BACK = letters("unknown gone earlier history advice unreal")
-_PIECE = pattern("[^link means]+")
-_OF_A_DEVICE = pattern("[^finding]* [device tip] | [verb preposition it]")
-_DESCRIBES = pattern("[unknown size look new hedge there shows seen state]")
-_MAY_BE_DENIED = pattern(
-    """^ unknown finding | [no normal for] [^link there]* finding | exam of finding | finding colon unknown
-    | noun verb? hedge | noun of [^link]* device | device [^link]* verb adjectival"""
-)
+SIGNALS = {name: pattern(text) for name, text in packaged_toml("text/read/signals.toml").items()}
+_FINDING, _TAKES_BACK = letters("finding"), letters("unknown gone earlier history advice unreal")
 
 
 class Doubts(NamedTuple):
@@ -35,63 +29,65 @@ class Doubts(NamedTuple):
 NO_DOUBTS = Doubts()
 
 
-def doubts_of(terms: list[Term], guesses: Sequence[Observation], lexicon: Lexicon) -> Doubts:
-    """Of an unread clause."""
-    read = {each.span[0] for each in guesses}
-    is_of_a_limb = any(term.entry.region == "limb" for term in terms)
-    named = concepts_of(
-        (term for term in only(_FINDING, terms) if term.start not in read and not is_of_a_limb), lexicon
+def doubts_of(terms: list[Term], guesses: Sequence[Observation], left_open: frozenset[str], lexicon: Lexicon) -> Doubts:
+    """Of an unread clause. Beside a limb, a word counts only if it was read as a finding of the chest."""
+    shape, read = spelled(terms), {each.span[0] for each in guesses}
+    is_of_the_chest = letters("limb").isdisjoint(shape)
+    unplaced = [term for term in only(_FINDING, terms) if term.start not in read and is_of_the_chest]
+    named = [each for each in guesses if not each.is_normality]
+    plain = {each.concept for each in named if each.status == "present" and _TAKES_BACK.isdisjoint(shape)}
+    unsure = concepts_of(unplaced, lexicon).union(
+        each.concept for each in named if each.concept not in plain or each.status != "present"
     )
-    found = [each for each in guesses if not each.is_normality]
-    plain = {each.concept for each in found if each.status == "present"} if not only(_TAKES_BACK, terms) else set()
-    unsure = named.union(each.concept for each in found if each.concept not in plain or each.status != "present")
-    described, mentioned = ([], []) if is_of_a_limb else _parts(terms)
+    described, mentioned = _parts(terms, shape) if is_of_the_chest else ([], [])
     return Doubts(
-        unsure.union(plain) if only(letters("other_view"), terms) else frozenset(),
+        frozenset() if letters("other_view").isdisjoint(shape) else unsure | plain,
         unsure,
-        concepts_of(described, lexicon).union(plain),
-        concepts_of(mentioned, lexicon),
+        concepts_of(described, lexicon) | plain,
+        concepts_of(mentioned, lexicon) | left_open,
     )
 
 
-def _parts(terms: list[Term]) -> tuple[list[Term], list[Term]]:
-    """The parts in which the clause may describe something for which we know no word, and those that it only names."""
+def _parts(terms: list[Term], shape: str) -> tuple[list[Term], list[Term]]:
+    """The parts in which the clause may describe something for which we know no word, and all that it speaks of."""
     described: list[Term] = []
     mentioned: list[Term] = []
-    shape = spelled(terms)
-    has_device = bool(only(letters("device tip"), terms))
-    for piece in _PIECE.finditer(shape):
-        words = terms[piece.start() : piece.end()]
-        if not (has_device and _OF_A_DEVICE.match(piece[0])) and not only(letters("noun shadow"), words):
-            (described if _DESCRIBES.search(piece[0]) else mentioned).extend(only(SITE, words))
-    if only(_UNKNOWN, terms) and not has_device:  # "the heart and lungs are zyxed"
-        return described + mentioned if not only(_FINDING, terms) else described, only(SITE, terms)
+    has_device = not letters("device tip").isdisjoint(shape)
+    is_all_unknown = _FINDING.isdisjoint(shape) and not letters("unknown").isdisjoint(shape)
+    for stretch in SIGNALS["stretch"].finditer(shape):
+        if not (has_device and SIGNALS["about_a_device"].match(stretch[0])):
+            mentioned += (parts := only(SITE, terms[stretch.start() : stretch.end()]))
+            described += parts if is_all_unknown or SIGNALS["describes"].match(stretch[0]) else []
     return described, mentioned
 
 
 def concepts_of(terms: Iterable[Term], lexicon: Lexicon) -> frozenset[str]:
     """All that a finding's word may mean, and all that may be found in a part."""
-    return frozenset[str]().union(*(_concepts_of(term.entry, lexicon) for term in terms))
+    return frozenset[str]().union(*[_concepts_of(term.entry, lexicon) for term in terms])
 
 
 @lru_cache(4096)
-def _concepts_of(entry: Entry, lexicon: Lexicon) -> frozenset[str]:
-    if entry.role == "site":
-        regions = _FINDINGS_OF.get(entry.region, [entry.region])
+def _concepts_of(word: Definition, lexicon: Lexicon) -> frozenset[str]:
+    if word.role == "site":
+        regions = TABLE["parts"].get(word.region, [word.region])
         return frozenset(name for name, concept in lexicon.concepts.items() if concept.region in regions)
-    entry = lexicon.concepts[entry.one("alone") or entry.name]
-    usual = entry.one(f"in {entry.region}")
-    others = [usual] if usual else [names[0] for key, names in entry.values.items() if key.startswith("in ")]
-    return frozenset((entry.name, *others))
+    word = lexicon.concepts[word.one("alone") or word.name]
+    elsewhere = [names[0] for key, names in word.values.items() if key.startswith("in ")]
+    return frozenset((word.name, *(word.all(f"in {word.region}") or elsewhere)))
 
 
-def best_guess(found: list[Observation], terms: list[Term], words: int, unknown: int) -> list[Observation]:
-    """For labels alone. A clause that is half unknown gives none, and a word of doubt leaves nothing certain."""
-    if 2 * unknown >= words:
-        return []
+def affects_findings(doubts: Doubts, lexicon: Lexicon) -> bool:
+    """Whether one of the doubted concepts speaks for a finding that a case can deny."""
+    doubted = doubts.unless_restated | doubts.unless_affirmed
+    return any(suggested_by(lexicon.concepts[name]) - {"Support Devices"} for name in doubted)
+
+
+def best_guess(found: list[Observation], terms: list[Term]) -> list[Observation]:
+    """For labels alone. A word of doubt leaves nothing certain."""
     if only(letters("unreal"), terms):
         return [each._replace(status="uncertain") for each in found]
-    reached = {term.start for reach in _MAY_BE_DENIED.finditer(spelled(terms)) for term in terms[slice(*reach.span())]}
+    reaches = SIGNALS["may_be_denied"].finditer(spelled(terms))
+    reached = {term.start for reach in reaches for term in terms[reach.start() : reach.end()]}
     return [
         each._replace(status="uncertain") if each.status == "present" and each.span[0] in reached else each
         for each in found
