@@ -7,7 +7,7 @@ from typing import Any
 from ..core.errors import count, warn
 from ..demo import PICTURE_FILE, demo
 from ..generation.generate import Generated, generate
-from ..generation.label_table import label
+from ..generation.label import label
 from ..generation.read_reports import read_reports
 from ..text.contrasts import too_few_advice
 from .llm import add_llm_options, print_llm_reading

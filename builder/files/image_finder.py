@@ -14,8 +14,8 @@ from unicodedata import normalize
 
 from ..core.cases import DICOM_EXTENSIONS, IMAGE_EXTENSIONS, Exam, without_extension
 from ..core.errors import some, warn
+from .folder_scan import FolderScan, Listings, scan_folder
 from .mimic_layout import TREE_FOLDER, study_folder
-from .survey import Listings, Survey, survey
 
 # NLM's CXR7_IM-2263-1001 and CXR1_1_IM-0001-3001 are Kaggle's 7_IM-2263-1001 and 1_IM-0001-3001.
 _NLM_PREFIX = re.compile(r"(?<![^/])CXR(\d+_)?(?=\d+_IM-[\d-]+$)")
@@ -29,7 +29,7 @@ _PREFERENCE = {extension[1:]: rank for rank, extension in enumerate(IMAGE_EXTENS
 def find_images(folder: Path, exams: Sequence[Exam]) -> list[str | None]:
     """The path of each one's image under `folder`, or None."""
     listings = Listings()
-    return ImageFinder(survey(folder, listings), listings, exams).find_all(exams)
+    return ImageFinder(scan_folder(folder, listings), listings, exams).find_all(exams)
 
 
 def _stem(image: str) -> str:
@@ -53,7 +53,7 @@ def _file_at(path: str) -> tuple[str, tuple[int, ...]] | None:
 
 
 class ImageFinder:
-    def __init__(self, found: Survey, listings: Listings, cases: Sequence[Exam]) -> None:
+    def __init__(self, found: FolderScan, listings: Listings, cases: Sequence[Exam]) -> None:
         self._folders = list(map(str, found.folders))
         self._nearest = set(listings[found.folders[0]]) if found.folders else set()
         self._trees = {str(tree): set(listings[tree]) for tree in found.trees}

@@ -10,6 +10,7 @@ from typing import Unpack
 from ..core.cases import SPLITS, Case, Exam, LabelledReport, split_named
 from ..core.errors import CxrAlignError, count, whole_number
 from ..core.findings import Labels
+from ..core.memory import without_collection
 from ..core.reports import Report
 from ..core.splits import Shares, drawn_splits, parse_shares, with_whole_splits
 from ..files.image_finder import find_images
@@ -129,6 +130,7 @@ def _with_images_in(folder: Path, source: Source) -> Source:
     return replace(source, reports=reports)
 
 
+@without_collection()
 def build_set(
     source: Source,
     folder: Path,

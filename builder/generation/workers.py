@@ -1,5 +1,6 @@
 """One step run over many reports, in order, in this process or in several."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -55,5 +56,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.disable()  # reading makes no cycles
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

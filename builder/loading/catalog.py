@@ -12,8 +12,8 @@ from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, Exam, LabelledReport,
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.splits import Patient, Shares, drawn_splits, patient_of
 from ..files.cases_json import cases_file, read_cases
+from ..files.folder_scan import Listings, scan_folder
 from ..files.image_finder import ImageFinder
-from ..files.survey import Listings, survey
 from . import mimic_details as mimic
 from .images import require_dicom_reader
 from .options import Options
@@ -96,10 +96,10 @@ def read_catalog(data: Path, image_dir: Path | None, release: str | None = None,
 def located(cases: Sequence[AnExam], file: Path, image_dir: Path) -> Catalog[AnExam]:
     """The cases or reports of the set in `file`, each with its image."""
     listings = Listings()
-    found = survey(image_dir, listings)
+    found = scan_folder(image_dir, listings)
     tables: dict[str, Path] = {}
     if any(case.is_mimic for case in cases):
-        tables = (survey(file.parent, listings).tables if file.parent != image_dir else {}) | found.tables
+        tables = (scan_folder(file.parent, listings).tables if file.parent != image_dir else {}) | found.tables
         cases = mimic.with_tables(cases, tables)
     finder = ImageFinder(found, listings, cases)
     images = zip(cases, finder.find_all(cases), strict=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ..core.errors import CxrAlignError
 from ..core.limits import LARGEST_REPORT_FILE
+from ..files.folder_scan import TO_REPORTS, Listings, scan_folder
 from ..files.reading import file_digests, reading
-from ..files.survey import TO_REPORTS, Listings, survey
 from .archives import Budget, archive_files, is_archive
 from .kind import AsFiles, File, Kind
 
@@ -17,7 +17,7 @@ from .kind import AsFiles, File, Kind
 def whole_file_in(folder: Path, kinds: Sequence[Kind]) -> Path | None:
     """The published archive or table. It is quicker than the files beside it, which may be half a download."""
     listings = Listings()
-    folders = survey(folder, listings, _on_the_way(kinds)).folders
+    folders = scan_folder(folder, listings, _on_the_way(kinds)).folders
     for pattern in (pattern for kind in kinds for pattern in kind.published_as):
         matches = _any_of([pattern]).fullmatch
         for path in (below / name for below in folders for name in listings[below] if matches(name)):
@@ -71,7 +71,7 @@ class Collection:
         budget, listings = Budget(self._path), Listings()
         paths: Iterable[Path] = [self._path]
         if self._path.is_dir():
-            tops = survey(self._path, listings, _on_the_way(self._kinds)).folders
+            tops = scan_folder(self._path, listings, _on_the_way(self._kinds)).folders
             paths = (file for top in tops for file in self._below(top, listings))
         for file in paths:
             with reading(file), file.open("rb") as content:

@@ -8,9 +8,9 @@ from pathlib import Path
 from ..core.cases import split_named
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.reports import Report
+from ..files.folder_scan import tables_near
 from ..files.mimic_layout import BASE_URL, TABLE_REMEDY, TABLES, id_number
 from ..files.reading import decoded
-from ..files.survey import tables_near
 from ..files.tables import read_table
 from ..files.tables.cells import names_nothing
 from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_not_frontal

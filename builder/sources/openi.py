@@ -13,8 +13,8 @@ from defusedxml.ElementTree import ParseError, fromstring
 from ..core.cases import relative_image
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.reports import Ids, Report
+from ..files.folder_scan import TO_REPORTS
 from ..files.reading import decoded
-from ..files.survey import TO_REPORTS
 from ..files.tables import Table, read_table
 from ..files.tables.cells import is_gap, names_nothing, whole_id
 from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_frontal, is_not_frontal

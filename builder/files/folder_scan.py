@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections import deque
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.errors import CxrAlignError
 from .mimic_layout import TABLE_NAME, TABLES, TREE_FOLDER
@@ -16,11 +15,10 @@ TO_REPORTS = re.compile(rf"{_MIRROR}|reports", re.IGNORECASE)
 _DEEPEST = 6
 
 
-@dataclass
-class Survey:
-    folders: list[Path] = field(default_factory=list)  # may hold images themselves; nearest first
-    trees: list[Path] = field(default_factory=list)  # hold MIMIC's patient or study folders
-    tables: dict[str, Path] = field(default_factory=dict)  # by kind: split, metadata
+class FolderScan(NamedTuple):
+    folders: list[Path]  # may hold images themselves; nearest first
+    trees: list[Path]  # hold MIMIC's patient or study folders
+    tables: dict[str, Path]  # by kind: split, metadata
 
 
 class Listings(dict[Path, list[str]]):
@@ -45,41 +43,33 @@ class _Neighbours(Listings):
         return super().__missing__(folder) if os.access(folder, os.R_OK) else []
 
 
-def survey(root: Path, listings: Listings, on_the_way: re.Pattern[str] = _TO_IMAGES) -> Survey:
+def scan_folder(root: Path, listings: Listings, on_the_way: re.Pattern[str] = _TO_IMAGES) -> FolderScan:
     """Follow a wget mirror down from any of its levels, stopping at the patient folders."""
-    found = Survey()
-    queue = deque([(root, 0)])
-    while queue:
-        folder, depth = queue.popleft()
-        if not (names := listings[folder]):
-            continue
-        found.folders.append(folder)
-        if any(map(TREE_FOLDER.fullmatch, names)):
-            found.trees.append(folder)
-        _note_tables(folder, names, found)
-        if depth < _DEEPEST:
-            queue.extend((folder / name, depth + 1) for name in names if on_the_way.fullmatch(name))
+    folders, level = [], [root]
+    for _ in range(_DEEPEST + 1):
+        folders += [folder for folder in level if listings[folder]]
+        level = [folder / name for folder in level for name in listings[folder] if on_the_way.fullmatch(name)]
     # From inside the tree, or from a folder of images, the tables are further up.
+    above = []
     while root.name in ("files", "images") or TREE_FOLDER.fullmatch(root.name):
-        root = root.parent
-        _note_tables(root, listings[root] if os.access(root, os.R_OK) else [], found)
-    return found
+        if os.access(root := root.parent, os.R_OK):
+            above.append(root)
+    tables: dict[str, Path] = {}
+    for folder in (*folders, *above):
+        for match in filter(None, map(TABLE_NAME.fullmatch, listings[folder])):
+            tables.setdefault(match[1].lower(), folder / match[0])
+    trees = [folder for folder in folders if any(map(TREE_FOLDER.fullmatch, listings[folder]))]
+    return FolderScan(folders, trees, tables)
 
 
 def tables_near(reports: Path) -> dict[str, Path]:
     """MIMIC's tables, by kind: the nearest that lie with the reports, above them or in a mirror beside theirs."""
     listings = _Neighbours()
-    tables = survey(reports, listings, TO_REPORTS).tables
+    tables = scan_folder(reports, listings, TO_REPORTS).tables
     for folder in reports.parents:
         if len(tables) == len(TABLES):
             break
-        tables = survey(folder, listings, TO_REPORTS).tables | tables
+        tables = scan_folder(folder, listings, TO_REPORTS).tables | tables
         if not (TO_REPORTS.fullmatch(folder.name) or TREE_FOLDER.fullmatch(folder.name)):
             break
     return tables
-
-
-def _note_tables(folder: Path, names: list[str], found: Survey) -> None:
-    for name in names:
-        if match := TABLE_NAME.fullmatch(name):
-            found.tables.setdefault(match[1].lower(), folder / name)
