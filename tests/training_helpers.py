@@ -56,7 +56,7 @@ def numbered_set(count, folder="my-set"):
     cases = {}
     for number in range(count):
         has, lacks = ("pleural effusion", "cardiomegaly") if number % 2 else ("cardiomegaly", "pleural effusion")
-        omitted = f"No {lacks}. Case {number}." + " No pneumothorax." * (number % 3 == 0)
+        omitted = f"No {lacks}. {number + 1} mm calcified granuloma." + " No pneumothorax." * (number % 3 == 0)
         cases[str(number)] = {
             "report": f"{has.capitalize()}. {omitted}",
             "chosen": has,

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core.errors import CxrAlignError, count, warn
 from ..core.splits import Patient, patient_of
-from ..files.seen_patients import SEEN_FILE, SeenPatients, read_seen_patients
+from ..files.seen_patients import SEEN_FILE, SeenPatients, live_record, read_seen_patients
 from ..loading.catalog import Entry
 from .models import is_live
 
@@ -49,6 +49,7 @@ class Seen:
 
 def _records(given: Any) -> Iterator[SeenPatients | None]:
     place = given[0] if is_live(given) else given
+    yield live_record(place)
     if not isinstance(place, str | os.PathLike):
         place = getattr(place, "name_or_path", None)  # where `transformers` loaded it from
     if isinstance(place, str | os.PathLike):

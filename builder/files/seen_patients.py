@@ -7,34 +7,63 @@ import hmac
 import json
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, Any
 
-from ..core.errors import CxrAlignError
-from .reading import read_text
+import msgspec
+
+from ..core.splits import Patient
+from .stored import json_bytes, read_json
 from .writing import write_files
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SEEN_FILE = "seen-patients.json"
+LIVE_RECORD = "cxr_align_seen_patients"  # the attribute in which a model in training has its record
 
-Patient = tuple[str, str, str]  # as `patient_of` gives it
+
+class _Digests(msgspec.Struct):
+    salt: Annotated[str, msgspec.Meta(pattern="^([0-9a-f]{2})+$")]
+    patients: list[str]
 
 
-@dataclass(frozen=True)
+class _Stored(_Digests, omit_defaults=True):
+    format_version: int
+    inherited: list[_Digests] = []  # since format 2: the records of other runs, each under its own salt
+
+
+@dataclass
 class SeenPatients:
-    salt: bytes
-    digests: frozenset[str]
+    digests: dict[bytes, set[str]] = field(default_factory=dict)  # by salt
+    is_partial: bool = False  # whether training met patients whom it could not name
 
     def __contains__(self, patient: Patient) -> bool:
-        return _digest(self.salt, patient) in self.digests
+        return any(_digest(salt, patient) in digests for salt, digests in self.digests.items())
+
+    def add(self, patients: Iterable[Patient]) -> None:
+        salt = next(iter(self.digests), None) or secrets.token_bytes(16)
+        new = {_digest(salt, patient) for patient in patients if patient not in self}
+        self.digests.setdefault(salt, set()).update(new)
+
+    def update(self, other: "SeenPatients | None") -> None:
+        for salt, digests in other.digests.items() if other else ():
+            self.digests.setdefault(salt, set()).update(digests)
 
 
-def write_seen_patients(folder: Path, patients: Iterable[Patient], earlier: SeenPatients | None = None) -> None:
-    """`earlier` is the record of the checkpoint that training started from, whose patients stay seen."""
-    earlier = earlier or SeenPatients(secrets.token_bytes(16), frozenset())
-    digests = earlier.digests | {_digest(earlier.salt, patient) for patient in patients}
-    stored = {"format_version": FORMAT_VERSION, "salt": earlier.salt.hex(), "patients": sorted(digests)}
-    write_files(folder, {SEEN_FILE: (json.dumps(stored, indent=1) + "\n").encode()})
+def live_record(model: Any) -> SeenPatients | None:
+    """Of a model that `with_negatives` trains, also inside the wrappers of PEFT, `torch.compile` and the like."""
+    parts = model.modules() if hasattr(model, "named_modules") else ()
+    return next((vars(part)[LIVE_RECORD] for part in parts if LIVE_RECORD in vars(part)), None)
+
+
+def write_seen_patients(folder: Path, patients: Iterable[Patient], record: SeenPatients | None = None) -> None:
+    """Add the patients, and those of `record`, to the folder's record."""
+    seen = read_seen_patients(folder) or SeenPatients()
+    seen.update(record)
+    seen.add(patients)
+    first, *rest = (_Digests(salt.hex(), sorted(digests)) for salt, digests in seen.digests.items())
+    stored = _Stored(first.salt, first.patients, FORMAT_VERSION, rest)
+    write_files(folder, {SEEN_FILE: json_bytes(stored)})
 
 
 def read_seen_patients(folder: Path) -> SeenPatients | None:
@@ -42,17 +71,8 @@ def read_seen_patients(folder: Path) -> SeenPatients | None:
     path = folder / SEEN_FILE
     if not path.exists():
         return None
-    text = read_text(path)
-    try:
-        stored = json.loads(text)
-        if stored["format_version"] == FORMAT_VERSION and isinstance(stored["patients"], list):
-            return SeenPatients(bytes.fromhex(stored["salt"]), frozenset(stored["patients"]))
-        is_newer = stored["format_version"] > FORMAT_VERSION
-    except (ValueError, RecursionError, LookupError, TypeError):
-        is_newer = False
-    if is_newer:
-        raise CxrAlignError(f"{path} has a newer format than this cxr-align reads. Upgrade cxr-align.")
-    raise CxrAlignError(f"{path} is damaged. Copy it again from the model, or delete it to do without the check.")
+    stored = read_json(path, _Stored, (1, FORMAT_VERSION), "Copy it again from the model.")
+    return SeenPatients({bytes.fromhex(each.salt): set(each.patients) for each in (stored, *stored.inherited)})
 
 
 def _digest(salt: bytes, patient: Patient) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,37 +10,37 @@ from PIL import Image
 
 from ..core.errors import CxrAlignError, warn, whole_number
 from ..core.seeded import Draws
-from ..core.text_input import text_input
 from ..files.paths import PathLike
-from ..text.lexicon import lexicon_named
+from ..text.lexicon import Lexicon, lexicon_named
 from ..text.write.templates import templates_named
-from .claims import claims_of, refuted_by
-from .rows import Example, Row, examples_of
-from .texts import TextMaker
-
-NEGATIVE = "negative_"  # before the name of each tensor about the false texts
-
-_TOKENS = 512  # of an aligned batch, where the tokenizer states no limit
+from .loss import NEGATIVE
+from .processors import OpenClipInput, TransformersInput, input_by
+from .rows import Example, Row, TextPair, examples_of
+from .seen import patient_rows
+from .texts import TextWriter
+from .truth import claim_rows, truth_rows
+from .wording import Wording
 
 
 @dataclass(frozen=True)
 class Collator:
-    """A `collate_fn` that turns rows of `reports`, `triplet` and the mirrored configs into a model's arguments.
+    """A `collate_fn` that turns rows of any config into a model's arguments.
 
     A row gives one image, or two if it is mirrored. Each image has a true text and a false one, its hard negative.
-    For a `reports` row that is drawn afresh each time, from `torch`'s random numbers.
+    `triplet` and the mirrored configs bring their own. For `reports` and any other row with `facts`, both are written
+    afresh each time, from `torch`'s random numbers: statements, lists and reports in many wordings.
 
     Args:
-        processor: A `transformers` processor for images and texts, such as `AutoProcessor.from_pretrained(name)`.
+        processor: A `transformers` processor for images and texts, such as `AutoProcessor.from_pretrained(name)`,
+            or `open_clip`'s `(transform, tokenizer)`.
         max_length: The most tokens in a text. Default: the tokenizer's limit.
-        aligned: If true, every tensor has one row an image, for `with_negatives(model)`: the hard negatives are
-            `negative_input_ids` and so on. Otherwise a batch is for `model(**batch)` in a plain loop, and has N
-            images and 2N texts: text `i` is true of image `i`, and text `N + i` is its hard negative.
-        max_statements: For `reports` rows, draw the true text too: up to so many of the report's statements, in
-            random order. Such texts are quick to train on, and close to zero-shot prompts. Default: the whole report.
-        templates: The file that the set was generated with, if any, for fresh denials in the same words. The
-            built-in sets are recognised.
-        lexicon: The file of further phrases that the set was generated with, if any.
+        aligned: If true, every tensor has one row an image, for `with_negatives(model)` or `contrastive_loss`: the
+            hard negatives are `negative_input_ids` and so on. Otherwise a batch is for `model(**batch)` in a plain
+            loop, and has N images and 2N texts: text `i` is true of image `i`, and text `N + i` is its hard negative.
+        max_statements: The most statements in a true text that is written afresh. Default: up to four, and now and
+            then the row's whole report.
+        templates: A file of further denials to train on, as for `generate`.
+        lexicon: A file of further phrases, for reading the reports of rows that have no `facts`.
     """
 
     processor: Any
@@ -52,80 +52,73 @@ class Collator:
     lexicon: PathLike | None = None
 
     def __post_init__(self) -> None:
-        if not (hasattr(self.processor, "tokenizer") and hasattr(self.processor, "image_processor")):
-            raise CxrAlignError(
-                f"Collator needs a processor for both images and texts, not a {type(self.processor).__name__}. Use "
-                "AutoProcessor.from_pretrained(name), or VisionTextDualEncoderProcessor(image_processor, tokenizer)."
-            )
         for name in ("max_length", "max_statements"):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), least=1)
-        self._maker  # noqa: B018  (a bad file is refused now, and not in a worker)
+        self._input, self._wording, self._lexicon  # noqa: B018  (a mistake is refused now, and not in a worker)
+
+    @property
+    def _input(self) -> TransformersInput | OpenClipInput:
+        return input_by(self.processor, self.max_length, self.aligned)
 
     @cached_property
-    def _maker(self) -> TextMaker:
-        templates = None if self.templates is None else templates_named(self.templates)
-        return TextMaker(templates, lexicon_named(self.lexicon), self.max_statements)
+    def _wording(self) -> Wording:
+        return Wording(None if self.templates is None else templates_named(self.templates))
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return lexicon_named(self.lexicon)
 
     @property
     def tokenizer(self) -> Any:
         """The whole processor. `Trainer` saves what it finds under this name with each checkpoint."""
-        return self.processor
+        return self.processor if hasattr(self.processor, "save_pretrained") else None
 
     def __call__(self, rows: Sequence[Row]) -> Any:
-        import torch
         from transformers import BatchFeature
 
         from .stacked import StackedBatch
 
-        examples = [example for row in rows for example in examples_of(row)]
-        size, lexicon = len(examples), self._maker.lexicon
-        is_fresh = any(example.false is None for example in examples)
-        made = self._maker.texts(examples, _draws() if is_fresh else Draws())
-        tokens = self._tokenized([each.true for each in made] + [each.false for each in made])
-        are_same = (tokens["input_ids"][:size] == tokens["input_ids"][size:]).all(1).tolist()
-        if any(is_same and each.true != each.false for is_same, each in zip(are_same, made, strict=True)):
-            warn(
-                f"Cut at {tokens['input_ids'].shape[1]} tokens, some true texts are the same as their hard negatives, "
-                "and teach nothing about negation. Use a text model that takes longer texts, or a larger max_length."
-            )
-        images = self._pixels(examples)
+        examples = [example for row in rows for example in examples_of(row, self._lexicon)]
+        size, draws = len(examples), Draws() if all(example.texts for example in examples) else _draws()
+        pairs = TextWriter(self._wording, self.max_statements, self._input.fits, draws).pairs(examples)
+        texts = [pair.true.words for pair in pairs] + [pair.false.words for pair in pairs]
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        tokens = {name: own[[places[text] for text in texts]] for name, own in self._input.tokens(list(places)).items()}
+        pairs = _as_the_model_sees(pairs, tokens["input_ids"])
         if not self.aligned:
-            return StackedBatch({**tokens, **images})
-        said = [each.said for each in made]
-        said += [each.said if is_same else each.said_falsely for is_same, each in zip(are_same, made, strict=True)]
-        tokens["claims"] = torch.from_numpy(claims_of(said, lexicon))
-        refuted = refuted_by([each.known for each in made], [example.is_report for example in examples], lexicon)
+            return StackedBatch({**tokens, **self._pixels(examples)})
+        tokens["claims"] = claim_rows([pair.true for pair in pairs] + [pair.false for pair in pairs])
         return BatchFeature(
             {
-                **images,
+                **self._pixels(examples),
                 **{name: tensor[:size] for name, tensor in tokens.items()},
                 **{NEGATIVE + name: tensor[size:] for name, tensor in tokens.items()},
-                "labels": torch.from_numpy(refuted),
+                "labels": truth_rows([example.facts for example in examples], pairs),
+                "patients": patient_rows([example.patient for example in examples]),
             }
         )
 
-    def _tokenized(self, texts: list[str]) -> dict[str, Any]:
-        """accelerate joins a stream's batches, so aligned ones all have one length. The model gets them trimmed."""
-        from torch.nn.functional import pad
-
-        tokenize = text_input(self.processor, max_length=self.max_length)
-        if not self.aligned:
-            return dict(tokenize(texts))
-        length = tokenize.token_limit or _TOKENS
-        tokens = replace(tokenize, token_limit=length)(texts)
-        more = (0, length - tokens["input_ids"].shape[1])
-        fillers = {"input_ids": self.processor.tokenizer.pad_token_id}
-        return {name: pad(tensor, more, value=fillers.get(name, 0)) for name, tensor in tokens.items()}
-
-    def _pixels(self, examples: list[Example]) -> Any:
+    def _pixels(self, examples: list[Example]) -> dict[str, Any]:
         import torch
 
         if all(example.image is not None for example in examples):
-            return self.processor(images=[_in_colour(example.image) for example in examples], return_tensors="pt")
+            return self._input.pixels([_in_colour(example.image) for example in examples])
         if any(example.pixels is None for example in examples):
             raise CxrAlignError("Some rows of this batch have pixel_values and some don't. Prepare all or none.")
         return {"pixel_values": torch.stack([torch.as_tensor(example.pixels) for example in examples])}
+
+
+def _as_the_model_sees(pairs: list[TextPair], tokens: Any) -> list[TextPair]:
+    """A hard negative that differs only beyond the last token is the true text."""
+    are_same = (tokens[: len(pairs)] == tokens[len(pairs) :]).all(1).tolist()
+    seen = [TextPair(pair.true, pair.true) if is_same else pair for pair, is_same in zip(pairs, are_same, strict=True)]
+    if seen != pairs:
+        warn(
+            f"Cut at {tokens.shape[1]} tokens, some true texts are the same as their hard negatives, "
+            "and teach nothing about negation. Use a text model that takes longer texts, or a larger max_length."
+        )
+    return seen
 
 
 def _draws() -> Draws:

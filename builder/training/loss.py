@@ -1,49 +1,61 @@
-"""The contrastive loss on an aligned batch."""
+"""The contrastive loss on an aligned batch, and what it needs from the other ranks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
-
 from ..core.errors import CxrAlignError
-from .collator import NEGATIVE
+from .truth import truth_table
 
-_ABOUT_TRUTH = ("claims", "labels")  # the model doesn't get these
-
-
-def loss_on(batch: Mapping[str, Any], forward: Callable[..., Any], reads_padding: bool) -> dict[str, Tensor]:
-    """The loss, and `logits`: each image's score for its true text and for its hard negative."""
-    if NEGATIVE + "input_ids" not in batch:
-        raise CxrAlignError("with_negatives(model) takes the batches of Collator(processor, aligned=True).")
-    texts = {name: torch.cat([batch[name], batch[NEGATIVE + name]]) for name in batch if NEGATIVE + name in batch}
-    claims = texts.pop("claims", None)
-    if "attention_mask" in texts and not reads_padding:
-        length = int(texts["attention_mask"].any(0).nonzero().max()) + 1
-        texts = {name: tensor[:, :length] for name, tensor in texts.items()}
-    is_false = _false_texts(texts["input_ids"], claims, batch.get("labels"))
-    rest = {name: batch[name] for name in batch if name not in _ABOUT_TRUTH and not name.startswith(NEGATIVE)}
-    logits = forward(**rest | texts).logits_per_image.float()
-    own = torch.stack([logits.diagonal(), logits.diagonal(len(logits))], dim=1)
-    return {"loss": _contrastive(logits, is_false), "logits": own}
+NEGATIVE = "negative_"  # before the name of each tensor about the false texts
 
 
-def _false_texts(tokens: Tensor, claims: Tensor | None, refuted: Tensor | None) -> Tensor:
-    """N images x 2N texts. Without the claims, all texts count as false but copies of the image's own."""
-    size = len(tokens) // 2
-    is_copy = (tokens[:size, None] == tokens).all(2)
-    if claims is None or refuted is None:
-        return ~is_copy
-    is_false = refuted.float() @ claims.float().T > 0
-    is_false.diagonal(size).fill_(True)
-    return is_false & ~is_copy
+def contrastive_loss(logits: Any, batch: Mapping[str, Any]) -> Any:
+    """The loss of `with_negatives`, for any model that scores images against texts.
+
+    Wherever a text is true of an image, that text must beat those that are false of the image, and the image must
+    beat those of which the text is false. An image and a text whose truth is unknown play no part.
+
+    Args:
+        logits: N images by 2N texts: those of `input_ids`, then those of `negative_input_ids`. To compare across
+            ranks, gather every rank's N images and every rank's 2N texts, both in the order of the ranks.
+        batch: This rank's batch from `Collator(processor, aligned=True)`.
+    """
+    import torch
+
+    require_aligned(batch)
+    truths, claims = batch["labels"], torch.cat([batch["claims"], batch[NEGATIVE + "claims"]])
+    if len(logits) > len(truths) and torch.distributed.is_initialized():
+        truths, claims = map(torch.cat, zip(*from_all_ranks((truths.cpu(), claims.cpu())), strict=True))
+    if logits.shape != (len(truths), len(claims)):
+        raise CxrAlignError(
+            f"logits must have the shape {(len(truths), len(claims))}, not {tuple(logits.shape)}: a row for each "
+            "image, and a column for each text of input_ids and then of negative_input_ids."
+        )
+    logits = logits.float()
+    is_true, is_false = truth_table(truths.to(logits.device), claims.to(logits.device))
+    # Each text counts alike. Most denials are true of most images, and would else teach that a finding is never there.
+    weights = is_true / is_true.sum(0).clamp(min=1)
+    rivals = logits.masked_fill(~is_false, torch.finfo(logits.dtype).min)
+    losses = sum(torch.nn.functional.softplus(rivals.logsumexp(axis, keepdim=True) - logits) for axis in (0, 1))
+    return (weights * losses).sum() / (2 * weights.sum().clamp(min=1))
 
 
-def _contrastive(logits: Tensor, is_false: Tensor) -> Tensor:
-    """Each image picks its text from those that are false of it, and each true text its image likewise."""
-    size = len(logits)
-    is_own = torch.eye(*logits.shape, dtype=torch.bool, device=logits.device)
-    logits = logits.masked_fill(~(is_false | is_own), -torch.inf)
-    own = torch.arange(size, device=logits.device)
-    return (cross_entropy(logits, own) + cross_entropy(logits[:, :size].T, own)) / 2
+def require_aligned(batch: Mapping[str, Any]) -> None:
+    if NEGATIVE + "claims" not in batch:
+        raise CxrAlignError(
+            "with_negatives and contrastive_loss take the batches of Collator(processor, aligned=True)."
+        )
+    if "labels" not in batch:
+        raise CxrAlignError(
+            "The batch has lost its labels, which say what is true of each image. Trainer takes them away for "
+            "label_smoothing_factor and compute_loss_func, which don't suit this loss. Leave both out."
+        )
+
+
+def from_all_ranks(value: Any) -> list[Any]:
+    """Their batches may differ in size."""
+    import torch.distributed as dist
+
+    values = [None] * dist.get_world_size()
+    dist.all_gather_object(values, value)
+    return values

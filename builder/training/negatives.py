@@ -1,16 +1,21 @@
-"""Fresh hard negatives: for one text, and for a batch in which counting denials gives nothing away."""
+"""`hard_negative`: one text that comes without facts, made false."""
 
-from collections.abc import Sequence
-from itertools import chain
+import re
+from collections.abc import Iterator
 
 from ..core.errors import whole_number
+from ..core.facts import Claim, Facts
 from ..core.seeded import Draws
+from ..core.sentences import split_sentences
 from ..files.paths import PathLike
+from ..text.facts import facts_in_text, family_of, finding_of
 from ..text.lexicon import Lexicon, lexicon_named
 from ..text.reading import read
+from ..text.write.phrasings import Frame
 from ..text.write.templates import Templates, templates_named
-from .changes import Changer
-from .statements import Report, changeable, joined
+
+_BARE = Frame("{finding}.", "No {finding}.")
+_PLAIN = re.compile(r"[A-Z\d][\w .'/-]*\.")  # no header, list or aside, which only a whole report's reading can place
 
 
 def hard_negative(
@@ -25,62 +30,37 @@ def hard_negative(
     Args:
         text: A report, such as the `text` of a `reports` row.
         seed: The same seed and text give the same result.
-        templates: `"standard"`, `"diverse"` or a file, for the new denial. Default: the built-in set that the text's
-            own denials are worded in.
+        templates: `"standard"` (default), `"diverse"` or a file, for the new denial.
         lexicon: A file of further phrases, as for `generate`.
     """
-    known, voice = lexicon_named(lexicon), None if templates is None else templates_named(templates)
-    is_readable = read(text, lexicon).text or (voice and voice.inputs)  # a user's templates may have unknown words
-    draws = Draws("hard negative", whole_number("seed", seed), text)
-    report = (is_readable and changeable(text, known, voice)) or []
-    changer = Changer([report], voice, known, draws)
-    changed = list(chain(changer.denying(report), changer.affirming(report, report)))
-    longest = max(changed, key=len, default=None)
-    return joined(longest) if longest else None
+    known, voice = lexicon_named(lexicon), templates_named("standard" if templates is None else templates)
+    standardised, draws = read(text, lexicon).text, Draws("hard negative", whole_number("seed", seed), text)
+    if not standardised:
+        return None
+    sentences = split_sentences(text)
+    if not all(_PLAIN.fullmatch(each) and len(read(each, lexicon).observations) <= 1 for each in sentences):
+        sentences = split_sentences(standardised)
+    changed = _changed(sentences, facts_in_text(text, known), voice, known, draws)
+    return " ".join(max(changed, key=len, default=())) or None
 
 
-def balanced_negatives(
-    reports: Sequence[Report], wholes: Sequence[Report], templates: Templates | None, lexicon: Lexicon, draws: Draws
-) -> list[Report | None]:
-    """As many have one denial more than their report as have one fewer. The rest are swaps, and have as many.
-
-    Each of `reports` is its whole report or an excerpt of it.
-    """
-    changer = Changer(wholes, templates, lexicon, draws)
-    denied = [next(changer.denying(report), None) for report in reports]
-    negatives: list[Report | None] = [None] * len(reports)
-    lead = 0  # how many more negatives have gained a denial than have lost one
-    # Those with a finding go first, so that the normal ones know how many gains there are to make up for.
-    order = sorted(draws.in_turn(range(len(reports))), key=lambda index: denied[index] is None)
-    for index in order:
-        report, whole, changed = reports[index], wholes[index], denied[index]
-        if changed is None or (lead > 0 and denied[order[-1]] is not None):
-            affirmed = next(changer.affirming(report, whole), None)
-            changed, wanted = affirmed or changed, -1 if affirmed and lead > 0 else 0
-        elif index != order[-1] and draws.pick((True, False)):
-            wanted = 1
-        else:
-            new = [each for each in changed if each not in report]
-            changed, wanted = next(changer.affirming(changed, whole, keep=new), changed), 0
-        if changed is not None:
-            negatives[index] = changed = _evened(changed, report, _denials(report) + wanted, changer, draws)
-            lead += (_denials(changed) > _denials(report)) - (_denials(changed) < _denials(report))
-    return negatives
-
-
-def _evened(changed: Report, report: Report, wanted: int, changer: Changer, draws: Draws) -> Report:
-    """With so many denials, if that can be. What makes it false stays, so the others may come and go."""
-    while _denials(changed) < wanted and (longer := changer.with_a_denial(changed)):
-        changed = longer
-    spare = [each for each in changed if each in report and each.is_denial]
-    if _denials(changed) > wanted and spare:
-        dropped = draws.pick(spare)
-    elif len(changed) > len(report) and (minor := [each for each in changed if not each.is_denial and each in report]):
-        dropped = draws.pick(minor)  # so that its length doesn't give it away instead
-    else:
-        return changed
-    return [each for each in changed if each is not dropped]
-
-
-def _denials(report: Report) -> int:
-    return sum([each.is_denial for each in report])
+def _changed(sentences: list[str], facts: Facts, voice: Templates, known: Lexicon, draws: Draws) -> Iterator[list[str]]:
+    """Each way to make them false, with the denials first. Lung Opacity comes after its kinds."""
+    said = [facts_in_text(sentence, known) for sentence in sentences]
+    for subjects, is_affirmed in ((facts.present.keys(), False), (facts.denied, True)):
+        for subject in sorted(draws.in_turn(sorted(subjects)), key=lambda each: finding_of(each) == "Lung Opacity"):
+            claim, denials = Claim(subject, is_affirmed), voice.families.get(finding_of(subject))
+            own = [at for at, each in enumerate(said) if subject in (each.denied if is_affirmed else each.present)]
+            if not (denials and own):
+                continue
+            if is_affirmed:  # every denial goes that the finding would put in doubt
+                beside = facts_in_text(_BARE.sentence(claim), known).absent
+                gone = [at for at, each in enumerate(said) if not each.denied <= beside]
+            else:  # every finding of its family goes that may be it
+                gone = [at for at, each in enumerate(said) if each.present and subject not in each.absent]
+            if any(finding_of(other) not in family_of(subject) for at in gone for other in said[at].present):
+                continue
+            before = [each for at, each in enumerate(sentences[: own[0]]) if at not in gone]
+            after = [each for at, each in enumerate(sentences) if at > own[0] and at not in gone]
+            if facts_in_text(" ".join([*before, _BARE.sentence(claim), *after]), known).truth(claim):
+                yield [*before, _BARE._replace(denying=draws.pick(draws.pick(denials))).sentence(claim), *after]

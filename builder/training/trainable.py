@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.errors import CxrAlignError
 from .rows import COLUMNS
+from .seen import start_record
 
 _TOWERS = ("get_image_features", "get_text_features")
 
@@ -14,23 +15,28 @@ def with_negatives(model: Any) -> Any:
     """A `torch` module that takes the batches of `Collator(processor, aligned=True)` and returns their `loss`.
 
     It shares its weights with `model`, so `model` is what learns, and it saves and loads as `model` does. The loss
-    is contrastive. Another row's text counts against an image only if the image's own text shows it to be false.
+    is `contrastive_loss`, over the batches of all ranks. `model` keeps a record of the patients that it is trained
+    on, and saves it with its weights, so that `evaluate` can leave them out.
 
     Args:
-        model: A `transformers` model that gives `logits_per_image`, such as CLIP, SigLIP or a
-            `VisionTextDualEncoderModel`.
+        model: A `transformers` model that encodes images and texts, such as CLIP, SigLIP or a
+            `VisionTextDualEncoderModel`, or a PEFT model of one.
     """
     if isinstance(model, _WithNegatives):
         return model
     if not all(hasattr(model, name) for name in ("save_pretrained", *_TOWERS)):
         raise CxrAlignError(
             f"with_negatives needs a transformers model that encodes images and texts, not a {type(model).__name__}. "
-            "Call it on AutoModel.from_pretrained(name), before accelerate or DistributedDataParallel wraps that."
+            "Call it on AutoModel.from_pretrained(name), before accelerate or DistributedDataParallel wraps that. "
+            "For another kind of model, use contrastive_loss."
         )
+    start_record(model)
     plain: type = type(model)
     twin: Any = object.__new__(_class_like(plain))
     vars(twin).update(vars(model), _plain=model)  # the same dicts of layers and weights
     vars(twin).pop("forward", None)  # a patch on the instance would hide ours
+    if hasattr(model, "get_base_model"):  # of a PEFT model, Trainer reads the `forward` of this
+        twin.get_base_model = lambda: with_negatives(model.get_base_model())
     return twin
 
 
@@ -38,17 +44,12 @@ class _WithNegatives:
     """Mixed into the model's own class. `Trainer` would save any other wrapper as bare weights under other names."""
 
     _plain: Any
-    config: Any
     accepts_loss_kwargs = False  # the loss is a mean, which Trainer must divide when it accumulates gradients
 
     def forward(self, **batch: Any) -> Any:
-        from transformers.utils.generic import ModelOutput
+        from .step import training_step
 
-        from .loss import loss_on
-
-        forward = super().forward  # type: ignore[misc]
-        output = loss_on(batch, forward, reads_padding="siglip" in self.config.model_type)
-        return ModelOutput(output)  # type: ignore[no-untyped-call]
+        return training_step(self, batch)
 
     # Trainer drops the columns that `forward` doesn't name, before the Collator gets to see them.
     forward.__signature__ = inspect.Signature(  # type: ignore[attr-defined]

@@ -6,8 +6,8 @@ import pytest
 import torch
 from accelerate.utils import concatenate, send_to_device, slice_tensors
 
-from cxr_align import Collator, CxrAlignError, CxrAlignWarning, with_negatives
-from helpers import CASE, load, write_image, write_set
+from cxr_align import Collator, CxrAlignError, CxrAlignWarning, contrastive_loss, with_negatives
+from helpers import CASE, lacking, load, write_image, write_set
 from training_helpers import LONG, PAIR, SHORT, spelled, tiny
 
 FAMILIES = ["dual", "clip", pytest.param("siglip", marks=pytest.mark.slow)]
@@ -86,12 +86,44 @@ def test_prepared_pixels_stand_for_the_image(dual):
         Collator(dual)([SHORT, pair])
 
 
+def test_open_clip_trains_with_its_transform_and_tokenizer():
+    try:
+        import open_clip
+    except ImportError:
+        lacking("open_clip")
+    vision = {"image_size": 32, "patch_size": 16, "width": 64, "layers": 1}
+    model = open_clip.CLIP(16, vision, {"width": 16, "heads": 2, "layers": 1})
+    processor = open_clip.image_transform(32, is_train=True), open_clip.get_tokenizer("ViT-B-32")
+    rows = [SHORT | {"text": "", "labels": {}, "facts": facts} for facts in ("present: hernia", "denied: hernia")]
+    batch = Collator(processor, aligned=True)([*rows, PAIR])
+    images, texts, scale = model(batch["pixel_values"], torch.cat([batch["input_ids"], batch["negative_input_ids"]]))
+    contrastive_loss(scale * images @ texts.T, batch).backward()
+    assert model.text_projection.grad.abs().sum() > 0 and "hernia" in processor[1].decode(
+        batch["input_ids"][0].tolist()
+    )
+
+
+def test_a_transform_and_a_tokenizer_serve_as_a_processor():
+    def tokenizer(texts, context_length=70):
+        return torch.tensor([list(text.encode().ljust(context_length, b"\0")[:context_length]) for text in texts])
+
+    collate = Collator((lambda image: torch.tensor(image.getpixel((0, 0))), tokenizer), aligned=True)
+    batch = collate([SHORT, PAIR])
+    assert batch["pixel_values"].tolist() == [[10] * 3, [170] * 3, [250] * 3] and collate.tokenizer is None
+    assert torch.equal(batch["negative_input_ids"][:1], tokenizer([SHORT["negation"]]))
+    assert Collator(collate.processor, max_length=20)([SHORT])["input_ids"].shape == (2, 20)
+
+
 def test_mistakes_are_named(dual):
+    with pytest.raises(CxrAlignError, match="both images and texts, not a tuple"):
+        Collator((dual.image_processor, dual.tokenizer))
+    with pytest.raises(CxrAlignError, match="Row 'a' has damaged facts"):
+        Collator(dual)([SHORT | {"facts": "Cardiomegaly."}])
     with pytest.raises(CxrAlignError, match="both images and texts, not a BertTokenizer"):
         Collator(dual.tokenizer)
     with pytest.raises(CxrAlignError, match="max_length must be a whole number"):
         Collator(dual, max_length=0)
-    with pytest.raises(CxrAlignError, match=r'"triplet" and "pairs".* lacks original, negation'):
+    with pytest.raises(CxrAlignError, match=r'"triplet" and "pairs".* lacks original'):
         Collator(dual)([{"id": "a", "image": SHORT["image"], "text": "Cardiomegaly."}])
     with pytest.raises(CxrAlignError, match=r"Row 'c' has no image.*skip"):
         Collator(dual)([SHORT, PAIR | {"image_absent": None}])

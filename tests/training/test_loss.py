@@ -5,10 +5,8 @@ import pickle
 
 import pytest
 import torch
-from transformers.utils import ModelOutput
 
-from cxr_align import Collator, CxrAlignError, CxrAlignWarning, with_negatives
-from cxr_align.builder.training.loss import loss_on
+from cxr_align import Collator, CxrAlignError, CxrAlignWarning, contrastive_loss, with_negatives
 from training_helpers import LONG, PAIR, SHORT, tiny
 
 
@@ -16,7 +14,7 @@ def pushed(batch):
     """Images x texts: 1 where the loss wants a higher score, -1 a lower one, and 0 where it doesn't care."""
     size = len(batch["input_ids"])
     logits = torch.zeros(size, 2 * size, requires_grad=True)
-    loss_on(batch, lambda **_: ModelOutput(logits_per_image=logits), reads_padding=False)["loss"].backward()
+    contrastive_loss(logits, batch).backward()
     return (-logits.grad).sign().int().tolist()
 
 
@@ -27,7 +25,6 @@ def triplet(true, false="There is no fracture."):
 @pytest.mark.parametrize(
     ("report", "other", "is_false"),
     [
-        ("Cardiomegaly. No pneumothorax.", "Cardiomegaly. No pneumothorax.", False),
         ("Cardiomegaly. No pneumothorax.", "No evidence of pneumothorax. Cardiomegaly.", False),
         ("Cardiomegaly. Small left pleural effusion.", "Cardiomegaly.", False),
         ("Cardiomegaly.", "Cardiomegaly. There is no pneumothorax.", False),
@@ -37,21 +34,32 @@ def triplet(true, false="There is no fracture."):
         ("Cardiomegaly. No pneumothorax.", "Cardiomegaly. Pneumothorax.", True),
         ("Cardiomegaly.", "Cardiomegaly. Small left pleural effusion.", True),
         ("Cardiomegaly.", "Cardiomegaly. Hiatal hernia.", True),
-        ("Words that nobody knows.", "Other words than those.", True),
+        ("Left pleural effusion.", "Right pleural effusion.", True),
+        ("Possible pneumonia.", "There is no pneumonia.", False),
+        ("Words that nobody knows.", "Cardiomegaly.", False),
     ],
 )
 def test_another_rows_text_counts_against_an_image_only_if_it_is_false_of_it(dual, report, other, is_false):
     collate = Collator(dual, aligned=True)
     assert pushed(collate([triplet(report), triplet(other)]))[0][:3] == [1, -is_false, -1]
-    assert pushed(collate([triplet(report), triplet("Fracture.", other)]))[0][3] == -is_false
+
+
+def test_stored_facts_count_and_not_the_text(dual):
+    rows = [triplet("Cardiomegaly.") | {"facts": facts} for facts in ("present: widget", "denied: widget", "unknown")]
+    rows = [row | {"original": f"Cardiomegaly {number}."} for number, row in enumerate(rows)]
+    assert [own[:3] for own in pushed(Collator(dual, aligned=True)(rows))] == [[1, -1, 0], [-1, 1, 0], [0, 0, 1]]
+
+
+def test_a_published_negation_is_false_of_every_image_with_its_finding(dual):
+    rows = [triplet("Cardiomegaly.", "The heart size is normal.") | {"chosen": "cardiomegaly"}]
+    rows += [triplet("Mild cardiomegaly."), triplet("Fracture.")]
+    assert [own[3] for own in pushed(Collator(dual, aligned=True)(rows))] == [-1, -1, 0]
 
 
 def test_a_mirrored_text_says_nothing_of_other_findings(dual):
-    reworded = PAIR | {"text_present": "Edema is present.", "text_absent": "No edema is seen."}
     other = PAIR | {"text_present": "There is cardiomegaly.", "text_absent": "There is no cardiomegaly."}
-    with_edema, without, *_ = pushed(Collator(dual, aligned=True)([PAIR, reworded, other]))
-    assert with_edema == [1, -1, 0, -1, 0, 0, -1, 0, -1, 0, 0, 0]
-    assert without == [-1, 1, -1, 0, 0, 0, 0, -1, 0, -1, 0, 0]
+    with_edema, without, *_ = pushed(Collator(dual, aligned=True)([PAIR, other]))
+    assert with_edema == [1, -1, 0, 0, -1, 1, 0, 0] == [-each for each in without]
 
 
 def test_a_negation_that_was_cut_off_counts_as_the_text_that_is_left(dual):
@@ -59,13 +67,7 @@ def test_a_negation_that_was_cut_off_counts_as_the_text_that_is_left(dual):
         batch = Collator(dual, max_length=12, aligned=True)(
             [triplet("No fracture. Edema.", "No fracture. No edema."), triplet("Edema.", "No edema.")]
         )
-    assert pushed(batch) == [[1, 0, 0, -1], [0, 1, 0, -1]]
-
-
-def test_a_batch_of_tokens_alone_spares_copies_of_the_true_text(dual):
-    batch = Collator(dual, aligned=True)([SHORT, SHORT, LONG])
-    tokens = {name: tensor for name, tensor in batch.items() if "claims" not in name and name != "labels"}
-    assert pushed(tokens)[0] == [1, 0, -1, -1, -1, -1]
+    assert pushed(batch) == [[0, 0, 0, 0], [0, 1, 0, -1]]
 
 
 def test_the_model_itself_learns_and_stays_what_it_was(dual):
@@ -84,11 +86,13 @@ def test_the_model_itself_learns_and_stays_what_it_was(dual):
         assert again(**batch).loss == module(**batch).loss and again.logit_scale is not model.logit_scale
 
 
-def test_the_model_gets_no_more_padding_than_the_longest_text_needs(dual):
-    model, shapes = tiny("dual", dual), []
+def test_each_text_is_encoded_once_with_little_padding_and_the_loss_is_the_public_one(dual):
+    model, shapes, rows = tiny("dual", dual), [], [SHORT, LONG, PAIR, SHORT]
+    batch = Collator(dual, aligned=True)(rows)
+    expected = contrastive_loss(model(**Collator(dual)(rows)).logits_per_image, batch)
     model.text_model.embeddings.register_forward_hook(lambda layer, given, output: shapes.append(output.shape[:2]))
-    with_negatives(model)(**Collator(dual, aligned=True)([SHORT, LONG]))
-    assert shapes == [Collator(dual)([SHORT, LONG])["input_ids"].shape]
+    torch.testing.assert_close(with_negatives(model)(**batch).loss, expected)
+    assert sum(count for count, _ in shapes) == 6 and min(length for _, length in shapes) < 20
 
 
 def test_mistakes_are_named(dual):
@@ -97,3 +101,5 @@ def test_mistakes_are_named(dual):
         with_negatives(model)(**Collator(dual)([SHORT]))
     with pytest.raises(CxrAlignError, match="images and texts, not a BertModel"):
         with_negatives(model.text_model)
+    with pytest.raises(CxrAlignError, match=r"the shape \(1, 2\), not \(2, 1\)"):
+        contrastive_loss(torch.zeros(2, 1), Collator(dual, aligned=True)([SHORT]))

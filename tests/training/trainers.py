@@ -7,9 +7,10 @@ from pathlib import Path
 
 import torch
 from accelerate import Accelerator
+from torch.distributed.algorithms import Join
 from transformers import Trainer, TrainingArguments
 
-from cxr_align import Collator, CxrAlignError, with_negatives
+from cxr_align import Collator, CxrAlignError, contrastive_loss, with_negatives
 from helpers import load
 from training_helpers import letter_processor, spelled, tiny
 
@@ -19,21 +20,42 @@ ONE_LENGTH = letter_processor()  # as SigLIP's, so that accelerate can join stac
 ONE_LENGTH.tokenizer.model_max_length, ONE_LENGTH.tokenizer.model_input_names = 96, ["input_ids"]
 
 
-def watched():
-    """A model, and a list that gets each image's grey with the two texts that its scores are taken for."""
-    model, met, greys = tiny("dual", PROCESSOR).train(), [], []
+def fresh_model():
+    model = tiny("dual", PROCESSOR)
     model.vision_model.embeddings.mask_token.requires_grad_(False)
+    return model
 
-    def note_images(tower, arguments, named):
-        greys[:] = (named["pixel_values"].mean((1, 2, 3)) * 255).round().int().tolist()
 
-    def note_texts(tower, arguments, named):
-        texts = spelled(PROCESSOR, named["input_ids"])
-        met.extend(zip(greys, texts[: len(greys)], texts[len(greys) :], strict=True))
+def watched():
+    """A model, and a list that gets each image's grey with the two texts that it comes with."""
+    model, met = fresh_model().train(), []
 
-    model.vision_model.register_forward_pre_hook(note_images, with_kwargs=True)
-    model.text_model.register_forward_pre_hook(note_texts, with_kwargs=True)
+    def note(module, arguments, batch):
+        greys = (batch["pixel_values"].mean((1, 2, 3)) * 255).round().int().tolist()
+        texts = [*batch["input_ids"], *batch.get("negative_input_ids", ())]
+        met.extend(
+            zip(greys, spelled(PROCESSOR, texts[: len(greys)]), spelled(PROCESSOR, texts[len(greys) :]), strict=True)
+        )
+
+    model.register_forward_pre_hook(note, with_kwargs=True)
     return model, met
+
+
+def gradient_error():
+    """Of the ranks' uneven shares against one whole batch. Then one rank runs out early, which must not hang."""
+    accelerator, collate = Accelerator(cpu=True), Collator(PROCESSOR, aligned=True)
+    if accelerator.num_processes == 1:
+        return 0
+    rows, shared, whole = list(load("triplet", "my-set", split="train"))[:5], fresh_model(), fresh_model()
+    module = torch.nn.parallel.DistributedDataParallel(with_negatives(shared))
+    module(**collate(rows[int(RANK) :: 2])).loss.backward()
+    contrastive_loss(whole(**Collator(PROCESSOR)(rows)).logits_per_image, collate(rows)).backward()
+    pairs = zip(shared.parameters(), whole.parameters(), strict=True)
+    error = max((one.grad - other.grad).abs().max().item() for one, other in pairs if one.requires_grad)
+    with Join([module]):
+        for _ in range(1 + int(RANK)):
+            module(**collate(rows)).loss.backward()
+    return error
 
 
 def with_trainer(model, rows, out):
@@ -56,6 +78,8 @@ def with_accelerate(model, rows, out, aligned=True):
         accelerator.backward(output.loss if aligned else output.logits_per_image.sum())
         optimizer.step()
         optimizer.zero_grad()
+    if accelerator.is_main_process:
+        model.save_pretrained(out)
 
 
 def stacked(model, rows, out):
@@ -73,6 +97,7 @@ def run_all():
             record[name] = {"met": met, "error": str(error)}
         else:
             record[name] = {"met": met, "weights": model.text_projection.weight.sum().item()}
+    record["gradient"] = gradient_error()
     Path(f"rank-{RANK}.json").write_text(json.dumps(record))
 
 

@@ -41,6 +41,7 @@ def find(name: str, settings: Settings) -> Loader:
     with needing("models", f"The model {name}"):
         import transformers
 
+        from ...files import pooled_tower  # noqa: F401  (it registers the image tower that training offers)
         from ._torch import Runner, device_named, dtype_named
     device, is_spread = device_named(settings.device), settings.device == "auto"
     if is_spread:

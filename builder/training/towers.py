@@ -1,0 +1,31 @@
+"""`pooled_tower`: an image tower whose features show findings even when it is frozen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.errors import CxrAlignError, whole_number
+
+
+def pooled_tower(vit: Any, layers: Sequence[int] = (6, 9, 12), grid: int = 4, width: int = 128) -> Any:
+    """An image tower for `VisionTextDualEncoderModel` that pools several layers of a ViT, such as DINOv2, by region.
+
+    `tower.pooled(pixel_values)` gives the features, which the tower also takes in place of images, so that a frozen
+    ViT meets each image once. Call `tower.fit(features)` with those of the training images.
+
+    Args:
+        vit: A `transformers` vision transformer with a class token.
+        layers: Each gives its class token, and the mean of the patches in each cell.
+        grid: Cells along each side of the image.
+        width: How many principal components of the features it gives.
+    """
+    from ..files.pooled_tower import PooledTower, PooledTowerConfig
+
+    config = getattr(vit, "config", None)
+    if (
+        config is None
+        or not hasattr(config, "patch_size")
+        or not 0 < max(layers, default=0) <= config.num_hidden_layers
+    ):
+        raise CxrAlignError(f"pooled_tower needs a vision transformer of transformers that has the layers {layers}.")
+    sizes = {"grid": whole_number("grid", grid, least=1), "hidden_size": whole_number("width", width, least=2)}
+    return PooledTower(PooledTowerConfig(vit=config.to_dict(), layers=list(layers), **sizes), vit)
