@@ -148,7 +148,7 @@ class CxrAlign(ShardedBuilder):
     def as_streaming_dataset(self, split: Any = None, *args: Any, **kwargs: Any) -> Any:
         """A sum of splits is one stream, which shuffles and resumes as a single split does."""
         names = self._splits_in(split)
-        if len(names) > 1 and isinstance(split, str) and "[" not in split:
+        if (len(names) > 1 or split == "all") and isinstance(split, str) and "[" not in split:
             return self.stream_of([item for name in names for item in self._splits[name]], split)
         return super().as_streaming_dataset(split, *args, **kwargs)
 
