@@ -21,18 +21,18 @@ __path__ = [str(pathlib.Path(__file__).parent)]
 from cxr_align.builder import __version__
 from cxr_align.builder.checking.check import check
 from cxr_align.builder.core.errors import CxrAlignError, CxrAlignWarning, not_one_of
+from cxr_align.builder.core.memory import without_collection
 from cxr_align.builder.demo import cached_demo, demo
 from cxr_align.builder.demo.default import on_demo_by_default
 from cxr_align.builder.evaluation import run as _evaluation
 from cxr_align.builder.evaluation.compare import compare
 from cxr_align.builder.generation.generate import generate
-from cxr_align.builder.generation.label_table import label
+from cxr_align.builder.generation.label import label
 from cxr_align.builder.generation.read_reports import read_reports
 from cxr_align.builder.generation.run import negate
 from cxr_align.builder.labelers.llm.trial import try_llm
 from cxr_align.builder.loading import rows
 from cxr_align.builder.loading.cache_key import cache_key
-from cxr_align.builder.loading.catalog import without_collection
 from cxr_align.builder.loading.configs import CONFIGS, VERSION
 from cxr_align.builder.loading.datasets_private import Shard, ShardedBuilder, register, shards
 from cxr_align.builder.loading.local_set import LocalSet
@@ -47,8 +47,10 @@ from cxr_align.builder.review.page import review
 from cxr_align.builder.text.observations import Observation
 from cxr_align.builder.text.reading import read
 from cxr_align.builder.training.collator import Collator
+from cxr_align.builder.training.loss import contrastive_loss
 from cxr_align.builder.training.negatives import hard_negative
 from cxr_align.builder.training.seen import record_patients
+from cxr_align.builder.training.towers import pooled_tower
 from cxr_align.builder.training.trainable import with_negatives
 
 __all__ = [
@@ -61,6 +63,7 @@ __all__ = [
     "apply_review",
     "check",
     "compare",
+    "contrastive_loss",
     "demo",
     "evaluate",
     "export",
@@ -68,6 +71,7 @@ __all__ = [
     "hard_negative",
     "label",
     "negate",
+    "pooled_tower",
     "publish",
     "read",
     "read_reports",

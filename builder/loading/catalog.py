@@ -1,15 +1,14 @@
 """A set as it lies on this machine: each case or report with its image, and what MIMIC's files add to it."""
 
-import gc
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, NamedTuple
 
 from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, Exam, LabelledReport, noun_for
 from ..core.errors import CxrAlignError, count, some, warn
+from ..core.memory import without_collection
 from ..core.splits import Patient, Shares, drawn_splits, patient_of
 from ..files.cases_json import cases_file, read_cases
 from ..files.folder_scan import Listings, scan_folder
@@ -67,18 +66,6 @@ class Catalog(Generic[AnExam]):
             is_placed = entry.case.split == split
             splits[split].append(entry if is_placed else Entry(replace(entry.case, split=split), entry.image))
         return {name: entries for name, entries in splits.items() if entries}
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Python would search a large set for cycles again and again as it grows, which doubles the time to read it."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 @without_collection()

@@ -6,9 +6,10 @@ from functools import cached_property
 from pathlib import Path
 
 from ..core.cases import SPLITS, Exam, LabelledReport
+from ..core.memory import without_collection
 from ..files.cases_json import cases_file
 from ..text.contrasts import usable_images
-from .catalog import Catalog, Entry, ReportEntry, loaded_splits, read_catalog, usable_splits, without_collection
+from .catalog import Catalog, Entry, ReportEntry, loaded_splits, read_catalog, usable_splits
 from .matching import Pool
 from .options import Options
 from .pairs import Pair

@@ -6,9 +6,10 @@ from warnings import catch_warnings
 
 from ..core.cases import Case, LabelledReport
 from ..core.errors import CxrAlignError, some
+from ..core.memory import without_collection
 from ..core.splits import drawn_splits, patient_of
 from ..files.reports_file import REPORTS_FILE, read_reports_file
-from .catalog import Catalog, Entry, declared_splits, located, without_collection
+from .catalog import Catalog, Entry, declared_splits, located
 from .options import Options
 
 
