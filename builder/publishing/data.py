@@ -125,7 +125,7 @@ def write_data(
             shards=pictured,
         )
         write_index(folder, split, index)
-    details = [_details(entry, spool) for own in (*data.cases.values(), *data.reports.values()) for entry in own]
+    details = [_details(entry, spool) for entry in chain[Any](*data.cases.values(), *data.reports.values())]
     summary = digest(json.dumps([named, options.image_size, details]).encode())
     return replace(data, folder=named_by_content(folder), format=format, digest=summary)
 
