@@ -1,10 +1,10 @@
 """What every source gives the pipeline."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .errors import CxrAlignError, quoted
+from .errors import CxrAlignError, count, quoted, some, warn
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +46,8 @@ class Ids:
             )
         self._places[value] = place
         return value
+
+
+def warn_of_unlisted(table: Path, key: str, ids: Sequence[str]) -> None:
+    if ids:
+        warn(f"{table} has no row for {count(len(ids), 'report')} ({key} {some(ids)}). Check that the table is whole.")

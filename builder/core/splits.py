@@ -47,19 +47,14 @@ def drawn_splits(cases: Sequence[Exam], shares: Shares) -> list[str]:
             f"resplit: the patient is unknown for {len(unknown):,} of {count(len(counted), noun_for(counted))}. "
             f"Each counts as its own patient, so one person could be in two splits. {remedy}"
         )
-    splits = [""] * len(cases)
-    for group in same_person(cases):
-        first = min(
-            (cases[at] for at in group), key=lambda case: (not isinstance(case, Case), _person(case) or case.id)
-        )
-        split = drawn_split(first, shares)
-        for at in group:
-            splits[at] = split
-    return splits
+    people = list(zip(same_person(cases), cases, strict=True))
+    in_order = sorted(people, key=lambda pair: (not isinstance(pair[1], Case), _person(pair[1]) or pair[1].id))
+    splits = {person: drawn_split(first, shares) for person, first in dict(reversed(in_order)).items()}
+    return [splits[person] for person, _ in people]
 
 
-def same_person(exams: Sequence[Exam | Report]) -> list[list[int]]:
-    """The places in `exams`, grouped: rows that share a patient, an image or a study belong in one split."""
+def same_person(exams: Sequence[Exam | Report]) -> list[int]:
+    """A number for each, which is the same for those that share a patient, an image or a study."""
     people = [plain_patient(exam.patient_id) if exam.patient_id else ("id", exam.id) for exam in exams]
     holders = Counter(study for study, _ in {(e.study_id, own) for e, own in zip(exams, people, strict=True)} if study)
     # Studies that are counted for each patient, as 1, 2 and 3, tell nothing about who is who.
@@ -79,25 +74,22 @@ def same_person(exams: Sequence[Exam | Report]) -> list[list[int]]:
         for at, link in enumerate(links):
             if link:
                 leaders[leader(at)] = leader(first.setdefault(link, at))
-    groups: dict[int, list[int]] = {}
-    for at in range(len(exams)):
-        groups.setdefault(leader(at), []).append(at)
-    return list(groups.values())
+    return list(map(leader, range(len(exams))))
 
 
-def with_whole_splits(reports: Sequence[Report], where: object) -> list[Report]:
+def with_whole_splits(reports: Sequence[Report], where: object) -> Sequence[Report]:
     """Refuses one person in two splits. A row with no split gets that of the person's other rows."""
-    settled = list(reports)
-    for group in same_person(reports) if any(report.split for report in reports) else ():
-        placed = {reports[at].split: reports[at].id for at in group if reports[at].split}
-        if len(placed) > 1:
+    if not any(report.split for report in reports):
+        return reports
+    people = list(zip(same_person(reports), reports, strict=True))
+    placed: dict[int, Report] = {}
+    for person, report in people:
+        if report.split and (first := placed.setdefault(person, report)).split != report.split:
             raise CxrAlignError(
                 f"{where} puts rows that share a patient, an image or a study_id in more than one split: "
-                f"{some(list(placed.values()))}. Mend its splits, or draw them afresh with --resplit 80/10/10."
+                f"{some([first.id, report.id])}. Mend its splits, or draw them afresh with --resplit 80/10/10."
             )
-        for at in (at for at in group if placed and not reports[at].split):
-            settled[at] = replace(reports[at], split=next(iter(placed)))
-    return settled
+    return [each if each.split else replace(each, split=placed.get(person, each).split) for person, each in people]
 
 
 def plain_patient(patient: str) -> str:

@@ -1,7 +1,8 @@
 """`generate`: from a file of reports or labels to a folder that `load_dataset` reads."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -20,14 +21,14 @@ from ..files.reports_file import reports_jsonl
 from ..files.sets import Exclusion, earlier_set, set_files, write_set
 from ..labelers import Labeler, RuleLabeler, labeler_named
 from ..labelers.llm import LanguageModel, LlmReading
-from ..sources import Reports, Source, read_source
+from ..sources import Reports, Source
 from ..text.contrasts import usable_images
 from ..text.lexicon import lexicon_named
 from ..text.read.observed import FOREIGN
 from ..text.read.report import Clause
 from ..text.write.templates import templates_named
 from .from_labels import label_outcomes
-from .options import ReportOptions, columns_in, model_in, with_report_options
+from .options import ReportOptions, model_in, source_in, with_report_options
 from .read_reports import warn_of_foreign
 from .run import Outcome, Recipe, run
 from .workers import Workers
@@ -86,38 +87,30 @@ def generate(
     seed, workers = whole_number("seed", seed), whole_number("workers", workers, least=1)
     folder = as_path("out", out)
     earlier_set(folder)
-    columns, keep = columns_in(options, view_column), _names("keep_columns", keep_columns)
-    negations, known = templates_named(templates), lexicon_named(options["lexicon"])
+    negations, known, keep = templates_named(templates), lexicon_named(options["lexicon"]), _kept(keep_columns)
     shares = None if resplit is None else parse_shares(resplit)
-    with Workers(workers) as pool:
+    with closing(Workers(workers)) as pool:
         model, labelling = model_in(options, folder), labeler_named(labeler)
-        found = read_source(
-            reports,
-            columns,
-            metadata=optional_path("metadata", metadata),
-            split_table=optional_path("split_table", options["split_table"]),
-            split=options["split"],
-            keep=keep,
-            lexicon=known,
-        )
+        found = source_in(reports, options, view_column, metadata=optional_path("metadata", metadata), keep=keep)
         if found.labels and (model or not isinstance(labelling, RuleLabeler)):
             raise CxrAlignError(f"{found.path} holds labels and no reports to read. Leave out --labeler and --llm.")
         found = replace(found, name=source or found.name)
         found = found if image_dir is None else _with_images_in(as_path("image_dir", image_dir), found)
         recipe = Recipe(found.name, seed, negations, known, bool(keep_all or found.labels))
-        given: dict[str, object] = {f"{name}_column": column for name, column in vars(columns).items()}
-        given |= {"split": split_named(options["split"] or "", "--split"), "lexicon": next(iter(known.inputs), None)}
-        given |= {"keep_all": recipe.keeps_all, "resplit": resplit, "keep_columns": keep}
-        recorded = {name: value for name, value in given.items() if value} | (model.record if model else {})
+        given = {name: value for name, value in options.items() if name.endswith("_column")}
+        given |= {"view_column": view_column, "split": split_named(options["split"] or "", "--split")}
+        given |= {"lexicon": next(iter(known.inputs), None), "keep_all": recipe.keeps_all, "resplit": resplit}
+        given |= {"keep_columns": keep} | (model.record if model else {})
+        recorded = {name: value for name, value in given.items() if value}
         files, summary = build_set(found, folder, recipe, labelling, pool, recorded, shares, model)
     write_set(folder, files)
     return summary
 
 
-def _names(option: str, given: object) -> list[str]:
+def _kept(given: object) -> list[str]:
     names = [given] if isinstance(given, str) else given or []
     if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
-        raise CxrAlignError(f"{option} must be a list of column names, not {given!r}.")
+        raise CxrAlignError(f"keep_columns must be a list of column names, not {given!r}.")
     return list(dict.fromkeys(names))
 
 
@@ -187,19 +180,15 @@ def build_set(
 
 
 def _outcomes(
-    recipe: Recipe,
-    usable: Sequence[Report],
-    labeler: Labeler,
-    workers: Workers,
-    reread: Mapping[str, Sequence[Clause]],
+    recipe: Recipe, usable: Sequence[Report], labeler: Labeler, workers: Workers, reread: Mapping[str, list[Clause]]
 ) -> Iterator[Outcome]:
     is_rules = isinstance(labeler, RuleLabeler)  # the pipeline reads these labels anyway
-    labels: Iterable[Labels | None] = [None] * len(usable) if is_rules else labeler(usable)
+    labels = [None] * len(usable) if is_rules else labeler(usable)
     jobs = ((report, own, reread.get(report.id)) for report, own in zip(usable, labels, strict=True))
     return workers.map(partial(_run, recipe, is_rules), jobs, len(usable))
 
 
-def _run(recipe: Recipe, is_rules: bool, job: tuple[Report, Labels | None, Sequence[Clause] | None]) -> Outcome:
+def _run(recipe: Recipe, is_rules: bool, job: tuple[Report, Labels | None, list[Clause] | None]) -> Outcome:
     report, labels, clauses = job
     if labels is None and not is_rules:
         return Outcome(Exclusion(report.id, "not in the label table"))

@@ -19,8 +19,8 @@ from ..labelers.llm import LlmReading
 from ..sources import Reports
 from ..text.lexicon import lexicon_named
 from ..text.read.report import LABEL_OF, Clause, Withheld, is_foreign, labels_in
-from .options import ReportOptions, model_in, with_report_options
-from .read_reports import clauses_by_report, reports_in, warn_of_foreign
+from .options import ReportOptions, with_report_options
+from .read_reports import clauses_by_report, warn_of_foreign
 
 _CELLS = {Label.POSITIVE: "1", Label.NEGATIVE: "0", Label.UNCERTAIN: "-1", None: ""}
 _LABELS_HEADER = ("id", *FINDINGS)
@@ -55,48 +55,40 @@ def label(
     file, spans_file = as_path("out", out), optional_path("mentions", mentions)
     _require_replaceable(file, _LABELS_HEADER)
     labelling, known = labeler_named(labeler), lexicon_named(options["lexicon"])
+    is_rules = isinstance(labelling, RuleLabeler)
     if spans_file:
         _require_replaceable(spans_file, _MENTIONS_HEADER)
-        if spans_file == file or not isinstance(labelling, RuleLabeler):
+        if spans_file == file or not is_rules:
             raise CxrAlignError("--mentions needs the rules labeler, and a file other than --out.")
-    if options["llm"] is not None and not isinstance(labelling, RuleLabeler):
+    if options["llm"] is not None and not is_rules:
         raise CxrAlignError("--llm needs the rules labeler here: the model reads only what the rules can't.")
-    model = model_in(options, file)
-    kept, read = reports_in(reports, options)
-    reread, by_model = model.reread(kept, known) if model else ({}, None)
-    rows: dict[str, Labels | None] = dict.fromkeys(report.id for report in kept)
+    read, by_model, parsed = clauses_by_report(reports, options, file)
+    rows: dict[str, Labels] = {}
     spans: list[Sequence[str]] = [_MENTIONS_HEADER]
-    readable, foreign = [], []
-    for report, clauses in clauses_by_report(kept, known, reread):
+    too_long, foreign, for_labeler = [], [], []
+    for report, clauses in parsed:
+        rows[report.id] = labels_in(clauses, known) if is_rules and not isinstance(clauses, Withheld) else {}
         if isinstance(clauses, Withheld):
-            continue
-        readable.append(report)
-        if isinstance(labelling, RuleLabeler):
-            rows[report.id] = labels_in(clauses, known)
-            if is_foreign(clauses):
-                foreign.append(report.id)
-            elif spans_file:
-                spans += _mentions(report, clauses)
-    _warn_of_too_long(sorted(rows.keys() - {report.id for report in readable}))
+            too_long.append(report.id)
+        elif not is_rules:
+            for_labeler.append(report)
+        elif is_foreign(clauses):
+            foreign.append(report.id)
+        elif spans_file:
+            spans += _mentions(report, clauses)
+    if too_long:
+        warn(
+            f"The row is empty for {count(len(too_long), 'report')} with more than {LONGEST_REPORT:,} characters, or "
+            f"{LONGEST_SENTENCE:,} in a sentence: {some(sorted(too_long))}."
+        )
     warn_of_foreign(foreign)
-    if not isinstance(labelling, RuleLabeler):
-        rows.update(zip((report.id for report in readable), labelling(readable), strict=True))
+    rows |= {report.id: labels or {} for report, labels in zip(for_labeler, labelling(for_labeler), strict=True)}
     if spans_file:
         write_file(spans_file, csv_bytes(spans), may_be_edited=True)
-    table = [(name, *(_CELLS[(labels or {}).get(finding)] for finding in FINDINGS)) for name, labels in rows.items()]
+    table = [(name, *(_CELLS[labels.get(finding)] for finding in FINDINGS)) for name, labels in rows.items()]
     write_file(file, csv_bytes([_LABELS_HEADER, *table]), may_be_edited=True)
-    positive = Counter(
-        name for labels in rows.values() for name, status in (labels or {}).items() if status is Label.POSITIVE
-    )
-    return Labelled(file, read, len(kept), dict(positive.most_common()), by_model)
-
-
-def _warn_of_too_long(ids: Sequence[str]) -> None:
-    if ids:
-        warn(
-            f"The row is empty for {count(len(ids), 'report')} with more than {LONGEST_REPORT:,} characters, or "
-            f"{LONGEST_SENTENCE:,} in a sentence: {some(ids)}."
-        )
+    positive = Counter(name for labels in rows.values() for name in labels if labels[name] is Label.POSITIVE)
+    return Labelled(file, read, len(rows), dict(positive.most_common()), by_model)
 
 
 def _mentions(report: Report, clauses: Sequence[Clause]) -> Iterator[Sequence[str]]:

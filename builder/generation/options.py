@@ -4,11 +4,12 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypedDict, TypeVar
+from typing import Any, ParamSpec, TypedDict, TypeVar
 
-from ..files.paths import PathLike
+from ..files.paths import PathLike, optional_path
 from ..labelers.llm import REQUESTS, TIMEOUT, LanguageModel, language_model
-from ..sources import Columns
+from ..sources import Columns, Reports, Source, read_source
+from ..text.lexicon import lexicon_named
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -51,10 +52,11 @@ def with_report_options(function: Callable[Arguments, Result]) -> Callable[Argum
     return checked
 
 
-def columns_in(options: ReportOptions, view: str | None = None) -> Columns:
-    return Columns(
-        options["id_column"], options["text_column"], options["image_column"], options["patient_column"], view
-    )
+def source_in(reports: Reports, options: ReportOptions, view_column: str | None = None, **asked: Any) -> Source:
+    named = options["id_column"], options["text_column"], options["image_column"], options["patient_column"]
+    table, lexicon = optional_path("split_table", options["split_table"]), lexicon_named(options["lexicon"])
+    columns = Columns(*named, view_column)
+    return read_source(reports, columns, split=options["split"], split_table=table, lexicon=lexicon, **asked)
 
 
 def model_in(options: ReportOptions, out: Path) -> LanguageModel | None:

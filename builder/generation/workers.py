@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from ..core.errors import CxrAlignError
 from ..core.progress import bar
@@ -26,12 +26,6 @@ class Workers:
         self._pool = ProcessPoolExecutor(count, initializer=_follow_parent) if count > 1 else None
         if self._pool:
             self._pool.submit(int)  # the first task starts the processes
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         if self._pool:

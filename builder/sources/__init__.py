@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ..core.cases import SPLITS, split_named
 from ..core.errors import CxrAlignError, not_one_of, some
@@ -16,19 +17,16 @@ from ..files.reading import file_digests, within_memory
 from ..files.tables import Rows, Table, read_table, table_of
 from ..files.tables.header import Layout
 from ..files.terms import Terms, known_terms
-from ..text.lexicon import Lexicon, lexicon_named
 from . import labels
 from . import table as own
-from .collection import Collection, whole_file_in
-from .columns import NAMES, REMEDY, names_for
+from .collection import Collection
 from .kind import Columns, Found, Kind, Request
 from .label_names import ImageLabels
+from .table import NAMES, REMEDY, names_for
 
 __all__ = ["Columns", "Reports", "Source", "read_source"]
 
 Reports = PathLike | Rows
-
-_Read = tuple[Kind, Found, Path | str, dict[str, str]]  # with where it was found, and the digests
 
 
 @dataclass(frozen=True)
@@ -43,52 +41,24 @@ class Source:
     labels: Mapping[str, ImageLabels]  # by id, where there are no texts
 
 
-def read_source(
-    reports: Reports,
-    columns: Columns,
-    *,
-    metadata: Path | None = None,
-    split_table: Path | None = None,
-    split: str | None = None,
-    need_images: bool = True,
-    keep: Sequence[str] = (),
-    lexicon: Lexicon | None = None,
-) -> Source:
-    """Every report at a path, or in a list of dicts, a `DataFrame` or a `Dataset`.
+def read_source(reports: Reports, columns: Columns, *, split: str | None = None, **asked: Any) -> Source:
+    """Every report at a path, or in a list of dicts, a `DataFrame` or a `Dataset`. `asked` are fields of `Request`.
 
     Those with no image, or outside `split`, say why they are `unusable`.
-    Without `need_images` no report is matched to an image, and a MIMIC report's id is its study's.
     """
     if split is not None and not (isinstance(split, str) and split):
         raise not_one_of("split", split, SPLITS)
-    split = split_named(split or "", "--split")
-    request = Request(columns, need_images, split, metadata, split_table, keep, lexicon_named(lexicon))
+    request = Request(columns, split=split_named(split or "", "--split"), **asked)
     kinds: list[Kind] = [module.KIND for module in kinds_in(__name__, "KIND")]
-    if isinstance(reports, str | os.PathLike):
-        with within_memory(path := as_path("reports", reports)):
-            kind, found, where, inputs = _from_path(path, kinds, request)
-    else:
-        layouts = _layouts(kinds, request)
-        kind, found, where, inputs = _from_table(table_of(reports, *layouts, remedy=REMEDY), layouts, request)
-    if not found.reports:
-        raise CxrAlignError(f"{where} has a header and no reports. Check that the whole file was saved.")
-    if repeated := [name for name, times in Counter(report.id for report in found.reports).items() if times > 1]:
-        raise CxrAlignError(f"{where} holds several reports with one id: {some(repeated)}. Keep one for each id.")
-    kind, kept = found.kind or kind, _keeping(split, found, where) if split else found.reports
-    terms = [Terms(kind.terms)] if isinstance(kind.terms, str) else [known_terms()[name] for name in kind.terms]
-    citation = "".join(each.citation for each in terms)
-    inputs |= file_digests(*found.also_read)
-    return Source(kind.name, terms[0].text, citation, where, inputs, kept, found.roles, found.labels)
-
-
-def _from_path(path: Path, kinds: list[Kind], request: Request) -> _Read:
-    path = (path.is_dir() and whole_file_in(path, kinds)) or path
-    if not (collection := Collection(path, kinds)):
-        layouts = _layouts(kinds, request)
-        return _from_table(read_table(path, *layouts, remedy=REMEDY), layouts, request)
-    kind, form, files, inputs = collection.read()
-    _refuse_idle_options(kind, path, request)
-    return kind, form.read(path, files, request), path, inputs
+    layouts = _layouts(kinds, request)
+    if not isinstance(reports, str | os.PathLike):
+        return _from_table(table_of(reports, *layouts, remedy=REMEDY), layouts, request)
+    with within_memory(path := as_path("reports", reports)):
+        if not (collection := Collection(path, kinds)):
+            return _from_table(read_table(collection.path, *layouts, remedy=REMEDY), layouts, request)
+        kind, form, files, inputs = collection.read()
+        _refuse_idle_options(kind, collection.path, request)
+        return _source(kind, form.read(collection.path, files, request), collection.path, inputs, request.split)
 
 
 def _layouts(kinds: list[Kind], request: Request) -> dict[Layout, Kind]:
@@ -107,10 +77,10 @@ def _layouts(kinds: list[Kind], request: Request) -> dict[Layout, Kind]:
     return layouts
 
 
-def _from_table(table: Table, layouts: dict[Layout, Kind], request: Request) -> _Read:
+def _from_table(table: Table, layouts: dict[Layout, Kind], request: Request) -> Source:
     kind, form = next((kind, kind.table) for columns, kind in layouts.items() if kind.table and table.has(*columns))
     _refuse_idle_options(kind, table.path, request)
-    return kind, form.read(table, request), table.path, table.digests()
+    return _source(kind, form.read(table, request), table.path, table.digests(), request.split)
 
 
 def _refuse_idle_options(kind: Kind, where: Path | str, request: Request) -> None:
@@ -127,11 +97,17 @@ def _refuse_idle_options(kind: Kind, where: Path | str, request: Request) -> Non
             raise CxrAlignError(f"{where} is {kind.title}, which {because}. Leave out {given}.")
 
 
-def _keeping(split: str, found: Found, where: Path | str) -> list[Report]:
-    if not any(report.split for report in found.reports):
+def _source(kind: Kind, found: Found, where: Path | str, inputs: dict[str, str], split: str | None) -> Source:
+    kind, reports = found.kind or kind, found.reports
+    if not reports:
+        raise CxrAlignError(f"{where} has a header and no reports. Check that the whole file was saved.")
+    if repeated := [name for name, times in Counter(report.id for report in reports).items() if times > 1]:
+        raise CxrAlignError(f"{where} holds several reports with one id: {some(repeated)}. Keep one for each id.")
+    if split and not any(report.split for report in reports):
         raise CxrAlignError(f"{where} has no `split` column, or none of its reports has a split. Leave out --split.")
-    outside = f"not in the {split} split"
-    return [
-        report if report.split == split else replace(report, unusable=outside if report.split else "split unknown")
-        for report in found.reports
-    ]
+    if split:
+        reasons = {True: f"not in the {split} split", False: "split unknown"}
+        reports = [e if e.split == split else replace(e, unusable=reasons[bool(e.split)]) for e in reports]
+    terms = [Terms(kind.terms)] if isinstance(kind.terms, str) else [known_terms()[name] for name in kind.terms]
+    citation, inputs = "".join(each.citation for each in terms), inputs | file_digests(*found.also_read)
+    return Source(kind.name, terms[0].text, citation, where, inputs, reports, found.roles, found.labels)

@@ -6,7 +6,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -28,23 +27,8 @@ def is_archive(path: Path) -> bool:
     return path.name.lower().endswith((".zip", ".tar", ".tgz", ".tar.gz"))
 
 
-class Budget:
-    """Refuses a report file, or a sum of them, past our limits."""
-
-    def __init__(self, path: Path) -> None:
-        self._path, self._total = path, 0
-
-    def spend(self, name: str, size: int) -> None:
-        self._total += size
-        if size > LARGEST_REPORT_FILE:
-            raise CxrAlignError(
-                f"{self._path}: {name!r} is larger than {LARGEST_REPORT_FILE:,} bytes, our limit for one report. "
-                "Remove it."
-            )
-        require_size(self._total, self._path)
-
-
 def archive_files(path: Path, wanted: Wanted) -> Iterator[File]:
+    """A file that is larger than a report may be is cut one byte past that limit."""
     with reading(path), path.open("rb") as file:
         start = file.peek()
         refuse_web_page(start.decode("latin-1"), path)
@@ -63,37 +47,30 @@ def archive_files(path: Path, wanted: Wanted) -> Iterator[File]:
 
 
 def _zip_files(path: Path, file: IO[bytes], wanted: Wanted) -> Iterator[File]:
-    budget = Budget(path)
     with zipfile.ZipFile(file) as archive:
         members = [(member, member.filename.replace("\\", "/")) for member in archive.infolist()]
+        require_size(sum(member.file_size for member, name in members if wanted(name)), path)
         for member, name in members:
             if _INDEX_ENTRY in member.extra + member.comment:  # a damaged length, by which zipfile skips entries
                 raise zipfile.BadZipFile
-            if wanted(name):
-                budget.spend(name, member.file_size)
-                if member.flag_bits & _ENCRYPTED or member.compress_type not in _METHODS:
+            if member.flag_bits & _ENCRYPTED or member.compress_type not in _METHODS:
+                if wanted(name):
                     raise CxrAlignError(f"{path} has a password or a rare compression. Unpack it and name the folder.")
-            else:
-                # It may be a report whose name is damaged, which opening shows.
-                with suppress(RuntimeError):  # a password or a rare compression
-                    archive.open(member).close()
-        for member, name in members:
-            if wanted(name):
-                with archive.open(member) as content:
-                    data = content.read(member.file_size + 1)  # never unpacks more than the index claims
-                yield name, data
+                continue
+            with archive.open(member) as content:  # any file may be a report whose name is damaged, which this shows
+                if wanted(name):
+                    yield name, content.read(LARGEST_REPORT_FILE + 1)
 
 
 def _tar_files(path: Path, stream: io.BufferedIOBase, wanted: Wanted) -> Iterator[File]:
-    budget, capped = Budget(path), _Capped(path, stream)
+    capped = _Capped(path, stream)
     with tarfile.open(fileobj=cast(IO[bytes], capped), mode="r:") as archive:
         while member := archive.next():
             vars(archive)["members"].clear()  # tarfile would keep every header
             if wanted(member.name) and not member.isdir():
-                budget.spend(member.name, member.size)
                 if not member.isfile() or not (content := archive.extractfile(member)):
                     raise CxrAlignError(f"{path}: {member.name!r} is a link. Pack the files themselves (tar -h).")
-                yield member.name, content.read()
+                yield member.name, content.read(min(member.size, LARGEST_REPORT_FILE) + 1)
     # tarfile takes any bad header for the end. A true end is all zeros, and only there does gzip check its sum.
     if capped.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise EOFError
@@ -118,7 +95,7 @@ class _Capped:
             self._position = self._stream.seek(position)
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= LARGEST_REPORT_FILE:
+        if not 0 <= size <= 2 * LARGEST_REPORT_FILE:  # with room for a buffer
             raise EOFError
         require_size(self._position, self._path)
         data = self._stream.read(size)

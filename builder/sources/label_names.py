@@ -1,5 +1,6 @@
 """What a label's name means, as the lexicon reads it, and what an image's labels say together."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ NO_FINDING = LabelMeaning("No Finding")
 @lru_cache(1024)
 def label_meaning(name: str, lexicon: Lexicon) -> LabelMeaning | None:
     """None for a name that the lexicon lacks."""
-    phrase = " ".join(name.replace("_", " ").replace("/", " or ").split()).rstrip(".")
+    phrase = " ".join(re.sub(r"_|(?<=[a-z])(?=[A-Z][a-z])", " ", name).replace("/", " or ").split()).rstrip(".")
     if key(phrase) in _NORMAL:
         return NO_FINDING
     words = _SPECIAL.get(key(phrase), {"says": phrase})

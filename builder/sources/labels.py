@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from operator import attrgetter
 
 import msgspec
 
@@ -12,10 +13,10 @@ from ..core.reports import Ids, Report
 from ..files.packaged import packaged_toml
 from ..files.reading import read_text
 from ..files.tables import Table
-from ._views import NO_FRONTAL_IMAGE
-from .columns import exams_in, roles_in, with_plain_ids
 from .kind import AsTable, Found, Kind, Request
 from .label_layout import LabelLayout, Row
+from .table import exams_in, roles_in, with_plain_ids
+from .views import NO_FRONTAL_IMAGE
 
 
 class KnownTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,6 +37,7 @@ class KnownTable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 KNOWN_TABLES = msgspec.convert(packaged_toml("sources/label_tables.toml")["table"], list[KnownTable])
+_OF_THE_IMAGE = attrgetter("patient_id", "view", "split", "columns")
 
 
 def _read(table: Table, request: Request) -> Found:
@@ -48,8 +50,10 @@ def _read(table: Table, request: Request) -> Found:
         first, rows = exams.setdefault(report.image or report.id, (report, []))
         if not rows:
             ids.checked(report.id, place)
-        elif (first.patient_id, first.view, first.split) != (report.patient_id, report.view, report.split):
-            raise CxrAlignError(f"{table.path}, {place} gives {quoted(first.id)} another patient, view or split.")
+        elif _OF_THE_IMAGE(first) != _OF_THE_IMAGE(report):
+            raise CxrAlignError(
+                f"{table.path}, {place} gives {quoted(first.id)} another patient, view, split or kept cell."
+            )
         rows.append(dict(zip(header, cells, strict=True)))
     if not exams:
         return Found([])

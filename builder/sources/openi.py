@@ -12,13 +12,13 @@ from defusedxml.ElementTree import ParseError, fromstring
 
 from ..core.cases import relative_image
 from ..core.errors import CxrAlignError, count, some, warn
-from ..core.reports import Ids, Report
+from ..core.reports import Ids, Report, warn_of_unlisted
 from ..files.folder_scan import TO_REPORTS
 from ..files.reading import decoded
 from ..files.tables import Table, read_table
 from ..files.tables.cells import is_gap, names_nothing, whole_id
-from ._views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, is_frontal, is_not_frontal
 from .kind import AsFiles, AsTable, File, Found, Kind, Request
+from .views import NO_FRONTAL_IMAGE, VIEW_UNKNOWN, why_not_frontal
 
 PROJECTIONS_FILE = "indiana_projections.csv"
 COLUMNS = ("uid", "findings", "impression")
@@ -74,11 +74,7 @@ def _from_xml(path: Path, files: Iterator[File], request: Request) -> Found:
     reports = [by_id[uid] for uid in sorted(by_id, key=int)]
     if not request.need_images:
         return Found([replace(report, image=None, unusable=None) for report in reports])
-    if not (projections := _projections_near(path)):
-        raise CxrAlignError(
-            f"{PROJECTIONS_FILE} is not beside {path}, and the XML gives no view. {_REMEDY} Put it there."
-        )
-    return _with_frontal_images(reports, projections)
+    return _with_frontal_images(reports, _projections_near(path))
 
 
 def _parsed(text: str, where: str) -> Element:
@@ -107,14 +103,14 @@ def _text(sections: Iterable[str]) -> str:
     return "\n\n".join("" if is_gap(section) else section for section in sections).replace("XXXX", "____")
 
 
-def _projections_near(reports: Path) -> Path | None:
+def _projections_near(xml: Path) -> Path:
     """In the folder or beside the input, and above the folders that unpacking makes."""
-    for folder in (reports, *reports.parents):
+    for folder in (xml, *xml.parents):
         if (folder / PROJECTIONS_FILE).is_file():
             return folder / PROJECTIONS_FILE
-        if folder != reports and not (TO_REPORTS.fullmatch(folder.name) or _FOLDERS.fullmatch(folder.name)):
+        if folder != xml and not (TO_REPORTS.fullmatch(folder.name) or _FOLDERS.fullmatch(folder.name)):
             break
-    return None
+    raise CxrAlignError(f"{PROJECTIONS_FILE} is not beside {xml}, and the XML gives no view. {_REMEDY} Put it there.")
 
 
 def _with_frontal_images(reports: list[Report], projections: Path) -> Found:
@@ -122,22 +118,15 @@ def _with_frontal_images(reports: list[Report], projections: Path) -> Found:
     columns = ("uid", "filename", "projection")
     table = read_table(projections, columns, remedy=_REMEDY)
     frontal: dict[str, str] = {}
-    listed, unknown = set(), set()
+    reasons: dict[str, str] = {}  # for each listed report, should it have no frontal image
     for place, (cell, name, view) in table.rows(*columns):
-        listed.add(uid := _uid(cell, table, place))
-        if not is_frontal(view) and not is_not_frontal(view):
-            unknown.add(uid)
-        elif (
-            is_frontal(view) and not names_nothing(name) and (image := relative_image(name, f"{projections}, {place}"))
-        ):
+        reasons.setdefault(uid := _uid(cell, table, place), NO_FRONTAL_IMAGE)
+        if (reason := why_not_frontal(view)) == VIEW_UNKNOWN:
+            reasons[uid] = reason
+        elif not (reason or names_nothing(name)) and (image := relative_image(name, f"{projections}, {place}")):
             frontal[uid] = min(image, frontal.get(uid, image))
     # Kaggle's two tables list the same reports. The XML, which names its own images, has more.
-    if unlisted := [each.id for each in reports if not (each.id in listed or each.image or each.unusable)]:
-        warn(
-            f"{projections} has no row for {count(len(unlisted), 'report')} (uid {some(unlisted)}). "
-            "Check that the table is whole."
-        )
-    reasons = dict.fromkeys(unknown, VIEW_UNKNOWN)
+    warn_of_unlisted(projections, "uid", [e.id for e in reports if not (e.id in reasons or e.image or e.unusable)])
     reports = [
         replace(report, image=frontal[report.id], view="Frontal", unusable=None)
         if report.id in frontal

@@ -90,6 +90,17 @@ def test_nihs_lists_beside_the_table_give_the_splits():
     assert truth(rows["b"], "hernia", "pneumothorax") == [True, False]  # though no row names a pneumothorax
 
 
+def test_nihs_patients_come_from_the_image_names_where_the_column_is_gone():
+    rows = made("Image Index,Finding Labels\n00000010_000.png,Edema\n00000010_001.png,Mass\nx.png,Mass\n")
+    assert [row.get("patient_id") for row in rows.values()] == ["10", "10", None]
+
+
+@pytest.mark.parametrize(("ids", "is_mimic"), [("10000001,50000001", True), ("1,5", False)])
+def test_a_table_of_mimics_labels_carries_mimics_terms(ids, is_mimic):
+    made(f"subject_id,study_id,Edema,Fracture\n{ids},1,0\n")
+    assert ("PhysioNet" in provenance()["terms"]) == is_mimic
+
+
 def chexpert(first, labels):
     return first | dict.fromkeys(FINDINGS) | labels
 
@@ -154,6 +165,8 @@ OWN = {
     "columns": "file,Sex,Effusion,cardiomegaly,HERNIA\na.png,0,1,0,0\nb.png,1,0,1.0,1\nc.png,1,0,0,0\n",
     "words": "My labels\n\nFile;effusion;Cardiomegaly;Hernia\na.png;YES;no;N\nb.png;False;TRUE;y\nc.png;0;0,0;0\n",
     "joined": "image,labels\na.png,Pleural effusion\nb.png,hernia | Cardiomegaly\nc.png,Normal\n",
+    "pandas": "Unnamed: 0,img,PleuralEffusion,Cardiomegaly,Hernia\n0,a,pos,0,neg\n1,b,0,1,pos\n1,c,0,0,0\n",
+    "boxes": "image,labels,x\na.png,Effusion,0\nb.png,Hernia+Cardiomegaly,0.14\nc.png,Normal,\n",
     "listed": "image,labels\na.png,['Effusion']\nb.png,\"['Hernia', 'Cardiomegaly']\"\nc.png,['No Finding']\n",
     "lists": [
         {"image": "a.png", "labels": ["Effusion"], "pixels": {"bytes": b""}},
@@ -239,6 +252,11 @@ def test_an_unknown_name_is_listed_and_a_lexicon_line_mends_it(table):
         ("id,Edema\na,1\nb,2\n", {}, "'Edema' holds '2'. A label is"),
         ("id,finding,status\na,Edema,equivocal\n", {}, "'status' holds 'equivocal'"),
         ("id,Edema,smoker\na,1,0\n", {}, "lacks: 'smoker'.*--keep-columns"),
+        ("id,finding,score\na,Edema,0.9\na,Mass,0.01\n", {}, "'score' may hold labels too.*`value`"),
+        ("id,finding,grade\na,Edema,3\na,Mass,0\n", {}, "'grade' may hold labels"),
+        ("id,finding,truth\na,Edema,possible\na,Mass,absent\n", {}, "'truth' may hold labels"),
+        ("id,finding,second\na,Edema,Mass\nb,Mass,\n", {}, "'second' may hold labels"),
+        ("id,finding,seen\na,Edema,1\na,Mass,0\n", {"keep_columns": "seen"}, "line 3 gives 'a' another .* kept"),
         ("id,labels\na,No effusion\n", {}, "lacks: 'No effusion'"),
         ("id,labels,finding\na,Edema,Mass\n", {}, "could hold the findings' names"),
         ("id,findings\na,Mild cardiomegaly.\n", {}, "no column 'report'.*--text-column"),
@@ -248,7 +266,7 @@ def test_an_unknown_name_is_listed_and_a_lexicon_line_mends_it(table):
         ("id,labels\n", {}, "a header and no"),
         ("id,Edema\na,0\n", {"labeler": "labels.csv"}, "Leave out --labeler"),
     ],
-    ids=range(11),
+    ids=range(16),
 )
 @pytest.mark.filterwarnings("ignore:.*has no column for")
 def test_a_bad_table_is_refused_with_its_cause(table, options, message):

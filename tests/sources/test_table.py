@@ -144,6 +144,25 @@ def test_too_many_rows_are_refused_before_any_is_read(monkeypatch, ending):
         read_source(saved(4), Columns())
 
 
+@pytest.mark.parametrize("name", ["r.csv", "r.csv.gz", "r.jsonl", "r.json"])
+def test_rows_are_counted_on_disk_so_that_long_ones_fill_no_memory(monkeypatch, name):
+    monkeypatch.setattr("cxr_align.builder.files.tables.header._PIECE", 50)
+    monkeypatch.setattr("cxr_align.builder.files.tables.header.MOST_ROWS", 40)
+    frame = pandas.DataFrame({"id": range(41), "report": 'A 1" mass {a}.\r\n\nEdema.\n'})
+
+    def saved(rows):
+        if "csv" in name:
+            rows.to_csv(name, lineterminator="\r\n,,\r\n")
+        else:
+            rows.to_json(name, orient="records", **{"lines": True} if name == "r.jsonl" else {"indent": 1})
+        return name
+
+    assert len(read_source(saved(frame[:40]), Columns()).reports) == 40
+    monkeypatch.setattr("cxr_align.builder.files.reading.read_bytes", None)
+    with pytest.raises(CxrAlignError, match="more than 40 rows, our limit"):
+        read_source(saved(frame), Columns())
+
+
 def test_a_merged_cell_belongs_to_each_of_its_rows():
     rows = [["id", "report", "patient_id"], [], [1, "a", "p1"], [2, "b"], [], [3, "c"], [4, "d", "p2"]]
     sheet = sheet_of(*rows)

@@ -15,9 +15,8 @@ from pathlib import Path
 from ...core.errors import CxrAlignError
 from ..reading import file_digests
 from .cells import cell_text, inert, list_text, table_text
-from .header import Column, Layout, Row, holds, key, spellings
-from .in_memory import Rows, read_rows
-from .records import read_json, read_parquet
+from .header import Column, Layout, Row, holds, key, require_rows, spellings
+from .records import Rows, read_json, read_parquet, read_rows
 from .separated import read_separated
 from .workbook import read_workbook
 
@@ -81,7 +80,8 @@ class Table:
             raise CxrAlignError(f"{self.path} has two columns named {doubled[0]!r}. Rename one.")
         indexes = {key(name): index for index, name in enumerate(self.header) if key(name)}
         readers = [(column, indexes.get(key(column), math.inf), read) for column, read in wanted]
-        for place, cells in self._rows:
+        for number, (place, cells) in enumerate(self._rows, 1):
+            require_rows(number, self.path)
             texts = []
             for column, index, read in readers:
                 try:

@@ -3,19 +3,19 @@
 import csv
 import io
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from ...core.errors import CxrAlignError
 from ..reading import read_text
-from .header import HEADER_WITHIN, Content, Layouts, Row, fit, is_too_many, require_rows
+from .header import HEADER_WITHIN, Content, Layouts, Row, fit, require_rows_on_disk
 
 _SEPARATORS = ",\t;|"
 
 
 def read_separated(path: Path, layouts: Layouts) -> Content:
     """The separator and the header row are those under which the wanted columns appear."""
+    require_rows_on_disk(path, is_csv=True)
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     opening = list(islice(io.StringIO(text[:1_000_000], newline=None), HEADER_WITHIN))
@@ -25,10 +25,7 @@ def read_separated(path: Path, layouts: Layouts) -> Content:
         for separator in _SEPARATORS
     ]
     header, separator, number = max(candidates, key=lambda row: (fit(row[0], layouts), -row[2], len(row[0])))
-    rows = partial(_rows, path, text.encode(), separator, skip=number + 1, width=len(header))
-    if is_too_many(max(text.count("\n"), text.count("\r"))):  # counted before any is held in memory
-        require_rows(sum(1 for _ in rows()), path)
-    return header, rows()
+    return header, _rows(path, text.encode(), separator, skip=number + 1, width=len(header))
 
 
 def _rows(path: Path, data: bytes, separator: str, skip: int, width: int) -> Iterator[Row]:

@@ -35,32 +35,22 @@ def read_workbook(path: Path, layouts: Layouts) -> Content:
         book = ExcelReader(data, read_only=True, data_only=True, keep_links=False)
         book.read()
         sheets = [sheet for sheet in book.wb.worksheets if sheet.sheet_state == "visible"]
-        headers = [(sheet, *_header(sheet, layouts)) for sheet in sheets]
-        sheet, number, header = max(headers, key=lambda found: fit(found[2], layouts))
+        headers = {sheet: _header(sheet, layouts) for sheet in sheets}
+        fits = {sheet: fit(header, layouts) for sheet, (_, header) in headers.items()}
+        sheet = max(fits, key=fits.__getitem__)
         parts = {listed.name: link.target for listed, link in book.parser.find_sheets()}
         merged, hidden = _layout(book.archive.open(parts[sheet.title]))
-    if (
-        len(
-            fitting := [
-                sheet.title
-                for sheet, _, cells in headers
-                if fit(cells, layouts) >= max(fit(header, layouts), (True, 0))
-            ]
-        )
-        > 1
-    ):
-        raise CxrAlignError(f"{path} has such a table on several sheets: {some(fitting)}. Join them, or keep one.")
+    if fits[sheet][0] and len(best := [each.title for each in sheets if fits[each] == fits[sheet]]) > 1:
+        raise CxrAlignError(f"{path} has such a table on several sheets: {some(best)}. Join them, or keep one.")
+    number, header = headers[sheet]
     return header, _rows(path, sheet, merged, hidden, skip=number)
 
 
 def _header(sheet: Any, layouts: Layouts) -> tuple[int, list[str]]:
+    """With its row's number. Where no row fits, it is the first with several cells, since a title fills one."""
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
-    opening = [[str(_shown(cell) or "") for cell in row] for row in islice(sheet.iter_rows(), HEADER_WITHIN)]
-
-    def likeness(row: tuple[int, list[str]]) -> tuple[tuple[bool, int], int]:
-        return fit(row[1], layouts), min(2, sum(map(bool, row[1])))  # a title fills one cell
-
-    return max(enumerate(opening, 1), key=likeness, default=(0, []))
+    opening = enumerate(([str(_shown(cell) or "") for cell in row] for row in islice(sheet.rows, HEADER_WITHIN)), 1)
+    return max(opening, key=lambda row: (fit(row[1], layouts), min(2, sum(map(bool, row[1])))), default=(0, []))
 
 
 def _rows(path: Path, sheet: Any, merged: _Merged, hidden: set[int], skip: int) -> Iterator[Row]:
@@ -71,19 +61,17 @@ def _rows(path: Path, sheet: Any, merged: _Merged, hidden: set[int], skip: int) 
             if number > _LAST_ROW:
                 raise ValueError
             cells = list(map(_shown, row))
-            is_filled = any(cell is not None and str(cell).strip() for cell in cells)
             reaching = {column: merge for column, merge in reaching.items() if merge[0] >= number}
-            reaching |= {
-                column: (last, cells[column]) for column, last in merged.get(number, ()) if column < len(cells)
-            }
-            if is_filled and number in hidden:
+            reaching |= {at: (last, cells[at]) for at, last in merged.get(number, ()) if at < len(cells)}
+            if not any(cell is not None and str(cell).strip() for cell in cells):
+                continue
+            if number in hidden:
                 raise CxrAlignError(
                     f"{path} has rows hidden by a filter or by hand, such as row {number}, so it is not clear which "
                     "you mean. Show them all, or copy the visible rows to a new file."
                 )
-            if is_filled:
-                cells += [None] * (max(reaching, default=0) + 1 - len(cells))
-                yield f"row {number}", [reaching[n][1] if n in reaching else cell for n, cell in enumerate(cells)]
+            cells += [None] * (max(reaching, default=0) + 1 - len(cells))
+            yield f"row {number}", [reaching[at][1] if at in reaching else cell for at, cell in enumerate(cells)]
 
 
 def _layout(sheet: IO[bytes]) -> tuple[_Merged, set[int]]:
