@@ -117,6 +117,9 @@ def _affirmed(found: Observed, labels: Labels | None, lexicon: Lexicon) -> list[
     if not is_positive:
         if any(lexicon.concepts[name].label in CHOOSABLE for name in found.in_doubt):
             raise Withheld(UNREAD)
+        others = [each for each in found.observations if each.status == "present" and not each.finding]
+        if labels is None and any(lexicon.concepts[each.concept].subjects for each in others):
+            raise Withheld("only findings beyond CheXpert's 14")
         raise Withheld("only uncertain findings" if is_uncertain else "no positive finding")
     if not findings:
         raise Withheld("no statement affirms a labelled finding")

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..core.findings import HEART, LUNG
-from .lexicon import Entry, Lexicon
+from .lexicon import Definition, Lexicon
 from .observations import Observation
 
 _IMPLIED = {
@@ -15,14 +15,14 @@ _IMPLIED = {
 
 
 @lru_cache(4096)
-def implied_by(concept: Entry) -> frozenset[str]:
+def implied_by(concept: Definition) -> frozenset[str]:
     """The findings that it is, or is a sign of. It is omitted with them."""
     own = [concept.label, *concept.all("also")] if concept.label else []
     return frozenset((*own, *concept.all("sign of"))).union(*(_IMPLIED.get(finding, ()) for finding in own))
 
 
 @lru_cache(4096)
-def suggested_by(concept: Entry) -> frozenset[str]:
+def suggested_by(concept: Definition) -> frozenset[str]:
     """Those too that it speaks for, though it is a finding of its own and must stay: a granuloma is a nodule."""
     return implied_by(concept).union(concept.all("blocks"))
 
@@ -65,7 +65,7 @@ class Meanings(dict[str, Meaning]):
         """The subjects that have these names, or are of these findings."""
         return frozenset(each for each in self.subjects if each in names or self.findings.get(each, each) in names)
 
-    def _meaning(self, concept: Entry) -> Meaning:
+    def _meaning(self, concept: Definition) -> Meaning:
         names = self._of(*concept.subjects, concept.label, *concept.all("also"))
         is_any_shadow = concept.label == "Lung Opacity" and "shadow" in concept.flags
         # "No infiltrate" denies one kind of opacity, but a heart has only one way of being enlarged.

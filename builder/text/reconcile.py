@@ -1,7 +1,6 @@
 """A report's observations as one account of its image: each thing said once, and nothing against its facts."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from ..core.facts import OTHER_SIDE, Claim, Facts
@@ -9,7 +8,7 @@ from ..core.findings import CHOOSABLE
 from ..files.packaged import packaged_toml
 from .facts import facts_in
 from .implications import meanings
-from .lexicon import Entry, Lexicon
+from .lexicon import Definition, Lexicon
 from .observations import Observation, Observed
 
 _WORDING = packaged_toml("text/write/wording.toml")
@@ -50,7 +49,11 @@ def reconciled(report: Observed, lexicon: Lexicon) -> Account:
 
 
 def can_be_said(
-    denial: Observation, facts: Facts, found: Sequence[Observation], lexicon: Lexicon, suspected: Sequence[Entry] = ()
+    denial: Observation,
+    facts: Facts,
+    found: Sequence[Observation],
+    lexicon: Lexicon,
+    suspected: Sequence[Definition] = (),
 ) -> bool:
     """False of a denial that can only mean "apart from that", as "the lungs are clear" beside a scar.
 
@@ -91,7 +94,7 @@ def _said_once(found: Sequence[Observation], lexicon: Lexicon) -> dict[Observati
     """
     kinds: dict[str, list[Observation]] = {}
     for each in found:
-        kinds.setdefault(_kind(lexicon.concepts[each.concept])[0], []).append(each)
+        kinds.setdefault(_kind(each, lexicon)[0], []).append(each)
     said = {}
     for group in kinds.values():
         has_each_side = {"left", "right"} <= {each.side for each in group if each.status == "present"}
@@ -99,14 +102,16 @@ def _said_once(found: Sequence[Observation], lexicon: Lexicon) -> dict[Observati
         for each in sorted(group, key=lambda each: _rank(each, has_each_side, lexicon)) if group[1:] else group:
             if all(_are_apart(each, other) for other in kept):
                 kept.append(each)
-        said |= {each: _completed(each, group) if len(kept) == 1 else each for each in kept}
+        said |= {each: _merged(each, group) if len(kept) < len(group) else each for each in kept}
     return said
 
 
-@lru_cache(4096)
-def _kind(concept: Entry) -> tuple[str, int]:
-    subject = concept.subjects[-1] if concept.subjects else concept.name
-    return _KINDS.get(concept.name) or _KINDS.get(subject) or (subject, 0)
+def _kind(each: Observation, lexicon: Lexicon) -> tuple[str, int]:
+    """Its name, and the concept's place in it."""
+    looks = each.looks if each.finding == "Lung Opacity" else ()
+    subject = (each.concept, *lexicon.concepts[each.concept].subjects)[-1]
+    names = (*map(_WORDING["kind_by_look"].get, looks), each.concept, subject)
+    return next(filter(None, map(_KINDS.get, names)), (subject, 0))
 
 
 def _rank(each: Observation, has_each_side: bool, lexicon: Lexicon) -> tuple[object, ...]:
@@ -115,7 +120,7 @@ def _rank(each: Observation, has_each_side: bool, lexicon: Lexicon) -> tuple[obj
     sides = ("left", "right") if has_each_side else ("bilateral",)
     is_exact = (each.side in sides, bool(each.side), bool(each.site), bool(each.size))
     is_wanted = (each.status == "present", bool(concept.subjects), not each.is_subtle, *is_exact)
-    return *(not each for each in is_wanted), _kind(concept)[1], -len(each.looks)
+    return *(not each for each in is_wanted), _kind(each, lexicon)[1], -len(each.looks)
 
 
 def _are_apart(first: Observation, second: Observation) -> bool:
@@ -137,12 +142,15 @@ def _height(site: str) -> str | None:
     return heights[0] if len(heights) == 1 else None
 
 
-def _completed(kept: Observation, group: Sequence[Observation]) -> Observation:
-    """With the size that the others give, where a side has only one of the thing."""
-    same = [each for each in group if (each.concept, each.status) == (kept.concept, kept.status)]
-    sizes = {each.size for each in same if each.size and each.side in (None, kept.side)}
+def _merged(kept: Observation, group: Sequence[Observation]) -> Observation:
+    """In a word that covers its repeats, and with their size where a side has only one of the thing."""
+    repeats = [each for each in group if each.status == kept.status and not _are_apart(each, kept)]
+    sizes = {each.size for each in repeats if each.size and each.side in (None, kept.side)}
     size = kept.size or (sizes.pop() if len(sizes) == 1 and kept.region in ("heart", "pleura") else None)
-    return kept if size == kept.size else kept._replace(size=size)
+    general = (
+        _WORDING["general_word"].get(kept.concept) if any(each.concept != kept.concept for each in repeats) else None
+    )
+    return kept._replace(size=size, concept=general or kept.concept)
 
 
 def overstates(normality: Observation, observations: Sequence[Observation], lexicon: Lexicon) -> bool:

@@ -37,6 +37,7 @@ def cases_of(text, count=60, **options):
         ("Clear lungs. No effusion.", "no positive finding"),
         ("Right PICC in place.", "no positive finding"),
         ("Calcified nodule.", "no positive finding"),
+        ("Hiatal hernia.", "only findings beyond CheXpert's 14"),
         ("Possible pneumonia.", "only uncertain findings"),
         ("Basal opacity, likely a nipple shadow.", UNREAD),
         ("Consolidation is seen on CT.", UNREAD),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from ...files.packaged import packaged_toml
-from ..lexicon import Entry, Lexicon
+from ..lexicon import Definition, Lexicon
 from ..lexicon.entries import words_of
 from ..observations import Observation
 from ..read.grammar import CACHED, parsed
@@ -36,7 +36,7 @@ def sentence(phrase: str) -> str:
     return f"{phrase[0].upper()}{phrase[1:]}."
 
 
-def _is_awkward(observation: Observation, concept: Entry) -> bool:
+def _is_awkward(observation: Observation, concept: Definition) -> bool:
     if observation.status != "absent":
         return not observation.site and concept.name in _WORDING["need_a_site"]
     is_of_a_part = bool(observation.site) and not (concept.label or "vague" in concept.flags)  # "no edema of the neck"
@@ -63,7 +63,7 @@ def _phrases(observation: Observation, lexicon: Lexicon) -> Iterator[str]:
         )
 
 
-def _site_of(observation: Observation, lexicon: Lexicon) -> tuple[Entry | None, list[str]]:
+def _site_of(observation: Observation, lexicon: Lexicon) -> tuple[Definition | None, list[str]]:
     words = (observation.site or "").split()
     for start in range(len(words)):
         if site := lexicon.sites.get(" ".join(words[start:])):
@@ -72,7 +72,12 @@ def _site_of(observation: Observation, lexicon: Lexicon) -> tuple[Entry | None, 
 
 
 def _phrase(
-    observation: Observation, concept: Entry, name: str, site: Entry | None, zones: list[str], lexicon: Lexicon
+    observation: Observation,
+    concept: Definition,
+    name: str,
+    site: Definition | None,
+    zones: list[str],
+    lexicon: Lexicon,
 ) -> str:
     side = observation.side
     counts = [look for look in observation.looks if "many" in _flags(look, lexicon)]
@@ -98,7 +103,7 @@ def _phrase(
 
 
 def _before(
-    side: str | None, site: Entry, zones: list[str], name: str, concept: Entry, observation: Observation
+    side: str | None, site: Definition, zones: list[str], name: str, concept: Definition, observation: Observation
 ) -> list[str | None] | None:
     """As in "left basilar atelectasis", where the site has an adjective."""
     adjective = site.one("adjective")
@@ -113,7 +118,7 @@ def _before(
 
 
 def _after(
-    side: str | None, site: Entry, zones: list[str], name: str, concept: Entry, observation: Observation
+    side: str | None, site: Definition, zones: list[str], name: str, concept: Definition, observation: Observation
 ) -> list[str | None]:
     relation = observation.relation
     if relation.startswith("ending"):
@@ -127,7 +132,7 @@ def _after(
     return [name, relation, None if site.name[-1].isdigit() else "the", side, observation.site]
 
 
-def _is_a_substance(concept: Entry) -> bool:
+def _is_a_substance(concept: Definition) -> bool:
     """One has "a small area of atelectasis", but "a small hiatal hernia"."""
     return concept.region == "lung" or concept.name.endswith(("air", "fluid", "emphysema", "thickening", "scarring"))
 
