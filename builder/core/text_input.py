@@ -18,6 +18,7 @@ class TextInput:
     token_limit: int | None
     padding: str  # "max_length" or "longest"
     lower_case: bool  # whether we lower it; a tokenizer may also do so itself
+    final_marks: str = ""  # which are stripped from a text's end
 
     def __call__(self, texts: Sequence[str]) -> Any:
         return self._tokenized(texts, self.token_limit, padding=self.padding, return_tensors="pt")
@@ -35,7 +36,7 @@ class TextInput:
         return {"token_limit": self.token_limit, "padding": self.padding, "lower_case": self.lower_case}
 
     def _tokenized(self, texts: Sequence[str], length: int | None, **how: object) -> Any:
-        cased = [text.lower() if self.lower_case else text for text in texts]
+        cased = [(text.lower() if self.lower_case else text).rstrip(self.final_marks) for text in texts]
         return self.tokenizer(cased, truncation=length is not None, max_length=length, **how)
 
 

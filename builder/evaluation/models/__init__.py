@@ -20,6 +20,7 @@ from ...core.errors import CxrAlignError, not_one_of, warn
 from ...core.plugins import kinds_in
 from ...files.paths import PathLike
 from . import _imported
+from ._loading import require_torch
 from ._prompt import Prompt
 
 DTYPES = ("float32", "bfloat16", "float16")
@@ -98,10 +99,10 @@ def find_models(given: Mapping[str, Any], settings: Settings) -> dict[str, Loade
 
 
 def find(given: Any, settings: Settings) -> Loader:
-    from . import transformers_model  # it needs the names above
-
     if is_live(given):
-        return transformers_model.find_live(given[0], given[1], settings)
+        from ._transformers import find_live
+
+        return find_live(given[0], given[1], settings)
     if not isinstance(given, str | os.PathLike):
         scorer = _checked(given)
         return lambda: scorer
@@ -110,10 +111,13 @@ def find(given: Any, settings: Settings) -> Loader:
         if kind.claims(name):
             loader: Loader = kind.find(name, settings)
             return loader
-    if ":" not in name or Path(name).is_dir():
-        return transformers_model.find(name, settings)
-    make = _imported.find(name, is_scorer)
-    return lambda: _checked(make())
+    if ":" in name and not Path(name).is_dir():
+        make = _imported.find(name, is_scorer)
+        return lambda: _checked(make())
+    require_torch(name, settings.device)
+    from ._transformers import find_saved
+
+    return find_saved(name, settings)
 
 
 def is_live(given: Any) -> bool:
@@ -133,12 +137,8 @@ def is_scorer(value: Any) -> bool:
 def about(scorer: Any) -> Mapping[str, object]:
     if isinstance(scorer, Model):
         return scorer.about
-    revision = getattr(scorer, "revision", None)
-    return {
-        "kind": "scorer",
-        "name": type(scorer).__name__,
-        "revision": revision if isinstance(revision, str) else None,
-    }
+    revision = own if isinstance(own := getattr(scorer, "revision", None), str) else None
+    return {"kind": "scorer", "name": type(scorer).__name__, "revision": revision}
 
 
 def _checked(scorer: Any) -> Any:

@@ -1,41 +1,21 @@
 """Runs a model that `open_clip` has built."""
 
-from collections.abc import Callable
 from typing import Any
 
+import open_clip
 import torch
 from PIL import Image
 
-from ...core.extras import needing
-from . import Encoder
-from ._torch import Runner, scale_and_bias, weights_digest
-
-
-def imported_open_clip(name: str) -> Any:
-    with needing("open-clip", f"The model {name}"):
-        try:
-            import open_clip
-        except RuntimeError as error:  # as torchvision fails beside a torch that it wasn't built for
-            raise ImportError(f"{error}; torch and torchvision must be of one release") from None
-    return open_clip
+from . import Encoder, Settings
+from ._torch import placed, scale_and_bias, weights_digest
 
 
 class OpenClipEncoder(Encoder):
-    def __init__(
-        self,
-        model: Any,
-        transform: Callable[[Image.Image], torch.Tensor],
-        tokenizer: Any,
-        about: dict[str, object],
-        device: torch.device,
-        dtype: torch.dtype,
-    ) -> None:
-        import open_clip
-
+    def __init__(self, model: Any, transform: Any, tokenizer: Any, about: dict[str, Any], settings: Settings) -> None:
         self._transform, self._tokenizer, self._limit = transform, tokenizer, int(tokenizer.context_length)
         self.scale, self.bias = scale_and_bias(model)
         revision = weights_digest(model)  # the library doesn't say which commit they came from
-        self._run = Runner(model.to(device, dtype))
+        self._run = placed(model, settings)
         self.about = {
             **about,
             "revision": revision,

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from ...core.errors import CxrAlignError
+from . import Settings
 
 # Layers whose weights are read without a call, so that accelerate would not fetch them if they are offloaded.
 _READ_DIRECTLY = ("head.attention.out_proj", "position_embedding")
@@ -29,25 +30,10 @@ class Runner:
         self._stored: torch.dtype = weight.dtype
         self.dtype: torch.dtype = getattr(torch, dtype) if dtype else self._stored
         if self.dtype not in (self._stored, torch.bfloat16, torch.float16):
-            raise CxrAlignError(
-                f"The model's weights are in {self._stored}, and a live model is never cast. Leave dtype out."
-            )
-
-    @property
-    def about(self) -> dict[str, object]:
-        return {"dtype": str(self.dtype).removeprefix("torch.")}
+            raise CxrAlignError(f"The weights are in {self._stored}, and a live model is never cast. Leave dtype out.")
+        self.about = {"dtype": str(self.dtype).removeprefix("torch.")}
 
     def __call__(self, method: Callable[..., Any], *inputs: Any, **named: Any) -> Any:
-        with self._evaluating():
-            return method(*map(self._placed, inputs), **{name: self._placed(value) for name, value in named.items()})
-
-    def _placed(self, value: Any) -> Any:
-        if not isinstance(value, torch.Tensor):
-            return value
-        return value.to(self.device, self._stored if value.is_floating_point() else value.dtype)
-
-    @contextmanager
-    def _evaluating(self) -> Iterator[None]:
         training = [part for part in self.model.modules() if part.training]
         cast = nullcontext() if self.dtype == self._stored else torch.autocast(self.device.type, self.dtype)
         try:
@@ -57,7 +43,7 @@ class Runner:
             with torch.no_grad(), cast, ExitStack() as fetched:
                 for part in self._read_directly:
                     fetched.enter_context(_with_weights(part))
-                yield
+                return method(*map(self._moved, inputs), **{name: self._moved(each) for name, each in named.items()})
         except torch.OutOfMemoryError:
             raise CxrAlignError(
                 "The device ran out of memory. Give a smaller batch_size (--batch-size), the dtype bfloat16, or the "
@@ -66,6 +52,11 @@ class Runner:
         finally:
             for part in training:
                 part.training = True
+
+    def _moved(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            return value
+        return value.to(self.device, self._stored if value.is_floating_point() else value.dtype)
 
 
 def device_named(name: str | None) -> torch.device:
@@ -80,9 +71,9 @@ def device_named(name: str | None) -> torch.device:
         raise CxrAlignError(f"PyTorch can't use the device {name!r} here. Leave it out, or name cpu.") from None
 
 
-def dtype_named(name: str | None) -> torch.dtype:
-    dtype: torch.dtype = getattr(torch, name or "float32")
-    return dtype
+def placed(model: torch.nn.Module, settings: Settings) -> Runner:
+    """For a model of our own making, which may be moved and cast."""
+    return Runner(model.to(device_named(settings.device), getattr(torch, settings.dtype_name or "float32")))
 
 
 def scale_and_bias(model: torch.nn.Module) -> tuple[float, float]:

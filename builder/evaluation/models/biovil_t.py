@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-from ...core.extras import needing
-from . import Loader, Model, Settings
-from ._loading import loading, place_named, quiet_transformers
+from . import Loader, Settings
+from ._loading import loading, place_named, require_torch
 
 _SHORT, _REPO = "biovil-t", "microsoft/BiomedVLP-BioViL-T"
 _REVISION = "v1.0"  # the one that its makers' package takes
@@ -20,17 +19,11 @@ def claims(name: str) -> bool:
 
 
 def find(name: str, settings: Settings) -> Loader:
-    with needing("models", f"The model {name}"):
-        from ._biovil_t_encoder import BioVilT
-        from ._torch import device_named, dtype_named
-    device = device_named(settings.device)
+    require_torch(name, settings.device)
+    from ._biovil_t_networks import biovil_t
+
     with loading(name, _REMEDY):
         is_folder = Path(name).expanduser().is_dir()
         place = place_named(name if is_folder else f"{_REPO}@{name.partition('@')[2]}", _REMEDY, _REVISION)
-        origin = place.origin(_IMAGE_WEIGHTS)
-
-    def load() -> Model:
-        with loading(name, _REMEDY), quiet_transformers():
-            return BioVilT(place, place.file(_IMAGE_WEIGHTS), origin, device, dtype_named(settings.dtype_name))
-
-    return load
+        place.file("config.json").stat()
+    return loading(name, _REMEDY)(lambda: biovil_t(place, _IMAGE_WEIGHTS, settings))

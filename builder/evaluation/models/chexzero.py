@@ -5,14 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from ...core.errors import CxrAlignError
-from ...core.extras import needing
 from . import Loader, Model, Settings
-from ._loading import loading
+from ._loading import loading, require_torch
 
-_PREFIX = "chexzero:"
 _REMEDY = "Download a checkpoint as CheXzero's README says, and name it as chexzero:path/to/checkpoint.pt."
 _HEAD = 64  # the width of one head of attention
 _SQUARE, _MEAN, _STD = 320, 101.49, 83.44  # in pixels, and on a scale of 0 to 255
@@ -25,33 +24,27 @@ def claims(name: str) -> bool:
 
 
 def find(name: str, settings: Settings) -> Loader:
-    file = Path(name[len(_PREFIX) :]).expanduser()
+    file = Path(name.partition(":")[2]).expanduser()
     if not file.is_file():
         raise CxrAlignError(f"The model {name} names no file. {_REMEDY}")
-    with needing("open-clip", f"The model {name}"):
-        import torch
+    require_torch(name, settings.device, "open-clip", "open_clip")
+    return loading(name, _REMEDY)(partial(_loaded, file, settings))
 
-        from ._open_clip_encoder import OpenClipEncoder, imported_open_clip
-        from ._torch import device_named, dtype_named
-    open_clip, device = imported_open_clip(name), device_named(settings.device)
 
-    def load() -> Model:
-        with loading(name, _REMEDY):
-            saved = torch.load(file, "cpu", weights_only=True)
-            weights = {key.removeprefix("module."): weight for key, weight in saved.items()}
-            model = open_clip.CLIP(**_architecture(weights), quick_gelu=True)
-            model.load_state_dict(weights)
-            size = model.visual.image_size[0]
-            about: dict[str, object] = {
-                "kind": "chexzero",
-                "name": file.name,
-                "preprocessing": {"padded_to": _SQUARE, "size": size, "mean": _MEAN, "std": _STD},
-            }
-            tokenizer = open_clip.SimpleTokenizer(context_length=model.context_length)
-            dtype = dtype_named(settings.dtype_name)
-            return OpenClipEncoder(model, partial(_pixels, size), tokenizer, about, device, dtype)
+def _loaded(file: Path, settings: Settings) -> Model:
+    import open_clip
+    import torch
 
-    return load
+    from ._open_clip_encoder import OpenClipEncoder
+
+    saved = torch.load(file, "cpu", weights_only=True)
+    weights = {key.removeprefix("module."): weight for key, weight in saved.items()}
+    model = open_clip.CLIP(**_architecture(weights), quick_gelu=True)
+    model.load_state_dict(weights)
+    size, tokenizer = model.visual.image_size[0], open_clip.SimpleTokenizer(context_length=model.context_length)
+    preprocessing = {"padded_to": _SQUARE, "size": size, "mean": _MEAN, "std": _STD}
+    about = {"kind": "chexzero", "name": file.name, "preprocessing": preprocessing}
+    return OpenClipEncoder(model, partial(_pixels, size), tokenizer, about, settings)
 
 
 def _architecture(weights: dict[str, Any]) -> dict[str, Any]:
@@ -73,7 +66,6 @@ def _architecture(weights: dict[str, Any]) -> dict[str, Any]:
 
 def _pixels(size: int, image: Image.Image) -> Any:
     """The whole image, centred on a black square, and then at the model's size."""
-    import numpy as np
     import torch
 
     width, height = (max(1, int(side * (_SQUARE / max(image.size)))) for side in image.size)

@@ -20,18 +20,14 @@ _MISSING = -9999  # vLLM's logprob of a token that has none
 _TRIAL_TEXTS = ("There is pleural effusion.", "The image is black.")
 _SHADES = ((0, 0), (1, 0), (0, 255))  # of the trial images: black, a ramp and white
 _ABOVE_NOISE = 3  # how much more another image must move a reply than asking again does
-_NO_ANSWER = (
-    '{url} lacks "yes" or "no" among the likeliest first tokens of a reply, so there is no score. Serve an '
-    "instruction-tuned model that doesn't think first, let it list more tokens (vLLM: --max-logprobs "
-    f"{_MORE_LOGPROBS}), or change --prompt."
-)
+_NO_LOGPROBS = "gives no log-probabilities to score by. Use a server that has top_logprobs, such as vLLM or llama.cpp."
+_FAILED = "failed on a question. See its log, and --timeout; --image-size shrinks the images."
 _RESUMES = " With --out, the scores so far are kept, and the same command resumes."
 
 
 class _Token(msgspec.Struct):
     token: str = ""
     logprob: float | None = None
-    top_logprobs: list["_Token"] | None = None
 
 
 class _ModelServer(ChatServer):
@@ -59,7 +55,7 @@ class Served(Model):
         ramp = np.add.outer(np.arange(224), np.arange(224)) * 255 // 446
         images = [self.prepared(Image.fromarray((ramp * gain + base).astype(np.uint8))) for gain, base in _SHADES]
         for text in _TRIAL_TEXTS:
-            trials = np.array([[self._trial(image, text) for _ in range(2)] for image in images])
+            trials = np.array([[self._yes_and_no(image, text, is_trial=True) for _ in range(2)] for image in images])
             if np.ptp(trials.mean(1), axis=0).max() > _ABOVE_NOISE * np.ptp(trials, axis=1).max() + 1e-6:
                 break
         else:
@@ -77,51 +73,36 @@ class Served(Model):
         return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
 
     def score(self, image: str, texts: list[str]) -> list[float]:
-        scores = dict(self._server.side_by_side(lambda text: self._log_odds(image, text), dict.fromkeys(texts)))
-        return [scores[text] for text in texts]
+        answers = dict(self._server.side_by_side(lambda text: self._yes_and_no(image, text), dict.fromkeys(texts)))
+        return [yes - no for yes, no in (answers[text] for text in texts)]
 
-    def _log_odds(self, image: str, text: str) -> float:
-        request = self._request(image, text)
-        if (choice := self._server.chat(request)) is None or not _first_tokens(choice):
-            raise CxrAlignError(
-                f"{self._server.url} failed on a question. See its log, and --timeout; --image-size shrinks the "
-                f"images.{_RESUMES}"
-            )
-        yes, no = self._yes_and_no(request, choice, _RESUMES)
-        return yes - no
-
-    def _trial(self, image: str, text: str) -> list[float]:
-        request = self._request(image, text)
-        if not _first_tokens(choice := self._server.probe(request)):
-            raise CxrAlignError(
-                f"{self._server.url} gives no log-probabilities, of which the score is made. "
-                "Use a server that answers top_logprobs, such as vLLM or llama.cpp."
-            )
-        return self._yes_and_no(request, choice)
-
-    def _request(self, image: str, text: str) -> dict[str, Any]:
-        """The image comes first, so that the server's prefix cache serves all its texts."""
+    def _yes_and_no(self, image: str, text: str, *, is_trial: bool = False) -> list[float]:
+        """Their log-probabilities. The image comes first, so that the server's prefix cache serves all its texts."""
+        server, resumes = self._server, "" if is_trial else _RESUMES
         content = [{"type": "image_url", "image_url": {"url": image}}, {"type": "text", "text": self._prompt(text)}]
         how = {"max_tokens": 1, "temperature": 0, "logprobs": True, "top_logprobs": _TOP_LOGPROBS}
-        return {"messages": [{"role": "user", "content": content}], **how}
-
-    def _yes_and_no(self, request: dict[str, Any], choice: Choice, also: str = "") -> list[float]:
-        """Their log-probabilities. A model that is very sure may rank the other answer low, so more are asked for."""
-        found = _answers(choice) or _answers(self._server.chat(request | {"top_logprobs": _MORE_LOGPROBS}) or Choice())
+        request = {"messages": [{"role": "user", "content": content}], **how}
+        if not (tokens := _first_tokens(server.probe(request) if is_trial else server.chat(request))):
+            raise CxrAlignError(f"{server.url} {_NO_LOGPROBS if is_trial else _FAILED}{resumes}")
+        # A model that is very sure may rank the other answer low.
+        found = _answers(tokens) or _answers(_first_tokens(server.chat(request | {"top_logprobs": _MORE_LOGPROBS})))
         if not found:
-            raise CxrAlignError(_NO_ANSWER.format(url=self._server.url) + also)
+            raise CxrAlignError(
+                f'{server.url} lacks "yes" or "no" among the likeliest first tokens of a reply, so there is no score. '
+                "Serve an instruction-tuned model that doesn't think first, let it list more tokens (vLLM: "
+                f"--max-logprobs {_MORE_LOGPROBS}), or change --prompt.{resumes}"
+            )
         return found
 
 
-def _first_tokens(choice: Choice) -> list[tuple[str, float]]:
+def _first_tokens(choice: Choice | None) -> list[tuple[str, float]]:
     try:
-        tokens = msgspec.convert(choice.logprobs["content"][0], _Token).top_logprobs or []
+        tokens = msgspec.convert((choice or Choice()).logprobs["content"][0]["top_logprobs"], list[_Token])
     except (LookupError, TypeError, msgspec.ValidationError):
         return []
     return [(each.token, each.logprob) for each in tokens if each.logprob is not None and _MISSING < each.logprob < 1]
 
 
-def _answers(choice: Choice) -> list[float] | None:
-    tokens = [(token.strip(" ▁Ġ").lower(), logprob) for token, logprob in _first_tokens(choice)]
-    spellings = [[logprob for token, logprob in tokens if token == answer] for answer in ("yes", "no")]
+def _answers(tokens: list[tuple[str, float]]) -> list[float] | None:
+    spellings = [[logprob for token, logprob in tokens if token.strip(" ▁Ġ").lower() == word] for word in ("yes", "no")]
     return [float(np.logaddexp.reduce(own)) for own in spellings] if all(spellings) else None

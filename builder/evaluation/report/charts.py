@@ -10,9 +10,15 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from ...core.errors import count
+from ...core.sentences import split_sentences
+from ..baselines import CHANCE, label
 from ..sheets import Results
+from ..tasks import TASKS
+from ..verdict import PAIRS
+from . import wording
 from .rendering import data_url, rendered
-from .tables import cell, interval_in, share_in, side_of
+from .tables import cell, interval_in, scorers_in, share_in, side_of
 
 _LINE = 17  # pixels from one line of text to the next
 _LETTERS, _LETTERS_BESIDE = 44, 17  # that fit a phone's width, and the room beside a mark
@@ -35,12 +41,32 @@ class _Row(NamedTuple):
     height: int = _LINE + 3
 
 
-def dot_charts(name: str, title: str, figures: Mapping[str, Results], models: Sequence[str] = ()) -> Iterator[Chart]:
+def task_charts(results: Results, *, mirrored: bool) -> Iterator[Chart]:
+    """Where a task can be won blind, the baselines stand beside the models."""
+    scorers = results["models"] if mirrored else scorers_in(results, mirrored=False)
+    for task in wording.tasks_in(results, mirrored=mirrored):
+        title, chance = wording.title(task), results["baselines"][CHANCE][task]
+        if mirrored:  # a mark with no interval would otherwise look like the surest of all
+            few = "" if interval_in(chance) else f", only {count(chance['resampled'], 'pair')}"
+            title = f"{split_sentences(TASKS[task].asks)[0]} ({title}{few})"
+        figures = {label(name): own[task] for name, own in scorers.items() if task in own and name != CHANCE}
+        yield from _dot_charts(task, title, figures, list(results["models"]))
+
+
+def finding_charts(results: Results) -> Iterator[Chart]:
+    """Of the findings that have enough pairs for an interval."""
+    for model, tasks in results["models"].items():
+        findings = tasks[PAIRS]["by_finding"] if PAIRS in tasks else {}
+        figures = {finding: own for finding, own in findings.items() if interval_in(own)}
+        yield from _dot_charts("findings", f"{model}: pairs, by finding", figures)
+
+
+def _dot_charts(name: str, title: str, figures: Mapping[str, Results], models: Sequence[str] = ()) -> Iterator[Chart]:
     """A dot and an interval for each figure, on a scale of 0 to 100%. Given `models`, the other rows are baselines."""
     rows = []
-    for label, own in figures.items():
-        shown, tone = cell(own), "baseline" if models and label not in models else "model"
-        named = f"{label} ({shown.note})" if shown.note else label
+    for row, own in figures.items():
+        shown, tone = cell(own), "baseline" if models and row not in models else "model"
+        named = f"{row} ({shown.note})" if shown.note else row
         rows.append(_Row(named, share_in(own), interval_in(own), shown.main, tone))
     ticks = {tick / 100: str(tick) for tick in range(0, 101, 25)}
     for start in range(0, len(rows), _MOST_ROWS):
@@ -52,18 +78,17 @@ def flip_chart(results: Results, model: str) -> Chart:
     flip, failures = results["flip"][model], results["verdicts"][model]["failures"]
     sees, is_tied = side_of(flip["sees"]) > 0, flip["ties"]["sees"] == flip["ties"]["denials"] == 1
 
-    def bar(label: str, figure: Results, tone: str, height: int) -> _Row:
+    def bar(text: str, figure: Results, tone: str, height: int) -> _Row:
         """The figure of a denial is right when it points away from the finding."""
         values = [figure["value"], *(interval_in(figure) or ())]
         share, *ends = values if tone == "affirmed" else [1 - value for value in values]
         word, percent = "all tie" if is_tied else tone, f"{max(share, 1 - share):.0%}"
-        return _Row(
-            label, share, ends, percent if word in ("affirmed", "unclear") else f"{word} ({percent})", tone, height
-        )
+        beside = percent if word in ("affirmed", "unclear") else f"{word} ({percent})"
+        return _Row(text, share, ends, beside, tone, height)
 
-    def denial(label: str, figure: Results, is_weak: bool, height: int) -> _Row:
+    def denial(text: str, figure: Results, is_weak: bool, height: int) -> _Row:
         tone = {1: "partly" if is_weak else "flips", 0: "unclear", -1: "no flip"}[side_of(figure) * sees]
-        return bar(label, figure, tone, height)
+        return bar(text, figure, tone, height)
 
     rows = [
         bar("“There is X.”", flip["sees"], "affirmed", 36),

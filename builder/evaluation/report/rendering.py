@@ -2,34 +2,14 @@
 
 import base64
 import re
-import unicodedata
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-_TEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[]*`'-"},  # else an option of the line break before it, or half a ligature
-    **{sign: f"${sign}$" for sign in "<>|"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    '"': "''",
-    "\N{MINUS SIGN}": "$-$",
-    **dict(zip("\u2013\u2014\u201c\u201d\u2018\u2019", ("{--}", "{---}", "{``}", "{''}", "{`}", "{'}"), strict=True)),
-    **{
-        sign: f"$\\{name}$"
-        for sign, name in zip("≤≥≈≠→←∞", ("le", "ge", "approx", "ne", "to", "gets", "infty"), strict=True)
-    },
-    **{
-        letter: f"$\\{name}$" if letter.islower() else f"$\\{name.title()}$"
-        for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
-        for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
-    },
-}
-# What a plain article can set: Latin letters but those with a bar or a hook, and a few signs.
-_PLAIN = re.compile(r"[ -~§©®°±²³µ¹·\u00d7÷…†‡™À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ-ăĆ-ďĒ-ėĚ-ĥİ\u0131Ł-ňŌ-ťŨ-űŴ-ž]")
+from ...files.packaged import packaged_toml
+
+_LATEX = packaged_toml("evaluation/report/latex.toml")
 _UNBROKEN = 9  # characters; so many of the widest still fit the column of names
 
 
@@ -52,9 +32,7 @@ def _environment(is_tex: bool) -> Environment:
         finalize=_tex if is_tex else None,
     )
     environment.filters["signed"] = lambda figure: figure.replace("-", "\N{MINUS SIGN}")
-    if is_tex:
-        return environment.overlay("<%", "%>", "<<", ">>", "<#", "#>")
-    return environment
+    return environment.overlay("<%", "%>", "<<", ">>", "<#", "#>") if is_tex else environment
 
 
 def _tex(value: object) -> str:
@@ -74,4 +52,4 @@ def _tex(value: object) -> str:
 def _tex_sign(sign: str) -> str:
     """XeLaTeX and LuaLaTeX take any character. pdfLaTeX would stop at one that it lacks, so it gets the number."""
     either = rf"\allowbreak{{}}\ifdefined\Umathchar {sign}\else(U+{ord(sign):04X})\fi{{}}"
-    return _TEX.get(sign) or (sign if _PLAIN.match(sign) else either)
+    return str(_LATEX["signs"].get(sign, sign if re.match(_LATEX["plain"], sign) else either))

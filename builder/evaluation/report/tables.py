@@ -1,6 +1,6 @@
 """Results as tables that are narrow enough for a phone, a printed page and a terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,8 +12,6 @@ from ..intervals import whole_range
 from ..negation_index import LIMIT
 from ..sheets import Results
 from .wording import tasks_in, title
-
-NO_INDEX = "n/a"
 
 _MOST_COLUMNS = 4
 _NOTABLE_TIES = 0.05
@@ -70,7 +68,7 @@ def index_cell(figures: Results | None) -> Cell:
         return Cell()
     is_lead = "difference" in figures
     if (value := figures["difference" if is_lead else "value"]) is None or figures["ci95"] == [-LIMIT, LIMIT]:
-        return Cell(NO_INDEX)
+        return Cell("n/a")
     main, *ends = (f"{round(number, 2) + 0:{'+' * is_lead}.2f}" for number in (value, *figures["ci95"]))
     return Cell(main, " to ".join(ends))
 
@@ -94,11 +92,8 @@ def phrasings(results: Results, model: str) -> list[Table]:
 
 def groups(results: Results, model: str) -> Iterator[Table]:
     for column, parts in results["flip"][model]["by_group"].items():
-        rows = [
-            (f"{value or '(empty)'} ({count(own['patients'], 'patient')})", _flip_cells(own))
-            for value, own in parts.items()
-        ]
-        yield from _tables(f"{model}, by {column}", rows)
+        names = {value: f"{value or '(empty)'} ({count(own['patients'], 'patient')})" for value, own in parts.items()}
+        yield from _tables(f"{model}, by {column}", [(names[value], _flip_cells(own)) for value, own in parts.items()])
 
 
 def flip_differences(results: Results) -> list[Table]:
@@ -151,7 +146,8 @@ def differences(results: Results, *, with_controls: bool, with_flip: bool = True
         rivals |= {f"{model} minus its wrong image": (model, with_wrong_image(model)) for model in results["models"]}
     leads = {name: results["differences"][model].get(other, {}) for name, (model, other) in rivals.items()}
     yield from flip_differences(results) if with_flip else ()
-    for columns in (*({task: title(task) for task in tasks} for tasks in _task_groups(results)), _USUAL):
+    tasks = ({task: title(task) for task in tasks_in(results, mirrored=mirrored)} for mirrored in (True, False))
+    for columns in (*tasks, _USUAL):
         rows = [(name, {column: cell(own.get(key)) for key, column in columns.items()}) for name, own in leads.items()]
         yield from _tables("difference, points", rows)
 
@@ -159,41 +155,29 @@ def differences(results: Results, *, with_controls: bool, with_flip: bool = True
 def details(results: Results, model: str) -> Iterator[Table]:
     def cells(task: Results) -> dict[str, Cell]:
         cut = task["truncated"]
-        uncut = cut["uncut"] if cut and cut["texts"] else None
         return {
             "macro accuracy, %": cell(task["macro"]),
             "both images right, %": cell(task.get("both_right")),
             "ties": Cell(f"{task['ties']:,} of {task['n']:,}"),
             "texts cut": Cell(f"{cut['texts']:,} of {2 * task['n']:,}" if cut else ""),
-            "accuracy where none was cut, %": _counted(uncut),
+            "accuracy where none was cut, %": _counted(cut["uncut"] if cut and cut["texts"] else None),
         }
 
-    own = results["models"][model]
-    for tasks in _task_groups(results):
-        yield from _by_column(model, {title(task): cells(own[task]) for task in tasks if task in own})
+    return _by_task(results, model, cells)
 
 
 def breakdown(results: Results, model: str, key: str) -> Iterator[Table]:
-    own = results["models"][model]
-    for tasks in _task_groups(results):
-        values = _in_order({value for task in tasks if task in own for value in own[task][key]})
-        columns = {title(t): {value: _counted(own[t][key].get(value)) for value in values} for t in tasks if t in own}
-        yield from _by_column(model, columns)
+    values = {value for task in results["models"][model].values() for value in task.get(key, ())}
+    ordered = [*(value for value in LOCATIONS if value in values), *sorted(values.difference(LOCATIONS))]
+    return _by_task(results, model, lambda task: {value: _counted(task[key].get(value)) for value in ordered})
 
 
 def aucs(results: Results, model: str) -> list[Table]:
-    rows = [
-        (
-            finding,
-            {"AUC, %": cell(own), "images with it": Cell(f"{own['present']:,}"), "without": Cell(f"{own['absent']:,}")},
-        )
-        for finding, own in results[zero_shot.NAME].get(model, {}).get("by_finding", {}).items()
-    ]
+    rows = []
+    for finding, own in results[zero_shot.NAME].get(model, {}).get("by_finding", {}).items():
+        sizes = {"images with it": Cell(f"{own['present']:,}"), "without": Cell(f"{own['absent']:,}")}
+        rows.append((finding, {"AUC, %": cell(own), **sizes}))
     return _tables(model, rows)
-
-
-def _in_order(values: set[str]) -> list[str]:
-    return sorted(values, key=lambda value: (LOCATIONS.index(value) if value in LOCATIONS else len(LOCATIONS), value))
 
 
 def _tied(share: float) -> str:
@@ -206,17 +190,17 @@ def _flip_cells(part: Results) -> dict[str, Cell]:
     return shares | {"index": index_cell(part["index"])}
 
 
-def _task_groups(results: Results) -> list[list[str]]:
-    return [tasks_in(results, mirrored=mirrored) for mirrored in (True, False)]
-
-
 def _counted(figures: Results | None) -> Cell:
     return cell(figures, f"n = {figures['n']:,}") if figures else Cell()
 
 
-def _by_column(corner: str, columns: Mapping[str, Mapping[str, Cell]]) -> list[Table]:
-    names = next(iter(columns.values()), {})
-    return _tables(corner, [(name, {column: cells[name] for column, cells in columns.items()}) for name in names])
+def _by_task(results: Results, model: str, cells: Callable[[Results], Mapping[str, Cell]]) -> Iterator[Table]:
+    """A column for each task. `cells` gives every task the same rows."""
+    own = results["models"][model]
+    for mirrored in (True, False):
+        columns = {title(task): cells(own[task]) for task in tasks_in(results, mirrored=mirrored) if task in own}
+        names = next(iter(columns.values()), {})
+        yield from _tables(model, [(name, {task: each[name] for task, each in columns.items()}) for name in names])
 
 
 def _tables(corner: str, rows: Sequence[tuple[str, Mapping[str, Cell]]]) -> list[Table]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from ...core.errors import count
+from ...files.packaged import packaged_toml
 from .. import retrieval
 from ..sheets import SCORES, Results
 from ..tasks import TASKS
 from ..verdict import CONTROL, SWAPS
 
-_SOURCES = {"nih": "NIH ChestX-ray14", "openi": "Open-I", "mimic": "MIMIC-CXR", "chexpert": "CheXpert"}
+_SOURCES, _SKIPPED = (packaged_toml("evaluation/report/wording.toml")[part] for part in ("sources", "skipped"))
 
 
 def title(name: str) -> str:
@@ -17,10 +18,8 @@ def title(name: str) -> str:
 
 def tasks_in(results: Results, *, mirrored: bool) -> list[str]:
     run = {task for tasks in results["models"].values() for task in tasks}
-    names = dict.fromkeys((CONTROL, SWAPS, *TASKS))
-    return [
-        name for name in names if name in run and (TASKS[name].is_mirrored, TASKS[name].layout) == (mirrored, SCORES)
-    ]
+    names = (name for name in dict.fromkeys((CONTROL, SWAPS, *TASKS)) if name in run)
+    return [name for name in names if TASKS[name].layout == SCORES and TASKS[name].is_mirrored == mirrored]
 
 
 def data_name(results: Results) -> str:
@@ -53,12 +52,7 @@ def cautions(results: Results) -> Iterator[str]:
 def skipped(meta: Results) -> str:
     if meta["skipped"] is None:
         return "not recorded"
-    kinds = {
-        "missing_image": "with no image",
-        "unreadable_image": "whose image can't be read",
-        "seen_in_training": "of patients seen in training",
-    }
-    parts = [f"{count(number, 'case')} {kinds[kind]}" for kind, number in meta["skipped"].items() if number]
+    parts = [f"{count(number, 'case')} {_SKIPPED[kind]}" for kind, number in meta["skipped"].items() if number]
     return ", and ".join(parts) or "none"
 
 

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +19,12 @@ MOST_WORST = 100
 
 _THUMBNAIL = 320  # pixels
 
-Marked = list[tuple[str, bool]]  # each sentence, and whether the other text lacks it
-
 
 class Loss(NamedTuple):
     about: About
     image: str  # a URL
-    true: Marked
-    other: Marked
+    true: list[str]  # sentences
+    other: list[str]
     scores: list[float]
 
 
@@ -44,11 +41,5 @@ def worst_cases(run: Run, data: Data, most: int) -> Iterator[tuple[str, str, lis
 def _loss(comparison: Comparison, scores: list[float]) -> Loss:
     image = io.BytesIO()
     opened(comparison.image, _THUMBNAIL, enlarge=False).save(image, "JPEG", quality=85)
-    texts = split_sentences(comparison.right), split_sentences(comparison.wrong)
-    blocks = SequenceMatcher(None, *texts, autojunk=False).get_matching_blocks()
-    shared = [{block[side] + step for block in blocks for step in range(block.size)} for side in (0, 1)]
-    true, other = (
-        [(sentence, index not in same) for index, sentence in enumerate(text)]
-        for text, same in zip(texts, shared, strict=True)
-    )
+    true, other = split_sentences(comparison.right), split_sentences(comparison.wrong)
     return Loss(comparison.about, data_url("image/jpeg", image.getvalue()), true, other, scores)

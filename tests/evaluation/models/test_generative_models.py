@@ -16,7 +16,7 @@ from model_helpers import assert_scores_are, downloaded, imported, scorer_of
 from PIL import Image
 
 from cxr_align import CxrAlignError, evaluate
-from cxr_align.builder.evaluation.models import _asking, _generative
+from cxr_align.builder.evaluation.models import _generative
 from cxr_align.builder.evaluation.models._prompt import PROMPT
 
 TEXTS = ["There is edema.", "There is no edema.", "No.", "", "  a space first", "Small left effusion. " * 4, "ü 2 cm"]
@@ -67,12 +67,12 @@ def test_so_are_qwens_in_the_environment_of_open_clip():
 
 
 def test_with_no_tower_to_share_each_text_runs_the_whole_model(monkeypatch):
-    monkeypatch.setattr(_asking, "_TOWERS", ())
+    monkeypatch.setattr(_generative, "_TOWERS", ())
     assert_as_the_plain_loop(chat_models.paligemma, "nothing")
 
 
 def test_it_is_the_trial_that_keeps_a_wrong_shortcut_out(monkeypatch):
-    monkeypatch.setattr(_generative, "_ROUNDING_IN_32_BITS", np.inf)
+    monkeypatch.setitem(_generative._ROUNDING, torch.float32, np.inf)
     with pytest.raises(AssertionError, match="approx"):
         assert_as_the_plain_loop(chat_models.paligemma_with_a_plain_processor, "prefix")
 

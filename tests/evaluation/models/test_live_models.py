@@ -121,7 +121,7 @@ def test_the_device_auto_spreads_a_model_that_does_not_fit(monkeypatch):
     memory = {"cpu": model.get_memory_footprint() - 20_000}
     monkeypatch.setattr(transformers.integrations.accelerate, "get_max_memory", lambda *_: dict(memory))
     scorer, image = scorer_of("model", device="auto"), Image.open("set/0.png").convert("RGB")
-    assert "disk" in scorer._asking._model.hf_device_map.values()
+    assert "disk" in scorer._model.hf_device_map.values()
     expected = plain_loop(model, processor, scorer.about["prompt"])(image, "A.")
     assert scorer.score(scorer.prepared(image), ["A."]) == pytest.approx([expected], abs=1e-4)
 

@@ -2,21 +2,23 @@
 
 import json
 import os
-from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
+import torch
+import transformers
 
 from ...core.errors import CxrAlignError, count, some
 from ...core.extras import needing
+from ...files import pooled_tower  # noqa: F401  (it registers the image tower that training offers)
 from ...files.reading import read_text
 from ...files.stored import parse_json
 from . import Loader, Model, Settings
-from ._loading import ADAPTER_CONFIG, Place, loading, place_named, quiet_transformers, require_weights
-
-if TYPE_CHECKING:
-    from ._torch import Runner
+from ._dual_encoder import with_processor
+from ._generative import generative
+from ._loading import ADAPTER_CONFIG, Place, loading, place_named
+from ._torch import Runner, device_named, weights_digest
 
 _REMEDY = (
     "Name a folder that save_pretrained wrote for both the model and its processor, or a Hub model that you can "
@@ -36,65 +38,41 @@ class _AdapterConfig(msgspec.Struct):
     alora_invocation_tokens: list[int] | None = None
 
 
-def find(name: str, settings: Settings) -> Loader:
+def find_saved(name: str, settings: Settings) -> Loader:
     """All but the weights is loaded at once, so that a missing file or package is named first."""
-    with needing("models", f"The model {name}"):
-        import transformers
-
-        from ...files import pooled_tower  # noqa: F401  (it registers the image tower that training offers)
-        from ._torch import Runner, device_named, dtype_named
-    device, is_spread = device_named(settings.device), settings.device == "auto"
+    device, is_spread, is_trusted = device_named(settings.device), settings.device == "auto", settings.trust_remote_code
     if is_spread:
         with needing("models", "The device auto"):
             import_module("accelerate")
         if int(os.environ.get("WORLD_SIZE", 1)) > 1:
             raise CxrAlignError("The device auto gives one process every GPU. Start it without torchrun.")
-    with loading(name, _REMEDY), quiet_transformers():
+    with loading(name, _REMEDY):
         place = place_named(name, _REMEDY)
         base = _base_of(place) if place.has(ADAPTER_CONFIG) else place
-        config = json.loads(base.file("config.json").read_bytes())
-        is_built_in = config.get("model_type") in transformers.CONFIG_MAPPING
-        if "auto_map" in config and not is_built_in and not settings.trust_remote_code:
-            raise CxrAlignError(
-                f"The model {name} runs code of its own. Read that code, and if you trust it, "
-                "pass trust_remote_code=True (--trust-remote-code)."
-            )
-        auto_class = _auto_class(name, config, is_built_in)
-        trust = {"trust_remote_code": settings.trust_remote_code}
+        auto_class = _auto_class(name, json.loads(base.file("config.json").read_bytes()), is_trusted)
         source = place if base is place or any(map(place.has, _PROCESSOR_FILES)) else base
         auto_processor: Any = transformers.AutoProcessor
-        processor = auto_processor.from_pretrained(source.name, revision=source.revision or "main", **trust)
+        processor = auto_processor.from_pretrained(source.name, revision=source.revision, trust_remote_code=is_trusted)
         if not _is_whole(processor):
             raise CxrAlignError(f"{name} lacks its tokenizer or its image processor. {_REMEDY}")
+    # In 32 bits, most generative models don't fit a GPU.
+    dtype = settings.dtype_name or ("auto" if auto_class in _GENERATIVE_CLASSES and device.type != "cpu" else "float32")
 
+    @loading(name, _REMEDY)
     def load() -> Model:
-        with loading(name, _REMEDY), quiet_transformers():
-            # In 32 bits, most generative models don't fit a GPU.
-            as_saved = auto_class in _GENERATIVE_CLASSES and not settings.dtype_name and device.type != "cpu"
-            model, report = getattr(transformers, auto_class).from_pretrained(
-                base.name,
-                revision=base.revision or "main",
-                dtype="auto" if as_saved else dtype_named(settings.dtype_name),
-                device_map="auto" if is_spread else None,
-                output_loading_info=True,
-                **trust,
-            )
-            _require_kind(name, type(model))
-            require_weights(base.name, list(report["missing_keys"]))
-            origin = place.origin()
-            if base is not place:
-                _adapt(model, place)
-                origin |= dict(zip(("base", "base_revision"), base.origin().values(), strict=True))
-            return _scorer(Runner(model if is_spread else model.to(device)), processor, origin, settings)
+        how = {"dtype": dtype, "device_map": "auto" if is_spread else None, "trust_remote_code": is_trusted}
+        model, origin = base.model(getattr(transformers, auto_class), **how), place.origin()
+        _require_kind(name, type(model))
+        if base is not place:
+            _adapt(model, place)
+            origin |= dict(zip(("base", "base_revision"), base.origin().values(), strict=True))
+        return _scorer(Runner(model if is_spread else model.to(device)), processor, origin, settings)
 
     return load
 
 
 def find_live(model: Any, processor: Any, settings: Settings) -> Loader:
-    import torch
-
-    from ._sharded import gathered
-    from ._torch import Runner, device_named, weights_digest
+    from ._sharded import gathered  # FSDP is slow to import
 
     if not isinstance(model, torch.nn.Module) or not _is_whole(processor):
         raise CxrAlignError(f"Can't score a {type(model).__name__} with a {type(processor).__name__}. {_LIVE_REMEDY}")
@@ -104,15 +82,14 @@ def find_live(model: Any, processor: Any, settings: Settings) -> Loader:
     if hasattr(model, "get_base_model"):  # PEFT has put the adapter's layers into it
         _require_plain_adapter("The live model", model.active_peft_config)
         model = model.get_base_model()
-    name = type(model).__name__
     _require_kind("The live model", type(model))
-    runner = Runner(model, settings.dtype_name)
+    name, runner = type(model).__name__, Runner(model, settings.dtype_name)
     if settings.device not in (None, "auto") and device_named(settings.device) != runner.device:
         raise CxrAlignError(f"The model is on {runner.device}, and a live model is never moved. Leave device out.")
 
+    @loading(name, _LIVE_REMEDY)
     def load() -> Model:
-        with loading(name, _LIVE_REMEDY), quiet_transformers():
-            return _scorer(runner, processor, {"name": name, "revision": weights_digest(model)}, settings)
+        return _scorer(runner, processor, {"name": name, "revision": weights_digest(model)}, settings)
 
     return load
 
@@ -123,9 +100,9 @@ def _base_of(adapter: Place) -> Place:
     file, remedy = adapter.file(ADAPTER_CONFIG), f"Set base_model_name_or_path in its {ADAPTER_CONFIG}."
     config = parse_json(read_text(file), _AdapterConfig, file, remedy)
     _require_plain_adapter(adapter.name, config)
-    with loading(f"{config.base_model_name_or_path}, the base of {adapter.name}", remedy):
-        base = place_named(config.base_model_name_or_path, f"It is the base of {adapter.name}. {remedy}")
-        base = replace(base, revision=base.revision and (config.revision or base.revision))
+    name = config.base_model_name_or_path
+    with loading(f"{name}, the base of {adapter.name}", remedy):
+        base = place_named(name, f"It is the base of {adapter.name}. {remedy}", config.revision or "main")
         base.file("config.json").stat()
     if base.has(ADAPTER_CONFIG) or any(map(adapter.has, _WHOLE_WEIGHTS)):
         raise CxrAlignError(f"{adapter.name} or its base holds both a model and an adapter. Give each its own folder.")
@@ -139,7 +116,7 @@ def _require_plain_adapter(name: str, config: Any) -> None:
 
 def _adapt(model: Any, adapter: Place) -> None:
     """The library only notes weights that fit nowhere, and the base would then be scored under the adapter's name."""
-    report = model.load_adapter(adapter.name, adapter_kwargs={"revision": adapter.revision or "main"})
+    report = model.load_adapter(adapter.name, adapter_kwargs={"revision": adapter.revision})
     if report is None:
         raise CxrAlignError("An adapter needs a newer transformers. Run: pip install --upgrade transformers")
     if unfit := sorted({*report.missing_keys, *report.unexpected_keys, *(key for key, *_ in report.mismatched_keys)}):
@@ -149,10 +126,13 @@ def _adapt(model: Any, adapter: Place) -> None:
         )
 
 
-def _auto_class(name: str, config: dict[str, Any], is_built_in: bool) -> str:
-    import transformers
-
-    if not is_built_in:
+def _auto_class(name: str, config: dict[str, Any], is_trusted: bool) -> str:
+    if config.get("model_type") not in transformers.CONFIG_MAPPING:
+        if "auto_map" in config and not is_trusted:
+            raise CxrAlignError(
+                f"The model {name} runs code of its own. Read that code, and if you trust it, "
+                "pass trust_remote_code=True (--trust-remote-code)."
+            )
         return next((each for each in _GENERATIVE_CLASSES if each in config.get("auto_map", ())), "AutoModel")
     kind = transformers.CONFIG_MAPPING[config["model_type"]]
     plain = transformers.MODEL_MAPPING.get(kind, None)
@@ -181,12 +161,7 @@ def _is_whole(processor: Any) -> bool:
     return images is not None and tokenizer is not None and len(tokenizer) > len(tokenizer.all_special_ids)
 
 
-def _scorer(runner: "Runner", processor: Any, origin: dict[str, object], settings: Settings) -> Model:
-    import transformers
-
-    from ._dual_encoder import DualEncoder
-    from ._generative import Generative
-
+def _scorer(runner: Runner, processor: Any, origin: dict[str, object], settings: Settings) -> Model:
     about = {
         **origin,
         "architecture": type(runner.model).__name__,
@@ -195,5 +170,5 @@ def _scorer(runner: "Runner", processor: Any, origin: dict[str, object], setting
         "preprocessing": json.loads(processor.image_processor.to_json_string()),
     }
     if _encodes(runner.model):
-        return DualEncoder(runner, processor, about)
-    return Generative(runner, processor, about, settings)
+        return with_processor(runner, processor, about)
+    return generative(runner, processor, about, settings)
