@@ -30,9 +30,7 @@ def add(commands: Commands) -> None:
     command.add_argument("--keep-all", action="store_true", help="also write every readable report, for training")
     command.add_argument("--resplit", metavar="A/B/C", help="store splits by patient, such as 80/10/10")
     command.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the output is the same")
-    command.add_argument(
-        "--source", metavar="NAME", help="the set's name in its JSON; default: the source's, or custom"
-    )
+    command.add_argument("--source", metavar="NAME", help="the set's name in its JSON; default: that of its source")
     command.add_argument("--labeler", default="rules", help=_LABELERS)
     _add_report_options(command)
     command.add_argument("--images", dest="image_dir", metavar="DIR", help="keep only the rows whose image is there")
@@ -78,16 +76,16 @@ def _demo(out: str) -> int:
     return 0
 
 
-def _generate(reports: str, out: str, **options: Any) -> int:
-    result = generate(reports, out, **options)
+def _generate(**options: Any) -> int:
+    result = generate(**options)
     _print_generated(result)
     if advice := too_few_advice(result.usable):
         warn(advice)
     return 0
 
 
-def _read(reports: str, out: str, **options: Any) -> int:
-    result = read_reports(reports, out, **options)
+def _read(**options: Any) -> int:
+    result = read_reports(**options)
     print(f"Read {count(result.read, 'report')} and wrote the readings to {result.file}")
     share = result.understood / max(result.clauses, 1)
     print(f"Understood {result.understood:,} of {count(result.clauses, 'clause')} ({share:.1%}).")
@@ -98,8 +96,8 @@ def _read(reports: str, out: str, **options: Any) -> int:
     return 0
 
 
-def _label(reports: str, out: str, **options: Any) -> int:
-    result = label(reports, out, **options)
+def _label(**options: Any) -> int:
+    result = label(**options)
     print(f"Read {count(result.read, 'report')} and wrote {count(result.rows, 'row')} to {result.file}")
     print_counts("Positive", result.positive)
     print_llm_reading(result.llm)

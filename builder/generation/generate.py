@@ -158,18 +158,7 @@ def build_set(
         splits = iter(drawn_splits([*cases, *labelled], shares))
         cases = [replace(case, split=next(splits)) for case in cases]
         labelled = [replace(report, split=next(splits)) for report in labelled]
-    inputs = dict(source.inputs)
-    used = {"labeler": labeler.inputs, "templates": recipe.templates.inputs, "lexicon": recipe.lexicon.inputs}
-    for role, digests in used.items():  # files of one name in two folders keep a digest each
-        inputs |= {f"{role}/{name}" if name in inputs else name: digest for name, digest in digests.items()}
-    origin = Provenance(
-        source=source.name,
-        terms=source.terms,
-        citation=source.citation,
-        texts_from="labels" if labels else "reports",
-        options={"seed": recipe.seed, "labeler": labeler.name, "templates": recipe.templates.name, **options},
-        inputs=inputs,
-    )
+    origin = _provenance(source, recipe, labeler, options)
     files = set_files(cases, exclusions, origin, reports_jsonl(labelled) if recipe.keeps_all else None)
     findings = dict(Counter(case.chosen for case in cases).most_common())
     counts = len(outcomes), len(cases), findings, reasons, len(labelled)
@@ -177,6 +166,21 @@ def build_set(
     by_split = {split: [each for each in exams if (each.split or "test") == split] for split in SPLITS}
     for_verdict = {split: usable_images(own) for split, own in by_split.items() if own}
     return files, Generated(folder, *counts, by_model, dict(source.roles), origin.texts_from, for_verdict)
+
+
+def _provenance(source: Source, recipe: Recipe, labeler: Labeler, options: Mapping[str, object]) -> Provenance:
+    inputs = dict(source.inputs)
+    used = {"labeler": labeler.inputs, "templates": recipe.templates.inputs, "lexicon": recipe.lexicon.inputs}
+    for role, digests in used.items():  # files of one name in two folders keep a digest each
+        inputs |= {f"{role}/{name}" if name in inputs else name: digest for name, digest in digests.items()}
+    return Provenance(
+        source=source.name,
+        terms=source.terms,
+        citation=source.citation,
+        texts_from="labels" if source.labels else "reports",
+        options={"seed": recipe.seed, "labeler": labeler.name, "templates": recipe.templates.name, **options},
+        inputs=inputs,
+    )
 
 
 def _outcomes(
