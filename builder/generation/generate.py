@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Unpack
 
 from ..core.cases import SPLITS, Case, Exam, LabelledReport, split_named
-from ..core.errors import CxrAlignError, count, whole_number
+from ..core.errors import CxrAlignError, count, warn, whole_number
 from ..core.findings import Labels
 from ..core.memory import without_collection
 from ..core.reports import Report
@@ -22,7 +22,7 @@ from ..files.sets import Exclusion, earlier_set, set_files, write_set
 from ..labelers import Labeler, RuleLabeler, labeler_named
 from ..labelers.llm import LanguageModel, LlmReading
 from ..sources import Reports, Source
-from ..text.contrasts import usable_images
+from ..text.contrasts import ENOUGH_IMAGES, too_few_advice, usable_images
 from ..text.lexicon import lexicon_named
 from ..text.read.observed import FOREIGN
 from ..text.read.report import Clause
@@ -104,6 +104,8 @@ def generate(
         recorded = {name: value for name, value in given.items() if value}
         files, summary = build_set(found, folder, recipe, labelling, pool, recorded, shares, model)
     write_set(folder, files)
+    if summary.read >= ENOUGH_IMAGES and (advice := too_few_advice(summary.usable)):  # fewer rows are a trial
+        warn(advice)
     return summary
 
 

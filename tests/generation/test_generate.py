@@ -182,6 +182,14 @@ def test_the_shared_keywords_are_in_each_signature_and_no_other_is_taken():
             call(RECORDS, "out", id_colum="id")
 
 
+@pytest.mark.filterwarnings("error:The verdict can use")
+def test_a_program_is_warned_of_too_few_images_unless_it_gave_few_rows():
+    rows = [{"id": n, "labels": ("Edema", "Cardiomegaly")[n % 2]} for n in range(100)]
+    assert generate(rows[:99], "trial").usable == {"test": 99} and generate(rows, "enough").usable == {"test": 100}
+    with pytest.warns(CxrAlignWarning, match="can use 99 images"):
+        generate([*rows[:99], {"id": "x", "labels": "No Finding"}], "few")
+
+
 def test_a_set_mended_by_its_user_is_not_replaced():
     mended = generated(table())["cxr-align.json"].replace(b"Small", b"Tiny")
     Path("out/cxr-align.json").write_bytes(mended)
