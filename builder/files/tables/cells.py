@@ -21,7 +21,7 @@ _NO_VALUE = re.compile(r"#\S{2,12}[!?]|#n/?[a-z]|[\W_]+|unknown|missing", re.IGN
 _KEPT_AS_TEXT = re.compile(r"""="(.*)"|'([=+@-].*)""", re.DOTALL)
 _LABELS = {
     **dict.fromkeys(("1", "+1", "yes", "y", "true", "pos", "positive", "present"), Label.POSITIVE),
-    **dict.fromkeys(("0", "no", "n", "false", "neg", "negative", "absent"), Label.NEGATIVE),
+    **dict.fromkeys(("0", "-0", "no", "n", "false", "neg", "negative", "absent"), Label.NEGATIVE),
     **dict.fromkeys(("-1", "uncertain"), Label.UNCERTAIN),
 }
 _EXPONENT_FORM = re.compile(r"\d([.,]\d+)?E\+\d\d", re.IGNORECASE)
