@@ -10,24 +10,9 @@ from transformers import BertConfig, BertModel
 
 from ..core.errors import CxrAlignError, some
 from ..core.findings import Label, Labels
+from ..files.packaged import packaged_toml
 
-# The checkpoint's order, which is not that of FINDINGS or of any label table.
-_HEADS = (
-    "Enlarged Cardiomediastinum",
-    "Cardiomegaly",
-    "Lung Opacity",
-    "Lung Lesion",
-    "Edema",
-    "Consolidation",
-    "Pneumonia",
-    "Atelectasis",
-    "Pneumothorax",
-    "Pleural Effusion",
-    "Pleural Other",
-    "Fracture",
-    "Support Devices",
-    "No Finding",
-)
+_HEADS = packaged_toml("labelers/chexbert.toml")["heads"]
 _CLASSES = (None, Label.POSITIVE, Label.NEGATIVE, Label.UNCERTAIN)  # No Finding has only the first two
 _BATCH_TOKENS = 4096
 _HEAD_WIDTH = 64  # of an attention head in BERT; no tensor's shape tells their number

@@ -4,14 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
-from huggingface_hub.errors import (
-    EntryNotFoundError,
-    HFValidationError,
-    LocalEntryNotFoundError,
-    RepositoryNotFoundError,
-    RevisionNotFoundError,
-)
+from huggingface_hub import errors, hf_hub_download
 
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.extras import needing
@@ -34,11 +27,11 @@ _REPOSITORY = re.compile(r"\w[\w.-]*/[\w.-]+(@.+)?")
 _WINDOW = 8192  # reports whose tokens are held at once
 # In order: the library's errors inherit from each other.
 _HUB_FAULTS = (
-    (LocalEntryNotFoundError, "it is not in the cache, and the Hub can't be reached or HF_HUB_OFFLINE is set"),
-    (RepositoryNotFoundError, "there is no such repository, or you are not logged in with access to it"),
-    (RevisionNotFoundError, "the repository has no such revision"),
-    (EntryNotFoundError, "the repository has no such file"),
-    (HFValidationError, "that is not a repository's name"),
+    (errors.LocalEntryNotFoundError, "it is not in the cache, and the Hub can't be reached or HF_HUB_OFFLINE is set"),
+    (errors.RepositoryNotFoundError, "there is no such repository, or you are not logged in with access to it"),
+    (errors.RevisionNotFoundError, "the repository has no such revision"),
+    (errors.EntryNotFoundError, "the repository has no such file"),
+    (errors.HFValidationError, "that is not a repository's name"),
 )
 
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 
@@ -12,15 +11,11 @@ from ..core.findings import FINDINGS, Label, Labels, finding_named
 from ..core.reports import Report
 from ..files.reading import file_digests
 from ..files.tables import Table, read_table
-from ..files.tables.cells import is_gap, whole_id
+from ..files.tables.cells import is_gap, is_label, label_in, whole_id
 
 _STUDY = "study_id"
 _KEYS = ("dicom_id", "id", "uid", _STUDY)  # the closest tie to a report first
 _REMEDY = "A label table needs one of id, uid, dicom_id and study_id, and a column for each of CheXpert's findings."
-
-_BLANK = 0  # beside the values of Label
-_NUMBER = re.compile(r"[+-]?[0-9]+\.?[0-9]*([eE][+-]?[0-9]+)?")
-_STATUSES: dict[float, Label] = {1: Label.POSITIVE, 0: Label.NEGATIVE, -1: Label.UNCERTAIN}
 
 _MIMIC_IMAGE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{8}){4}")
 _MIMIC_STUDY = re.compile(r"\d{8}")
@@ -58,15 +53,11 @@ class TableLabeler:
         return (None if row is None else self._labels(row) for row in rows)
 
     def _codes(self, values: Sequence[str], place: str) -> bytes:
-        codes = bytearray()
         for finding, value in zip(self._findings, values, strict=True):
-            if (code := _code(value)) is None:
-                raise CxrAlignError(
-                    f"{self._path}, {place}: {finding} is {quoted(value)}. "
-                    "A label is 1 (positive), 0 (negative), -1 (uncertain) or empty."
-                )
-            codes.append(code)
-        return bytes(codes)
+            if not is_label(value):
+                remedy = "A label is 1 (positive), 0 (negative), -1 (uncertain) or empty."
+                raise CxrAlignError(f"{self._path}, {place}: {finding} is {quoted(value)}. {remedy}")
+        return bytes(label_in(value) or 0 for value in values)
 
     def _labels(self, row: int) -> Labels:
         return {name: Label(code) for name, code in zip(self._findings, self._rows[row], strict=True) if code}
@@ -144,22 +135,13 @@ def _finding_columns(table: Table) -> dict[str, str]:
     return columns
 
 
-@lru_cache(maxsize=64)
-def _code(value: str) -> int | None:
-    if number := _NUMBER.fullmatch(value.replace("\N{MINUS SIGN}", "-").replace(",", ".")):
-        return _STATUSES.get(float(number[0]))
-    return _BLANK if is_gap(value) else None
-
-
 def _plain_id(key: str) -> str:
-    """Without the `'` that keeps a cell from being a formula, or the `.0` of a column read as floats."""
-    match = re.fullmatch(r"'([=+@-].*)|(\d+)\.0", key)
-    return match[1] or match[2] if match else key
+    """Without the `.0` of a column read as floats."""
+    return re.sub(r"^(\d+)\.0$", r"\1", key)
 
 
 def _plain_study(key: str) -> str:
-    match = re.fullmatch(r"[sS]?(\d+)(?:\.0)?", key)
-    return match[1] if match else _plain_id(key)
+    return re.sub(r"^[sS]?(\d+)(?:\.0)?$", r"\1", key)
 
 
 def _studies_differ(one: str | None, other: str | None) -> bool:

@@ -503,7 +503,7 @@ def test_an_id_that_only_numbers_the_rows_is_noticed(column):
 
 
 def test_values_as_programs_write_them():
-    spellings = {YES: "1 1.0 1,0 +1 1.000e+00", NO: "0 0.0 0,0 -0.0", MAYBE: "-1 -1.0 -1,0 \N{MINUS SIGN}1"}
+    spellings = {YES: "1 1.0 1,0 +1 1.000e+00 yes", NO: "0 0.0 0,0 -0.0", MAYBE: "-1 -1.0 -1,0 \N{MINUS SIGN}1"}
     cases = [(value, {"Edema": status}) for status, values in spellings.items() for value in values.split()]
     cases += [(value, {}) for value in ["", " ", "NaN", "nan", "NA", "<NA>", "NULL"]]
     name = table(*(row(str(n), Edema=value) for n, (value, _) in enumerate(cases)), separator=";")
@@ -516,7 +516,7 @@ def test_a_parquet_table_of_floats():
     assert labelled("labels.parquet", reports_of("", "")) == [{"Edema": MAYBE}, {}]
 
 
-@pytest.mark.parametrize("value", ["2", "0.5", "10", "1e1", "-2", "yes", "True"])
+@pytest.mark.parametrize("value", ["2", "0.5", "10", "1e1", "-2", "perhaps"])
 def test_other_values_are_refused(value):
     with pytest.raises(CxrAlignError, match=f"labels.csv, line 3: Edema is '{value}'"):
         labeler_named(table(row("0"), row("1", Edema=value)))

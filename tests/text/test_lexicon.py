@@ -9,6 +9,8 @@ import pytest
 
 from cxr_align import CxrAlignError, CxrAlignWarning, check, generate, label, read, read_reports
 from cxr_align.builder.cli import main
+from cxr_align.builder.text.facts import facts_in_text
+from cxr_align.builder.text.lexicon import lexicon_named
 from helpers import ROOT
 
 
@@ -85,3 +87,15 @@ def test_read_writes_a_line_for_each_report_and_counts_those_in_another_language
     first, second = map(json.loads, Path("readings.jsonl").read_text().splitlines())
     assert (first["text"], first["unread"], second["text"]) == ("Mild pulmonary edema.", ["Zyxoma in the neck."], None)
     assert (result.clauses, result.understood, result.unknown) == (3, 1, {"zyxoma": 1, "kein": 1})
+
+
+@pytest.mark.parametrize("name", ["emphysema", "zyxoma"])
+def test_a_finding_that_a_line_can_deny_has_facts(name):
+    Path("ours.txt").write_text(f"[finding]\n{name}; region: lung; denied as: {name}\nzyx sign; sign of: {name}\n")
+    lexicon = lexicon_named("ours.txt")
+    assert facts_in_text(f"Left {name}.", lexicon).present[name].side == "left"
+    assert name in facts_in_text(f"Cardiomegaly. No {name}.", lexicon).denied
+    assert name in facts_in_text("Cardiomegaly.", lexicon).unmentioned
+    for text in (f"Possible {name}.", "There is a zyx sign.", "Cardiomegaly. The left lung is blorped."):
+        facts = facts_in_text(text, lexicon)
+        assert name not in {*facts.present, *facts.absent}

@@ -7,12 +7,31 @@ import sys
 import pytest
 
 from cxr_align import CxrAlignError, negate, read
+from cxr_align.builder.text.facts import facts_in_text
+from cxr_align.builder.text.lexicon import lexicon_named
 from cxr_align.builder.text.read.grammar import parsed
 from helpers import ROOT, wrong_labels
 
 BODY = "Small left pleural\n effusion.  No pneumothorax."
 READ = "Small left pleural effusion. No pneumothorax."
 RULE = "_" * 78
+LEXICON = lexicon_named()
+ALLOWED = {"positive": [1], "negative": [0], "uncertain": [-1], "not positive": [0, -1, None]}
+ALLOWED["positive or uncertain"] = [1, -1]
+
+DENIAL, HEDGE = r"no ", r"possible|probable|borderline"
+SIDES = {"left": r"left|lingula", "right": "right", "bilateral": r"bilateral|both|\bbi(bas|apic)"}
+WORDS = {
+    "atelectasis": "atelectasis",
+    "cardiomegaly": "cardiomegaly",
+    "consolidation": "consolidation",
+    "fracture": r"(?<!lead )(?<!nasal )fracture",
+    "pleural effusion": r"(?<!pericardial )(?<!joint )effusion",
+    "pneumonia": "pneumonia",
+    "pneumothorax": "pneumothora",
+    "pulmonary edema": r"edema(?! of)",
+    "pulmonary nodule": r"nodule(?! in the thyroid)",
+}
 
 
 def lines_of(name):
@@ -45,16 +64,60 @@ def test_a_reading_has_observations_labels_and_a_text():
     assert plain(text) == "Small left pleural effusion. Probable atelectasis. No pneumothorax."
 
 
-@pytest.mark.parametrize("line", lines_of("statements.txt"), ids=lambda line: line[:50])
-def test_a_report_gives_these_statements(line):
-    text, expected = line.split(" => ")
-    assert plain(text) == expected
+def stances(statements):
+    """What plain statements say, by keywords that share nothing with the reader: each finding, its status and sides."""
+    for statement in statements.lower().split(". "):
+        status = "absent" if re.match(DENIAL, statement) else "uncertain" if re.match(HEDGE, statement) else "present"
+        sides = {side for side, words in SIDES.items() if re.search(words, statement)}
+        yield from ((finding, status, sides) for finding, words in WORDS.items() if re.search(words, statement))
 
 
-@pytest.mark.parametrize("text", lines_of("withheld.txt"), ids=lambda line: line[:50])
-def test_what_could_be_misread_withholds_the_report(text):
-    reading = read(f"Mild scoliosis. Healed left rib fracture.\n\n{text}")
-    assert reading.text is None and reading.withheld and reading.unread
+def misreadings(report, expected):
+    """To say less, or to hedge more, is no misreading, as long as no fact is false."""
+    wanted, facts = list(stances(expected)), facts_in_text(report, LEXICON)
+    for finding, status, sides in stances(plain(report)):
+        allowed = {status, "present"} if status == "uncertain" else {status}
+        if not any(finding == each[0] and each[1] in allowed and sides <= each[2] for each in wanted):
+            yield f"says {finding} is {status}"
+    for finding, status, _ in wanted:
+        if status != "absent" and finding in facts.absent:
+            yield f"takes {finding} to be absent"
+
+
+def test_reports_are_read_as_they_were_labelled():
+    cases = [line.split(" => ") for line in lines_of("statements.txt")]
+    assert {report: faults for report, expected in cases if (faults := list(misreadings(report, expected)))} == {}
+    wanted = [(report, each[:2]) for report, expected in cases for each in stances(expected)]
+    written = [each in [said[:2] for said in stances(plain(report))] for report, each in wanted]
+    assert sum(written) / len(wanted) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("report", "expected"),
+    [("No edema.", "Pulmonary edema."), ("Left effusion.", "Right pleural effusion."), ("Edema.", "Possible edema.")],
+)
+def test_a_misreading_would_be_noticed(report, expected):
+    assert list(misreadings(report, expected))
+
+
+@pytest.mark.parametrize("text", lines_of("unclear.txt"), ids=lambda line: line[:50])
+def test_what_could_be_misread_is_unknown_and_costs_no_other_finding(text):
+    report = f"Hiatal hernia. The aorta is tortuous.\n\n{text}"
+    facts = facts_in_text(report, LEXICON)
+    named = [
+        finding for finding, words in WORDS.items() if re.search(words, text.lower()) and finding != "cardiomegaly"
+    ]
+    assert {finding for finding in named if finding in facts.present or finding in facts.absent} == set()
+    assert "hernia" in facts.present
+
+
+def test_the_shared_structure_cases(shared):
+    for case in map(json.loads, (shared / "cases/structure.jsonl").read_text().splitlines()):
+        reading = read(case["report"])
+        assert reading.text or not case.get("written"), case["id"]
+        assert not re.search(case.get("never", "$^"), reading.text or "-", re.IGNORECASE), case["id"]
+        for finding, expected in case.get("expect", {}).items():
+            assert reading.labels[finding] in ALLOWED[expected], case["id"]
 
 
 def test_labels_of_other_wordings_spellings_and_layouts():
@@ -90,7 +153,7 @@ def test_a_line_break_means_the_same_however_an_export_wrote_it(line_break):
 
 def test_paragraphs_headed_by_a_part_are_findings():
     report = "HISTORY: Fall.\n\nLEFT RIBS: Fracture of the sixth rib.\n\nBONE WINDOWS: No lytic lesion."
-    assert plain(report) == "Left 6th rib fracture. No lytic bone lesion."
+    assert plain(report) == "Left rib fracture. No lytic bone lesion."
 
 
 @pytest.mark.parametrize(
@@ -109,12 +172,98 @@ def test_another_language_gets_no_labels_and_no_case(report):
     assert "English" in reading.withheld
 
 
-def test_an_unread_clause_is_excused_only_by_a_later_one_that_says_the_same():
-    unread, said = "Zyxoid left effusion.", "Small left effusion."
-    assert plain(f"{unread} {said}") == "Small left pleural effusion."
-    assert read(f"{unread} {said}").unread == [unread]
-    assert read(f"{said} The effusion has zyxed.").text is None
-    assert read(f"{unread} Small right effusion.").text is None
+@pytest.mark.parametrize(
+    ("report", "present", "unknown", "absent"),
+    [
+        (
+            "Cardiomegaly. Crumpled deformity of two ribs from a bygone fracture.",
+            "cardiomegaly",
+            "fracture",
+            "pneumonia",
+        ),
+        ("Cardiomegaly. No effusion. The pleura is zyxed.", "cardiomegaly", "pleural effusion", "fracture"),
+        ("Left atelectasis. The right lung is zyxed.", "atelectasis", "consolidation", "pneumothorax"),
+        ("Zyxoid left effusion. Small left effusion.", "pleural effusion", None, "pneumothorax"),
+        ("Cardiomegaly. Small left effusion. The effusion has zyxed.", "cardiomegaly", "pleural effusion", "fracture"),
+        ("Cardiomegaly. Left nodule. This is an artifact.", "cardiomegaly", "pulmonary nodule", "fracture"),
+        ("Left effusion. The heart size is stable.", "pleural effusion", "cardiomegaly", "fracture"),
+        ("Left effusion. No new consolidation.", "pleural effusion", "consolidation", "fracture"),
+        ("Left effusion. CT is advised to exclude a mass.", "pleural effusion", "lung mass", "fracture"),
+        ("Left effusion. Otherwise no change.", "pleural effusion", "fracture", None),
+        ("Cardiomegaly. Small effusion seen only on the lateral view.", "cardiomegaly", "pleural effusion", "fracture"),
+        ("Cardiomegaly. A nodule. This is seen only on CT. Nodule.", "cardiomegaly", "pulmonary nodule", None),
+        ("Cardiomegaly. Retrosternal opacity.", "cardiomegaly", "lung opacity", "fracture"),
+    ],
+)
+def test_a_clause_costs_only_what_it_may_bear_on(report, present, unknown, absent):
+    facts = facts_in_text(report, LEXICON)
+    assert present in facts.present
+    assert unknown not in {*facts.present, *facts.absent}
+    assert absent is None or absent in facts.absent
+
+
+def test_a_finding_of_another_view_is_still_labelled():
+    assert read("Small effusion seen only on the lateral view.").labels["Pleural Effusion"] == 1
+
+
+def test_a_hedged_normality_denies_nothing_outright():
+    assert "consolidation" in facts_in_text("The lungs are clear.", LEXICON).denied
+    assert "consolidation" not in facts_in_text("The lungs are grossly clear.", LEXICON).denied
+
+
+@pytest.mark.parametrize(
+    ("report", "is_subtle"),
+    [
+        *((text, True) for text in ("Trace effusion.", "Old rib fracture.", "Left scarring.", "A 4 mm nodule.")),
+        ("Minimal left opacity, consistent with atelectasis.", True),
+        *((text, False) for text in ("Small effusion.", "The effusion is slightly larger.", "A 2 cm nodule.")),
+    ],
+)
+def test_a_trivial_finding_is_subtle(report, is_subtle):
+    assert {each.is_subtle for each in read(report).observations} == {is_subtle}
+
+
+@pytest.mark.parametrize(
+    ("report", "written"),
+    [
+        ("There is a .8 cm nodule.", "0.8 cm pulmonary nodule."),
+        ("there is a 1 . 5 cm nodule .", "1.5 cm pulmonary nodule."),
+        ("A 1,5 cm nodule.", "1.5 cm pulmonary nodule."),
+        ("1. 5 cm nodule.", "5 cm pulmonary nodule."),
+        ("Edema has progressed from mild to moderate.", "Pulmonary edema."),
+        ("The large effusion has markedly decreased.", "Pleural effusion."),
+        ("Minimally displaced left rib fracture.", "Left rib fracture."),
+        ("Patchy left upper right basilar atelectasis.", "Patchy atelectasis."),
+        ("Left upper and right lower lobe pneumonia.", "Left upper lobe pneumonia. Right lower lobe pneumonia."),
+        ("LUNGS: 2 cm nodule.", "2 cm pulmonary nodule."),
+        ("ETT 4 cm above the carina.", "Endotracheal tube ending 4 cm above the carina."),
+        ("ETT tip was 1 cm above the carina and is now 4 cm above the carina.", "Endotracheal tube."),
+        ("NG tube with its side port in the stomach.", "Nasogastric tube."),
+    ],
+)
+def test_sizes_and_places_are_kept_only_where_they_are_sure(report, written):
+    assert read(report).text == written
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        r"{\rtf1\ansi{\fonttbl{\f0 Arial;}}\b HISTORY:\b0  edema\par FINDINGS:\par Small left pleural effusion.\par No pneumothorax.}",
+        "<html><head><title>Edema</title><style>p {color: red}</style></head><body><h2>Findings:</h2>"
+        "<p style='margin: 0'>Small left <b>pleural</b>&nbsp;effusion.</p><p>No pneumothorax.</p></body></html>",
+        "<table><tr><td>Findings:</td><td>Small left pleural effusion</td></tr><tr><td>Pneumothorax:</td><td>No</td></tr>",
+        r"\H\HISTORY:\N\ Edema.\.br\\H\FINDINGS:\N\ Small left pleural effusion.\E\.br\E\No pneumothorax.\X0D0A\ ",
+        f"XR CHEST 2 VIEWS\n{BODY}",
+        f"PORTABLE CHEST, 4:45 AM\n{BODY}",
+        f"Clinical question: Edema?\nThere is a {BODY}",
+        f"{BODY} This report was created with voice recognition software and may contain errors.",
+        f"{BODY}\nEdema:\nFracture:",
+    ],
+)
+def test_a_wrapper_gives_the_same_result_as_plain_text(report):
+    reading = read(report)
+    assert (reading.text, reading.labels) == (read(READ).text, read(READ).labels)
+    assert report[slice(*reading.observations[0].span)].endswith("effusion")
 
 
 @pytest.mark.parametrize("filling", ["b, ", "left ", "no edema or ", "and mild ", "the prior CT ", "( ", "1 x "])

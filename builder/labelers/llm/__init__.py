@@ -37,7 +37,6 @@ class LanguageModel:
 
     @property
     def record(self) -> dict[str, str]:
-        """For provenance."""
         return {"llm_model": self._answers.server.public_name, "llm_prompt": prompt_digest()}
 
     def reread(self, reports: Sequence[Report], lexicon: Lexicon) -> tuple[dict[str, list[Clause]], LlmReading]:

@@ -1,16 +1,17 @@
 """A model's replies, checked. Each observation that comes out is made of the lexicon's words, never of the reply's."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Literal, TypeVar
+
+import msgspec
 
 from ...text.implications import can_meet, denied_by, implied_by
 from ...text.lexicon import Lexicon
 from ...text.observations import Observation, Status
 from ...text.write.noun_phrases import named
 from .passages import Candidate, Passage, Unread
-from .questions import ANSWER_OF, STATUSES, Question, confirming, control, observing
+from .questions import ANSWER_OF, Question, confirming, control, observing
 from .server import Reply
 
 NO_REPLY = "the server failed on a question"
@@ -27,22 +28,27 @@ DISAGREES = "the second question disagrees"
 FAILS_CONTROL = "the model got a made-up text wrong"
 OVERRULES = "it goes against another clause"
 
-_FIELDS = {"concept", "quote", "status", "side", "size"}
+_Shape = TypeVar("_Shape")
+
+
+class _Answer(msgspec.Struct, forbid_unknown_fields=True):
+    concept: str
+    quote: str
+    status: Literal["present", "absent", "uncertain", "unrelated"]
+    side: str | None
+    size: str | None
 
 
 def first_question(passage: Passage) -> Question:
     concepts = [each.guess.concept for each in passage.candidates]
-    return observing(_spaced(passage.text), concepts, passage.sides, passage.sizes)
+    return observing(passage.spaced, concepts, passage.sides, passage.sizes)
 
 
 def observations_in(reply: Reply | None, passage: Passage, lexicon: Lexicon) -> tuple[Observation, ...]:
     """One for each candidate, in the text's order. Raises `Unread`."""
-    answers = _field(reply, "observations")
-    if not (isinstance(answers, list) and all(map(_is_well_formed, answers))):
-        raise Unread(MALFORMED)
     waiting = list(passage.candidates)
     found = []
-    for answer in answers:
+    for answer in _field(reply, "observations", list[_Answer]):
         candidate = _candidate_for(answer, waiting, passage.text, lexicon)
         waiting.remove(candidate)
         found.append(_observation(answer, candidate, passage, lexicon))
@@ -56,7 +62,8 @@ def second_questions(
 ) -> Iterator[tuple[Question, Status]]:
     """Each finding as it would be written, and the status that the reply must give it."""
     for each in observations:
-        yield confirming(_spaced(passage.text), _phrase(each, lexicon)), each.status
+        phrase = named(each._replace(status="present", hedge=None), lexicon) or each.concept
+        yield confirming(passage.spaced, phrase), each.status
 
 
 def controls(observations: Iterable[Observation]) -> Iterator[tuple[Question, Status]]:
@@ -67,10 +74,9 @@ def controls(observations: Iterable[Observation]) -> Iterator[tuple[Question, St
 
 
 def says(reply: Reply | None, status: Status) -> bool:
-    answer = _field(reply, "answer")
-    if answer not in ANSWER_OF.values():
+    if (answer := _field(reply, "answer", str)) not in ANSWER_OF.values():
         raise Unread(MALFORMED)
-    return bool(answer == ANSWER_OF[status])
+    return answer == ANSWER_OF[status]
 
 
 def clashes(first: Observation, second: Observation, lexicon: Lexicon) -> bool:
@@ -90,71 +96,45 @@ def clashes(first: Observation, second: Observation, lexicon: Lexicon) -> bool:
     return is_broad and denial.scope != "otherwise" and bool(denied_by(denial, lexicon) & implied)
 
 
-def _field(reply: Reply | None, name: str) -> Any:
-    if reply is None:
-        raise Unread(NO_REPLY)
-    if reply.is_cut_off:
-        raise Unread(CUT_OFF)
+def _field(reply: Reply | None, name: str, shape: type[_Shape]) -> _Shape:
+    if reply is None or reply.is_cut_off:
+        raise Unread(CUT_OFF if reply else NO_REPLY)
     try:
-        return json.loads(reply.text)[name]
-    except (ValueError, LookupError, TypeError, RecursionError):
+        return msgspec.convert(msgspec.json.decode(reply.text, type=dict)[name], shape)
+    except (msgspec.MsgspecError, KeyError, RecursionError):
         raise Unread(MALFORMED) from None
 
 
-def _is_well_formed(answer: Any) -> bool:
-    return (
-        isinstance(answer, dict)
-        and answer.keys() == _FIELDS
-        and isinstance(answer["concept"], str)
-        and isinstance(answer["quote"], str)
-        and answer["status"] in STATUSES
-    )
-
-
-def _candidate_for(answer: dict[str, Any], waiting: list[Candidate], text: str, lexicon: Lexicon) -> Candidate:
+def _candidate_for(answer: _Answer, waiting: list[Candidate], text: str, lexicon: Lexicon) -> Candidate:
     """Its word, read in the whole clause, must be in the quote. So "effusion" can't be cut from a pericardial one."""
-    if answer["concept"] not in lexicon.concepts:
+    if answer.concept not in lexicon.concepts:
         raise Unread(NO_CONCEPT)
-    words = answer["quote"].split()
+    words = answer.quote.split()
     pattern = r"\s+".join(map(re.escape, words))
     spans = [found.span() for found in re.finditer(pattern, text, re.IGNORECASE)] if words else []
     if not spans:
         raise Unread(NO_QUOTE)
-    supported = [
-        candidate
-        for candidate in waiting
-        if candidate.guess.concept == answer["concept"]
-        and any(start < candidate.guess.span[1] <= end for start, end in spans)
-    ]
+    quoted = [each for each in waiting if any(start < each.guess.span[1] <= end for start, end in spans)]
+    supported = [each for each in quoted if each.guess.concept == answer.concept]
     if not supported:
         raise Unread(UNSUPPORTED)
-    return max(supported, key=lambda candidate: candidate.guess.side == answer["side"])
+    return max(supported, key=lambda candidate: candidate.guess.side == answer.side)
 
 
-def _observation(answer: dict[str, Any], candidate: Candidate, passage: Passage, lexicon: Lexicon) -> Observation:
+def _observation(answer: _Answer, candidate: Candidate, passage: Passage, lexicon: Lexicon) -> Observation:
     """A side or a size is written only where the model and the grammar both tie it to the finding."""
-    guess, status = candidate.guess, answer["status"]
-    if status not in candidate.statuses:
+    guess, status = candidate.guess, answer.status
+    if status == "unrelated" or status not in candidate.statuses:
         raise Unread(NO_STATUS)
     sides = (guess.side,) if guess.side else (None, *passage.sides)
-    if answer["side"] not in sides or answer["size"] not in (None, *passage.sizes):
+    if answer.side not in sides or answer.size not in (None, *passage.sizes):
         raise Unread(NO_DETAIL)
     if status == "absent":  # never written, since an unknown word may narrow it: "no drainable effusion"
-        is_as_guessed = guess.status == "absent"
-        size, looks = (guess.size, guess.looks) if is_as_guessed else (None, ())
+        size, looks = (guess.size, guess.looks) if guess.status == "absent" else (None, ())
         return guess._replace(status=status, size=size, looks=looks, hedge=None, scope="unstated", explains=None)
     hedge = guess.hedge if status == guess.status else "possible"
-    size = guess.size if answer["size"] == guess.size else None
+    size = guess.size if answer.size == guess.size else None
     found = guess._replace(status=status, size=size, hedge=hedge, scope="", is_normality=False)
     if named(found, lexicon) is None:
         raise Unread(UNWRITABLE)
     return found
-
-
-def _phrase(observation: Observation, lexicon: Lexicon) -> str:
-    affirmed = observation._replace(status="present", hedge=None)
-    return named(affirmed, lexicon) or observation.concept
-
-
-def _spaced(text: str) -> str:
-    return " ".join(text.split())

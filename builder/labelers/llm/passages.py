@@ -13,7 +13,8 @@ from ...text.observations import Observation, Status
 from ...text.read.grammar import Parse, parsed
 from ...text.read.patterns import letters
 from ...text.read.report import Clause
-from ...text.read.terms import Term, only, terms_of
+from ...text.read.terms import Term, only, spelled, terms_of
+from ...text.read.unread import SIGNALS
 
 NAMES_NOTHING = "the lexicon can't name all that it speaks of"
 NO_ROOM = "its known words leave no safe reading"
@@ -41,6 +42,10 @@ class Passage(NamedTuple):
     sizes: tuple[str, ...]
     is_afterthought: bool = False  # the findings are those of the clause before, and must come out the same
 
+    @property
+    def spaced(self) -> str:
+        return " ".join(self.text.split())
+
 
 def passage_of(report: str, clauses: Sequence[Clause], index: int, lexicon: Lexicon) -> Passage:
     """For the unread clause at `index`. Raises `Unread` where no answer could be checked."""
@@ -62,9 +67,8 @@ def passage_of(report: str, clauses: Sequence[Clause], index: int, lexicon: Lexi
         return _passage(f"{report[before.start : before.end]} {text}", said, lexicon)._replace(is_afterthought=True)
     wanted = _distinct(plain.observations, lexicon)
     named = {each.concept for each in plain.observations}
-    if not plain.doubts.unless_restated | plain.doubts.unless_affirmed <= named or any(
-        unknown and _may_lie_elsewhere(each, terms) for each in wanted
-    ):
+    has_more = not plain.doubts.unless_restated | plain.doubts.unless_affirmed <= named
+    if has_more or any(_may_lie_elsewhere(each, terms) for each in wanted):
         raise Unread(NAMES_NOTHING)
     is_doubted = any(each.parse.refers_back for each in clauses[index + 1 : index + 2])
     if is_doubted or plain.doubts.always or clause.parse.is_item or known.rstrip(". ").endswith("_"):
@@ -82,9 +86,11 @@ def _statuses(guess: Observation, plain: Parse, terms: list[Term], unknown: int)
 
 def _may_lie_elsewhere(guess: Observation, terms: list[Term]) -> bool:
     """A mass or a fracture with no place is taken to be the chest's, but an unknown word may be its place."""
-    heads = [term.entry for term in only(letters("finding"), terms) if term.start == guess.span[0]]
-    needs_a_place = any(head.name != guess.concept or head.region == "bone" for head in heads)
-    return needs_a_place and guess.status != "absent" and not only(letters("site"), terms)
+    stretches = (terms[each.start() : each.end()] for each in SIGNALS["stretch"].finditer(spelled(terms)))
+    words = next((each for each in stretches if each[-1].end > guess.span[0]), terms)
+    needs_a_place = guess.region == "bone" or guess.concept not in [term.entry.name for term in words]
+    is_placed = only(letters("site"), words) or not only(letters("unknown"), words)
+    return needs_a_place and guess.status != "absent" and not is_placed
 
 
 def _distinct(observations: Iterable[Observation], lexicon: Lexicon) -> list[Observation]:

@@ -1,10 +1,9 @@
 """Reports' unread clauses, put to a model in three rounds, and replaced where every check holds."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from ...core.progress import bar
 from ...core.reports import Report
@@ -36,50 +35,45 @@ class LlmReading:
     cache: Path | None
 
 
-class _Waiting(NamedTuple):
-    id: str
-    clauses: list[Clause]
-    passages: dict[int, Passage | str]  # or why there is none, by the clause's index
-
-
 def reread(reports: Sequence[Report], lexicon: Lexicon, answers: Answers) -> tuple[dict[str, list[Clause]], LlmReading]:
     """The clauses of each report in which the model read one, by its id."""
-    waiting = [each for report in bar("Reading", "reports", reports) if (each := _waiting(report, lexicon))]
-    passages = (passage for each in waiting for passage in each.passages.values() if isinstance(passage, Passage))
-    verdicts = _verdicts(list(dict.fromkeys(passages)), lexicon, answers)
-    changed: dict[str, list[Clause]] = {}
     unread: Counter[str] = Counter()
-    for each in waiting:
-        unread.update(_replace_clauses(each, verdicts, lexicon))
-        if any(clause.reader for clause in each.clauses):
-            changed[each.id] = each.clauses
-    total = sum(len(each.passages) for each in waiting)
+    due = [each for report in bar("Reading", "reports", reports) for each in _passages(report, lexicon, unread)]
+    total = len(due) + unread.total()
+    verdicts = _verdicts(list(dict.fromkeys(passage for *_, passage in due)), lexicon, answers)
+    changed: dict[str, list[Clause]] = {}
+    for name, clauses, index, passage in due:
+        verdict = verdicts[passage]
+        found = () if passage.is_afterthought or isinstance(verdict, str) else verdict
+        said = [each for clause in clauses if clause.parse.is_understood for each in clause.parse.observations]
+        if isinstance(verdict, str):
+            unread[verdict] += 1
+        elif any(checks.clashes(each, other, lexicon) for each in found for other in (*said, *found)):
+            unread[checks.OVERRULES] += 1
+        else:
+            parse = clauses[index].parse
+            doubts = Doubts(unless_mentioned=frozenset[str]().union(*parse.doubts))
+            parse = parse._replace(observations=found, causes=frozenset(), doubts=doubts, affects_findings=False)
+            clauses[index], changed[name] = clauses[index]._replace(parse=parse, reader=READER), clauses
     recovered = sum(not any(clause.parse.affects_findings for clause in clauses) for clauses in changed.values())
-    reasons = dict(unread.most_common())
-    summary = LlmReading(
-        total, total - unread.total(), reasons, recovered, answers.asked, answers.reused, answers.cache
-    )
-    return changed, summary
+    counts = (total, total - unread.total(), dict(unread.most_common()), recovered)
+    return changed, LlmReading(*counts, answers.asked, answers.reused, answers.cache)
 
 
-def _waiting(report: Report, lexicon: Lexicon) -> _Waiting | None:
-    if report.unusable:
-        return None
+def _passages(
+    report: Report, lexicon: Lexicon, unread: Counter[str]
+) -> Iterator[tuple[str, list[Clause], int, Passage]]:
+    """Each with its report's id and clauses, and its index among them. `unread` counts why a clause has none."""
     try:
-        clauses = clauses_of(report.text, lexicon)
+        clauses = [] if report.unusable else clauses_of(report.text, lexicon)
     except Withheld:
-        return None
-    indices = [index for index, clause in enumerate(clauses) if clause.parse.affects_findings]
-    if not indices or is_foreign(clauses):
-        return None
-    text = unformatted(report.text)
-    passages: dict[int, Passage | str] = {}
-    for index in indices:
+        return
+    for index, clause in enumerate([] if is_foreign(clauses) else clauses):
         try:
-            passages[index] = passage_of(text, clauses, index, lexicon)
+            if clause.parse.affects_findings:
+                yield report.id, clauses, index, passage_of(unformatted(report.text), clauses, index, lexicon)
         except Unread as reason:
-            passages[index] = str(reason)
-    return _Waiting(report.id, clauses, passages)
+            unread[str(reason)] += 1
 
 
 def _verdicts(passages: Sequence[Passage], lexicon: Lexicon, answers: Answers) -> dict[Passage, Verdict]:
@@ -107,22 +101,3 @@ def _verdicts(passages: Sequence[Passage], lexicon: Lexicon, answers: Answers) -
     require("Asking again", checks.DISAGREES, lambda found, passage: checks.second_questions(found, passage, lexicon))
     require("Testing the model", checks.FAILS_CONTROL, lambda found, _: checks.controls(found))
     return verdicts
-
-
-def _replace_clauses(waiting: _Waiting, verdicts: Mapping[Passage, Verdict], lexicon: Lexicon) -> Iterator[str]:
-    """Yields a reason for each clause that it leaves as it was."""
-    for index, passage in waiting.passages.items():
-        if isinstance(passage, str):
-            yield passage
-        elif isinstance(verdict := verdicts[passage], str):
-            yield verdict
-        else:
-            found = () if passage.is_afterthought else verdict
-            said = [each for other in waiting.clauses if other.parse.is_understood for each in other.parse.observations]
-            if any(checks.clashes(each, other, lexicon) for each in found for other in (*said, *found)):
-                yield checks.OVERRULES
-                continue
-            clause = waiting.clauses[index]
-            doubts = Doubts(unless_mentioned=frozenset[str]().union(*clause.parse.doubts))
-            parse = clause.parse._replace(observations=found, causes=frozenset(), doubts=doubts, affects_findings=False)
-            waiting.clauses[index] = clause._replace(parse=parse, reader=READER)

@@ -77,15 +77,17 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
         causes.add("no observation")
     elif is_on_another_view or not {each.site for each in found}.isdisjoint(TABLE["lateral_only"]):
         doubts = doubts._replace(always=frozenset(each.concept for each in found))
+    is_relevant = bool(causes) and affects_findings(doubts, lexicon)
+    may_name_any = "unknown word" in causes and (is_relevant or not has_subject)
     return Parse(
         tuple(found),
         frozenset(causes),
         doubts,
-        bool(causes) and affects_findings(doubts, lexicon),
+        is_relevant,
         refers_back,
         _governs(clause, shape, causes) if causes else None,
         has_subject,
-        bool(SIGNALS["all_as_before"].match(shape)) or (not has_subject and "unknown word" in causes),
+        bool(SIGNALS["all_as_before"].match(shape) or (may_name_any and SIGNALS["unknown_subject"].search(shape))),
         not _LIMB.isdisjoint(shape),
         is_on_another_view,
         words,

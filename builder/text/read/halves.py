@@ -2,21 +2,21 @@
 
 from functools import lru_cache
 
-from ...files.packaged import packaged_toml
 from ..lexicon import Lexicon
 from .grammar import CACHED, parsed
 from .idioms import with_idioms
 from .patterns import pattern
+from .scope import TABLE
 from .terms import spelled, terms_of
 
 _LONGEST = 300  # characters, so that time stays linear
-_HALVES = [pattern(each) for each in packaged_toml("text/read/scope.toml")["halves"]]
+_HALVES = [pattern(each, TABLE["pieces"]) for each in TABLE["halves"]]
 
 
 @lru_cache(CACHED)
 def pieces_of(clause: str, lexicon: Lexicon) -> list[tuple[int, int]]:
     """The whole clause, unless it has a piece that can be read by itself."""
-    if parsed(clause, lexicon).causes <= {"no observation"} or len(clause) > _LONGEST:
+    if parsed(clause, lexicon).causes <= {"no observation", "scope"} or len(clause) > _LONGEST:
         return [(0, len(clause))]
     terms = with_idioms(terms_of(clause, lexicon).terms)
     for found in filter(None, (each.fullmatch(spelled(terms)) for each in _HALVES)):

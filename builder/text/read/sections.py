@@ -27,7 +27,7 @@ _DESCRIBES = pattern(
 _WITHIN_LINE = re.compile(r"(?:^|(?<=[.?!_;>]))\s*+(?=\w)|\b(?=[A-Z]{4})")
 # With no colon, it starts a line, and has the line to itself or ends in a mistyped colon or a dash.
 _NO_COLON = re.compile(
-    r"\n[ \t#*]*+([A-Za-z][A-Za-z\d ,()/]{4,40}+|_{20,}+)"
+    r"\n[ \t#*]*+([A-Za-z](?:[A-Za-z\d ,()/]|:(?=\d)){4,40}+|_{20,}+)"
     r"(?:[ \t*]*+(?=\n)|[;.=\u2013—]|(?<= )-|-(?![A-Za-z])|(?<=[A-Za-z]{3})-)"
 )
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")

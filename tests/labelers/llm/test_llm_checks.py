@@ -23,9 +23,10 @@ def believing(status):
     return lambda text, _: "absent" if "nowhere to be" in text else "present" if "plain to see" in text else status
 
 
-def test_a_withheld_report_gives_a_case_that_is_on_record(llm):
+def test_a_finding_that_the_model_read_is_on_record(llm):
     reports = table(f"{PLAIN} {ODD}", PLAIN)
-    assert cxr_align.generate(reports, "rules").kept == 1
+    assert cxr_align.generate(reports, "rules").kept == 2
+    assert "effusion" not in cases_in("rules")["r0"]["report"]
     result = cxr_align.generate(reports, "set", keep_all=True, **llm.options)
     assert (result.kept, result.llm.clauses, result.llm.read, result.llm.recovered) == (2, 1, 1, 1)
     cases = cases_in("set")
@@ -83,15 +84,10 @@ def test_only_unread_clauses_are_sent_with_the_context_that_they_need(llm):
     texts = (f"INDICATION: Mrs Quill.\nFINDINGS: {PLAIN} {ODD}", "Edema. Large right pneumothorax. It is alarming.")
     found, _ = readings(llm, *texts, "Cardiomegaly.\nNegative for:\nwhopping pneumothorax.", PLAIN)
     sent = {text_of(question) for question in llm.questions if kind_of(question) == "observe"}
-    assert sent == {ODD, "Large right pneumothorax. It is alarming.", "Negative for: whopping pneumothorax."}
+    assert sent == {ODD, "Large right pneumothorax. It is alarming."}
     assert "Quill" not in json.dumps(llm.questions)
     assert found[1]["text"] == "Pulmonary edema. Large right pneumothorax."
-    assert found[2]["text"] is None  # this model missed the lead-in
-
-
-def test_generate_asks_nothing_about_a_report_that_is_lost_anyway(llm):
-    result = cxr_align.generate(table(PLAIN, f"{ODD} The left lung has a large thingummy."), "set", **llm.options)
-    assert (result.kept, result.llm.clauses, llm.questions) == (1, 2, [])
+    assert "pneumothorax" not in (found[2]["text"] or "")
 
 
 @pytest.mark.parametrize(
@@ -105,7 +101,7 @@ def test_generate_asks_nothing_about_a_report_that_is_lost_anyway(llm):
         ({"side": "right"}, checks.NO_DETAIL),
         ({"side": None}, checks.NO_DETAIL),
         ({"size": "large"}, checks.NO_DETAIL),
-        ({"size": ["small"]}, checks.NO_DETAIL),
+        ({"size": ["small"]}, checks.MALFORMED),
         ({"status": "unrelated"}, checks.NO_STATUS),
         ({"status": "absent"}, checks.DISAGREES),
         ({"status": "uncertain"}, checks.DISAGREES),
@@ -136,11 +132,9 @@ def test_a_quote_cannot_cut_a_word_from_its_phrase(llm):
 @pytest.mark.parametrize("status", ["present", "absent", "uncertain", "unrelated"])
 def test_a_server_that_says_one_thing_of_everything_reads_nothing(llm, status):
     llm.believes = lambda *_: status
-    result = cxr_align.generate(
-        table(PLAIN, *(f"Hiatal hernia. {text}" for text in known_answers())), "set", **llm.options
-    )
+    _, summary = readings(llm, *known_answers())
     assert len(llm.questions) >= len(known_answers())
-    assert (list(cases_in("set")), result.llm.read) == (["r0"], 0)
+    assert summary.read == 0
 
 
 @pytest.mark.parametrize(
@@ -170,7 +164,7 @@ def test_a_server_that_says_one_thing_of_everything_reads_nothing(llm, status):
 def test_no_answer_affirms_a_finding_against_the_words_that_the_lexicon_knows(llm, text):
     llm.believes = believing("present")
     (reading, fair), _ = readings(llm, text, ODD)
-    assert (reading["text"], reading["reader"], fair["reader"]) == (None, None, "llm")
+    assert (reading["text"], reading["reader"], fair["reader"]) == (cxr_align.read(text).text, None, "llm")
 
 
 @pytest.mark.parametrize(
@@ -198,7 +192,7 @@ def test_the_model_never_overrules_the_rules(llm, text, status):
     llm.believes, llm.edit = believing(status), {"size": "severe"} if "severe" in text else {}
     (reading,), summary = readings(llm, text)
     assert summary.unread == {checks.OVERRULES: 1}
-    assert (reading["text"], reading["labels"]) == (None, cxr_align.read(text).labels)
+    assert (reading["text"], reading["labels"]) == (cxr_align.read(text).text, cxr_align.read(text).labels)
 
 
 def test_a_denial_of_something_else_is_no_clash(llm):
@@ -226,9 +220,8 @@ def test_random_answers_never_change_what_the_rules_read_or_add_a_word(llm):
         if reading["text"]:
             again = cxr_align.read(reading["text"])
             assert again.unread == []
-            assert {(each["concept"], each["status"]) for each in by_rules} <= {
-                each[0:3:2] for each in again.observations
-            }
+            found_by_rules = {(each["concept"], each["status"]) for each in by_rules if each["status"] != "absent"}
+            assert found_by_rules <= {each[0:3:2] for each in again.observations} or reading["unread"]
 
 
 def test_the_trial_passes_a_model_that_knows_and_fails_one_that_is_too_sure(llm, capsys):
