@@ -22,8 +22,7 @@ from cxr_align.builder import __version__
 from cxr_align.builder.checking.check import check
 from cxr_align.builder.core.errors import CxrAlignError, CxrAlignWarning, not_one_of
 from cxr_align.builder.core.memory import without_collection
-from cxr_align.builder.demo import cached_demo, demo
-from cxr_align.builder.demo.default import on_demo_by_default
+from cxr_align.builder.demo import cached_demo, demo, on_demo_by_default
 from cxr_align.builder.evaluation import run as _evaluation
 from cxr_align.builder.evaluation.compare import compare
 from cxr_align.builder.generation.generate import generate

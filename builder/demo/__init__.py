@@ -1,9 +1,13 @@
 """The built-in demo: invented reports, run through the real pipeline, with drawings for images."""
 
 import csv
+import inspect
 import io
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
 import datasets
 from filelock import FileLock
@@ -14,12 +18,14 @@ from ..files.packaged import package_digest
 from ..files.paths import PathLike, as_path
 from ..files.provenance import PROVENANCE_FILE
 from ..files.sets import earlier_set, write_set
+from ..files.terms import known_terms
 from ..files.writing import write_files
 from ..generation.generate import Generated, build_set
 from ..generation.run import Recipe
 from ..generation.workers import Workers
 from ..labelers import RuleLabeler
 from ..loading.datasets_private import NAME
+from ..loading.options import parse_options
 from ..sources import Columns, read_source
 from ..text.write.templates import templates_named
 from .drawing import draw_chest
@@ -27,7 +33,10 @@ from .picture import draw_cases
 
 PICTURE_FILE = "demo.png"
 _REPORTS = Path(__file__).with_name("reports.csv")
-_TERMS = "Apache-2.0. Made up: no patient's data, and no use as a benchmark."
+_TERMS = known_terms()["demo"].text
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,20 @@ def cached_demo(cache_dir: PathLike) -> Path:
         if not (folder / PROVENANCE_FILE).exists():
             _write_set(folder)
     return folder
+
+
+def on_demo_by_default(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """For a public call whose further keywords are those of `load_dataset`, and which can't import the generator."""
+    own = inspect.signature(call).parameters
+
+    @wraps(call)
+    def with_data(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if parse_options(**{name: value for name, value in kwargs.items() if name not in own}).data_dir is None:
+            kwargs["data_dir"] = kwargs["image_dir"] = cached_demo(datasets.config.HF_DATASETS_CACHE)
+        return call(*args, **kwargs)
+
+    with_data.__module__ = "cxr_align"  # where pickle must look for it
+    return with_data
 
 
 def _write_set(folder: Path) -> Generated:

@@ -1,14 +1,11 @@
 """An entry of `reviews` in provenance.json, and the sentence that reports it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
 from ..core.errors import count
-from .paths import PathLike
-from .stored import parse_json
 
 Whole = Annotated[int, msgspec.Meta(ge=0)]
 Ratio = Annotated[float, msgspec.Meta(ge=-1, le=1)]
@@ -98,6 +95,9 @@ def rate_phrase(rate: float, ci95: Interval) -> str:
     return "{:.1%} (95% CI {:.1%} to {:.1%})".format(rate, *ci95)
 
 
-def review_records(provenance: Mapping[str, Any], path: PathLike) -> list[ReviewRecord]:
-    """The reviews in the provenance read from `path`, the earliest first."""
-    return parse_json(msgspec.json.encode(provenance.get("reviews", [])), list[ReviewRecord], path, "Restore it.")
+def review_record(entry: object) -> ReviewRecord | None:
+    """None if its figures can't be read."""
+    try:
+        return msgspec.convert(entry, ReviewRecord)
+    except ValueError:
+        return None

@@ -4,12 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..core.cases import Exam
-from ..core.errors import CxrAlignError
 from ..files.provenance import Provenance, read_provenance
-from ..files.review_record import ReviewRecord, review_records
+from ..files.review_record import ReviewRecord, review_record
 from ..files.terms import Terms, strictest_terms
 
 _OPTIONS = ("seed", "labeler", "templates", "split")
@@ -48,17 +46,10 @@ def origin_of(file: Path, exams: Sequence[Exam]) -> Origin:
         generated_with=version if re.fullmatch(r"\d+\.\d[\w.+]*", version) else None,
         is_edited=bool(made.outputs) and not made.is_unedited(file),
         llm_model=_model_name(str(model)) if model else None,
-        reviews=[_review(entry, file) for entry in made.reviews],
+        reviews=[review_record(entry) for entry in made.reviews],
     )
 
 
 def _model_name(name: str) -> str:
     """A local server may call its model by a path, whose folders are not for others to see."""
     return name if re.fullmatch(r"\w[\w.-]*/[\w.:-]+", name) else re.split(r"[/\\]", name.rstrip("/\\"))[-1]
-
-
-def _review(entry: dict[str, Any], file: Path) -> ReviewRecord | None:
-    try:
-        return review_records({"reviews": [entry]}, file)[0]
-    except CxrAlignError:
-        return None

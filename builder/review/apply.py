@@ -21,9 +21,9 @@ from ..files.tables import read_table
 from ..files.terms import terms_of
 from ..generation.audit import Problem
 from ..text.lexicon import lexicon_named
+from .agreement import joined, read_both, require_one_sample, settled
+from .figures import errors_by_finding, tally, warn_of_gaps
 from .mends import mended_case, mended_report
-from .readers import joined, read_both, require_one_sample, settled
-from .tally import errors_by_finding, tally, warn_of_gaps
 from .verdicts import REASONS, VerdictsFile, read_verdicts
 
 FAILED_MENDS = ("error", "exclude", "keep")
@@ -97,9 +97,7 @@ def apply_review(
         failed_audit=list(dict.fromkeys(fault.id for fault in faults)),
         failed_mends=failed_mends,
     )
-    origin = msgspec.structs.replace(
-        origin, reviews=[*origin.reviews, msgspec.json.decode(msgspec.json.encode(record))]
-    )
+    origin = msgspec.structs.replace(origin, reviews=[*origin.reviews, msgspec.to_builtins(record)])
     exclusions += [Exclusion(case_id, reasons[case_id]) for case_id in cases if case_id in reasons]
     changed = {case.id: case for case in mends.values() if case.report != cases[case.id].report}
     write_set(folder, set_files(kept, exclusions, origin, _reviewed_reports(file, changed, reasons, lexicon)))
@@ -131,7 +129,7 @@ def _final_verdicts(path: Path, readers: Sequence[PathLike] | None, cases: Mappi
         require_one_sample(path, given, first, together)
         given = together if given in both else settled(together, given)  # a reader's own file settles nothing
     # Left out, they would be the doubtful cases: the rate would be too low, and a rejected case would stay.
-    if unsettled := [verdict.id for verdict in given.cases if verdict.is_disputed]:
+    if unsettled := given.disputed:
         raise CxrAlignError(
             f"{path} leaves {count(len(unsettled), 'disagreement')} unsettled ({some(unsettled)}). "
             "Give each a verdict on the page of disagreements, and save again."

@@ -1,20 +1,21 @@
 """`review`: draw a sample of a set, and write the page on which to judge it."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.cases import Case
 from ..core.errors import CxrAlignError, whole_number
+from ..core.seeded import shuffled
 from ..files.cases_json import read_cases
-from ..files.paths import PathLike, as_path
+from ..files.paths import PathLike
 from ..loading.local_set import LocalSet
 from ..loading.options import parse_options
 from ..sources import Reports
 from ..text.contrasts import too_few_advice
-from .rendering import PageContent, require_replaceable, write_page
-from .sample import draw, stratum
-from .source_reports import source_reports
-from .verdicts import CaseVerdict, VerdictsFile, case_digest, set_digest, set_name
+from .rendering import page_path, write_page
+from .verdicts import CaseVerdict, VerdictsFile, case_digest, set_digest, stratum
 
 _MOST_CASES = 2_000  # a browser holds all their images at once
 
@@ -51,8 +52,7 @@ def review(
     The other arguments are those of `load_dataset`.
     """
     size, seed = whole_number("size", size, least=1), whole_number("seed", seed)
-    page = as_path("out", out)
-    require_replaceable(page)
+    page = page_path(out)
     options = parse_options(
         data_dir=data_dir, image_dir=image_dir, missing_images=missing_images, resplit=resplit, release=release
     )
@@ -65,17 +65,31 @@ def review(
         raise CxrAlignError(f"A page holds at most {_MOST_CASES:,} cases, not {size:,}. Give a smaller size.")
     ids = draw((entry.case for entry in entries.values()), size, seed)
     sample = [entries[case_id] for case_id in ids]
-    sources = None if reports is None else source_reports(reports, file, [entry.case for entry in sample])
     whole_set = read_cases(file)
     blank = VerdictsFile(
         set=set_digest(whole_set),
-        set_name=set_name(file),
         seed=seed,
         population=dict(sorted(Counter(stratum(entry.case) for entry in entries.values()).items())),
         only_llm=bool(only_llm),
         cases=[CaseVerdict(entry.case.id, case_digest(entry.case), None) for entry in sample],
     )
     advice = too_few_advice(local.usable_by_verdict())
-    write_page(page, PageContent(file, whole_set, blank, sample, sources))
+    write_page(page, file, whole_set, blank, sample, reports)
     findings = dict(Counter(stratum(entry.case) for entry in sample).most_common())
     return Review(page, len(entries), ids, findings, sum(entry.image is None for entry in sample), advice)
+
+
+def draw(cases: Iterable[Case], size: int, seed: int) -> list[str]:
+    """The ids to review, in order: one of each finding, then the findings in proportion.
+
+    Every start of the order is itself such a sample, so a reviewer may stop early, and a larger size only adds cases.
+    """
+    strata: dict[str, list[str]] = {}
+    for case in cases:
+        strata.setdefault(stratum(case), []).append(case.id)
+    turns = [
+        (rank > 0, (rank + 0.5) / len(ids), name, case_id)
+        for name, ids in strata.items()
+        for rank, case_id in enumerate(shuffled(ids, seed, "review"))
+    ]
+    return [case_id for *_, case_id in sorted(turns)[:size]]

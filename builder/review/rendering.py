@@ -6,7 +6,6 @@ import io
 import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
@@ -15,13 +14,16 @@ import msgspec
 from ..core.cases import Case
 from ..core.errors import CxrAlignError
 from ..core.progress import bar
+from ..files.cases_json import FILE_NAME
 from ..files.ours import require_own_file
+from ..files.paths import PathLike, as_path
 from ..files.reading import digest
 from ..files.writing import write_file
 from ..loading.catalog import Entry
 from ..loading.images import UNREADABLE, opened, why_unreadable
-from .source_reports import SourceReports
-from .verdicts import FORMAT, REASONS, ThreeTexts, VerdictsFile, set_name
+from ..sources import Reports
+from .source_reports import source_reports
+from .verdicts import FORMAT, REASONS, ThreeTexts, VerdictsFile
 
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = (
@@ -32,27 +34,30 @@ _SIGNATURE = b'<meta name="generator" content="cxr-align review">'
 _IMAGE_SIZE = 768  # pixels, the shorter side
 
 
-@dataclass(frozen=True)
-class PageContent:
-    file: Path  # of the set
-    whole_set: Sequence[Case]
-    verdicts: VerdictsFile  # the file that the page saves, before any work on it
-    entries: Sequence[Entry]  # the cases to show
-    sources: SourceReports | None
-    readers: Sequence[tuple[str, VerdictsFile]] = ()  # on a page of disagreements, each one's file name and verdicts
-
-
-def require_replaceable(path: Path) -> None:
+def page_path(out: PathLike) -> Path:
+    """It must be new, or an earlier page."""
+    path = as_path("out", out)
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise CxrAlignError(f"{path} can't be the review page. Name a file that ends in .html.")
     require_own_file(path, "a review page", lambda opening: _SIGNATURE in opening)
+    return path
 
 
-def write_page(path: Path, page: PageContent) -> None:
-    name = set_name(page.file)
+def write_page(
+    path: Path,
+    file: Path,
+    whole_set: Sequence[Case],
+    blank: VerdictsFile,
+    entries: Sequence[Entry],
+    reports: Reports | None,
+    readers: Sequence[tuple[str, VerdictsFile]] = (),
+) -> None:
+    """It shows `entries` of the set in `file`, and saves `blank` with the work done. `readers` are by file name."""
+    name = file.parent.name if file.name.startswith(FILE_NAME) else file.stem
+    sources = None if reports is None else source_reports(reports, file, [entry.case for entry in entries])
     with ThreadPoolExecutor() as pool:
-        images = list(bar("Shrinking", "images", pool.map(_data_url, page.entries), total=len(page.entries)))
-    by_reader = [{verdict.id: verdict for verdict in verdicts.cases} for _, verdicts in page.readers]
+        images = list(bar("Shrinking", "images", pool.map(_data_url, entries), total=len(entries)))
+    by_reader = [{verdict.id: verdict for verdict in verdicts.cases} for _, verdicts in readers]
     cases = [
         {
             "id": case.id,
@@ -60,21 +65,23 @@ def write_page(path: Path, page: PageContent) -> None:
             "details": [detail for detail in (case.view, case.split) if detail],
             "byModel": case.reader == "llm",
             "texts": ThreeTexts.of(case),
-            "source": page.sources and page.sources.texts[case.id],
+            "source": sources and sources.texts[case.id],
             "readers": [verdicts[case.id] for verdicts in by_reader],
             "image": image,
         }
-        for (case, _), image in zip(page.entries, images, strict=True)
+        for (case, _), image in zip(entries, images, strict=True)
     ]
     data = {
-        "key": _storage_key(page.verdicts, path.name),
-        "keysBySize": _keys_by_size(page.verdicts, path.name),
+        "key": _storage_key(blank, path.name),
+        "keysBySize": _keys_by_size(blank, path.name),
         "fileName": f"{name}-{path.stem}-verdicts.json",
-        "blank": msgspec.structs.replace(page.verdicts, set_name=name),
+        "blank": msgspec.structs.replace(blank, set_name=name),
         "reasons": REASONS,
         "cases": cases,
     }
-    write_file(path, _html(page, name, path.stem, msgspec.to_builtins(data)))
+    reasons = {reason: text for reason, text in REASONS.items() if sources or reason != "source"}
+    about = {"name": name, "page_name": path.stem, "whole_set": whole_set, "sources": sources, "readers": readers}
+    write_file(path, _html(data=msgspec.to_builtins(data), blank=blank, reasons=reasons, **about))
 
 
 def _storage_key(verdicts: VerdictsFile, page_name: str) -> str:
@@ -102,21 +109,13 @@ def _data_url(entry: Entry) -> str | None:
     return f"data:image/jpeg;base64,{base64.b64encode(out.getvalue()).decode()}"
 
 
-def _html(page: PageContent, name: str, page_name: str, data: object) -> bytes:
+def _html(**values: object) -> bytes:
     assets = {path.name: path.read_text(encoding="utf-8") for path in _ASSETS.glob("[a-z]*")}
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {}  # the order of the keys is that of the saved file
     environment.filters["allowed"] = _allowed
-    html = environment.from_string(assets["page.html"]).render(
-        page=page,
-        name=name,
-        page_name=page_name,
-        sources=list(dict.fromkeys(case.source for case in page.whole_set)),
-        reasons={reason: text for reason, text in REASONS.items() if page.sources or reason != "source"},
-        data=data,
-        style=assets["page.css"],
-        script="\n".join(assets[name] for name in _SCRIPTS),
-    )
+    script = "\n".join(assets[name] for name in _SCRIPTS)
+    html = environment.from_string(assets["page.html"]).render(values, style=assets["page.css"], script=script)
     return html.encode(errors="replace")  # a file's name need not be valid text
 
 

@@ -11,10 +11,8 @@ from msgspec.structs import astuple, replace
 
 from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, quoted, some
-from ..files.cases_json import FILE_NAME
 from ..files.reading import digest, read_text
-from ..files.stored import parse_json
-from .sample import stratum
+from ..files.stored import converted, parse_json
 
 FORMAT = "cxr-align-verdicts"
 FORMAT_VERSION = 1
@@ -56,10 +54,6 @@ class CaseVerdict(msgspec.Struct, frozen=True, omit_defaults=True):
     readers: tuple[VerdictKind, VerdictKind] | None = None  # where two readers judged the case
     readers_digest: str | None = None  # of their whole verdicts: a settlement holds only while those do
 
-    @property
-    def is_disputed(self) -> bool:
-        return self.readers is not None and self.kind is None
-
 
 class VerdictsFile(msgspec.Struct, frozen=True, kw_only=True):
     format: str = FORMAT
@@ -75,6 +69,15 @@ class VerdictsFile(msgspec.Struct, frozen=True, kw_only=True):
     def has_two_readers(self) -> bool:
         return any(verdict.readers for verdict in self.cases)
 
+    @property
+    def disputed(self) -> list[str]:
+        """The ids of the cases on which two readers differ, and which nobody has settled."""
+        return [verdict.id for verdict in self.cases if verdict.readers and not verdict.kind]
+
+
+def stratum(case: Case) -> str:
+    return case.finding or "unknown"
+
 
 def case_digest(case: Case) -> str:
     """Of what a reviewer judges. The file's layout, and fields such as `split`, may change."""
@@ -83,11 +86,6 @@ def case_digest(case: Case) -> str:
 
 def set_digest(cases: Iterable[Case]) -> str:
     return digest("".join(sorted(map(case_digest, cases))).encode())
-
-
-def set_name(file: Path) -> str:
-    """What the user calls the set in `file`."""
-    return file.parent.name if file.name.startswith(FILE_NAME) else file.stem
 
 
 def read_verdicts(path: Path, cases: Mapping[str, Case]) -> VerdictsFile:
@@ -106,13 +104,12 @@ def _parse(path: Path) -> VerdictsFile:
         raise CxrAlignError(f"{path} is a page. Open it, press S, and name the file of verdicts that it saves.")
     if path.is_file() and path.stat().st_size > _LARGEST_FILE:
         raise CxrAlignError(f"{path} is over {_LARGEST_FILE // 10**6} MB, too large for verdicts. {_SAVE_AGAIN}")
-    text = read_text(path)
-    header = parse_json(text, dict[str, Any], path, _SAVE_AGAIN)
-    if header.get("format") != FORMAT:
+    stored = parse_json(read_text(path), dict[str, Any], path, _SAVE_AGAIN)
+    if stored.get("format") != FORMAT:
         raise CxrAlignError(f"{path} is not a file of verdicts. Name the one that the review page saves.")
-    if header.get("format_version") != FORMAT_VERSION:
+    if stored.get("format_version") != FORMAT_VERSION:
         raise CxrAlignError(f"{path} is not in version {FORMAT_VERSION} of the verdicts' format. Upgrade cxr-align.")
-    return parse_json(text, VerdictsFile, path, _SAVE_AGAIN)
+    return converted(stored, VerdictsFile, path, _SAVE_AGAIN)
 
 
 def _normalised(path: Path, verdict: CaseVerdict, case: Case) -> CaseVerdict:

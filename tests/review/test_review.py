@@ -14,7 +14,8 @@ from PIL import Image
 from cxr_align import CxrAlignError, CxrAlignWarning, __version__, apply_review, check, review
 from cxr_align.builder.cli import main
 from cxr_align.builder.core.cases import Case
-from cxr_align.builder.review.sample import draw, error_rate
+from cxr_align.builder.review.figures import error_rate
+from cxr_align.builder.review.page import draw
 from helpers import CASE, ROOT, dicom_id, flat, published, write_image, write_set
 from review_helpers import ACCEPT, REJECT, TEXTS, edit, judged, mend, own_set, page_data, provenance, written
 

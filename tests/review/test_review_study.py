@@ -14,8 +14,8 @@ from cxr_align import CxrAlignError, CxrAlignWarning, apply_review, generate, re
 from cxr_align.builder.cli import main
 from cxr_align.builder.core.cases import LabelledReport
 from cxr_align.builder.files.reports_file import read_reports_file, reports_jsonl
-from cxr_align.builder.files.review_record import review_records
-from cxr_align.builder.review.readers import agreement_of, cohens_kappa
+from cxr_align.builder.files.review_record import review_record
+from cxr_align.builder.review.figures import agreement_of, cohens_kappa
 from helpers import CASE, ROOT, dicom_id, patient, published, study, write_set, write_tables
 from review_helpers import (
     ACCEPT,
@@ -162,7 +162,7 @@ def test_from_two_readers_to_the_sentence_for_the_paper(capsys):
         "cases, of 40.0% (95% CI 27.6% to 53.8%)."
     )
     assert sentence in capsys.readouterr().out
-    assert [record.sentence for record in review_records(provenance(), "provenance.json")] == [sentence]
+    assert [review_record(entry).sentence for entry in provenance()["reviews"]] == [sentence]
     assert set(written()) == set(ids[:35] + ids[50:])
 
 
@@ -201,7 +201,7 @@ def test_what_a_version_saved_gives_the_set_and_the_record_that_it_gave_then(ver
             apply_review(old / "set", saved / "settled.json", out, agreement=readers)
         texts, then = ([(c.report, c.omitted) for c in written(each).values()] for each in (out, old / "reviewed"))
         assert texts == then and provenance(out)["reviews"][0] | {"verdicts": record["verdicts"]} == record
-    assert "mended 1 and rejected 1" in review_records({"reviews": [record]}, "provenance.json")[0].sentence
+    assert "mended 1 and rejected 1" in review_record(record).sentence
 
 
 def test_with_nothing_to_settle_the_two_files_apply_together(capsys):
@@ -213,7 +213,7 @@ def test_with_nothing_to_settle_the_two_files_apply_together(capsys):
     assert "2 cases that only one reader judged" in printed.err and "kappa undefined" in printed.out
     assert not Path("disagreements.html").exists()
     assert main(printed.out.rpartition("Run: cxr-align")[2].replace("NEWDIR", "new").split()) == 0
-    (record,) = review_records(provenance(), "provenance.json")
+    (record,) = map(review_record, provenance()["reviews"])
     assert (record.readers, record.counts.accepted, record.agreement.cases) == (2, 3, 2) and ids[3] not in written()
 
 
@@ -256,11 +256,10 @@ def test_the_sentence_says_what_the_rate_does_not_cover():
 
 def test_the_record_of_version_0_1_0_is_read_and_a_damaged_one_is_refused():
     stored = json.loads((ROOT / "tests/formats/reviewed-set-v1/provenance.json").read_text())
-    (record,) = review_records(stored, "provenance.json")
+    (record,) = map(review_record, stored["reviews"])
     assert record.sentence.startswith("One reader reviewed all 2 cases, and mended 1 and rejected 1, for an error rate")
     for damage in ({"error_rate": "<b>"}, {"ci95": [0.9, 0.1]}, {"counts": {}}, {"agreement": {"cases": 0}}):
-        with pytest.raises(CxrAlignError, match="damaged"):
-            review_records({"reviews": [stored["reviews"][0] | damage]}, "provenance.json")
+        assert review_record(stored["reviews"][0] | damage) is None
 
 
 def test_a_reviewed_set_remembers_the_version_that_generated_it():
