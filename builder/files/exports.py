@@ -10,6 +10,7 @@ import json
 import re
 import tarfile
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Annotated, Any, Generic, NamedTuple
 
@@ -17,10 +18,13 @@ import msgspec
 import pyarrow.parquet as pq
 
 from ..core.cases import LOCATIONS, AnExam, Case, LabelledReport
+from ..core.errors import CxrAlignError
 from ..core.findings import FINDINGS
+from .ours import own_folder
 from .paths import files_in
 from .provenance import Provenance
 from .reading import file_digests, read_bytes
+from .writing import Draft, replacing
 
 FORMAT_VERSION = 2  # version 1 has no index
 CARD_FILE = "README.md"
@@ -81,6 +85,23 @@ def stamp_in(card: Path) -> Stamp:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def require_ours(folder: Path, kind: str) -> None:
+    """`folder` must be new, empty, or an earlier output of this kind whose card nobody has edited."""
+    card, what = folder / CARD_FILE, f"an unchanged {kind} that cxr-align wrote"
+    is_ours = own_folder(folder, what, CARD_FILE, lambda _: stamp_in(card).kind == kind, DATA_FOLDER)
+    if is_ours and ((stamp := stamp_in(card)).below.strip() or not stamp.is_whole):
+        raise CxrAlignError(f"{card} was edited, and would be replaced. Name another folder, or delete that file.")
+
+
+@contextmanager
+def staging(folder: Path, kind: str) -> Iterator[Draft]:
+    """If the block ends well, what it staged replaces the output in `folder`."""
+    with replacing(folder) as draft:
+        require_ours(folder, kind)
+        yield draft
+        draft.remove(path.name for path in folder.glob("data-*") if DATA_FOLDER.fullmatch(path.name))
 
 
 def write_index(data: Path, split: str, index: Index) -> None:

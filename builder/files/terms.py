@@ -15,7 +15,11 @@ UNKNOWN = "unknown"
 _MIMIC_STUDY = re.compile(r"(?<![^/_-])s5\d{7}(?![^/_.-])")
 _MIMIC_IDS = re.compile(r"^p?1\d{7} s?5\d{7}$", re.MULTILINE)  # of a patient and a study
 # By keyword, so that the terms of a set still count after their wording has changed.
-_RESTRICTING = re.compile(r"-ND\b|\brestrict|forbid|confidential|not (be )?(share|redistribute)", re.IGNORECASE)
+_RESTRICTING = re.compile(
+    r"-ND\b|\brestrict|forbid|prohibit|confidential|proprietary|\binternal\b|rights reserved|use agreement"
+    r"|\b(no|not|never|cannot|\w+n't) (for |to )?(be )?(shar|(re-?)?distribut|publish|upload)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)

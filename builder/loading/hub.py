@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from huggingface_hub.errors import GatedRepoError, OfflineModeIsEnabled
 
 from ..core.errors import CxrAlignError
+from ..files.packaged import packaged_toml
 
 LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
 
@@ -14,11 +15,6 @@ LOG_IN = "Log in with `hf auth login`, or set HF_TOKEN."
 _XET_STATUS = re.compile(r"HTTP status (?:client|server) error \((\d{3})")
 # A full quota has no code of its own, only the Hub's words.
 _QUOTA = re.compile(r"(?i)quota|storage (?:limit|space)")
-_FREE_STORAGE = (
-    "Delete large files in the repo's settings on the Hub, which breaks the versions that hold them, or get more "
-    "storage. A manifest, fewer --configs or a smaller --image-size takes less."
-)
-_RIGHTS = "The token may be read-only, or not allowed in that repo or organisation."
 
 
 class HubError(CxrAlignError):
@@ -53,26 +49,13 @@ def _refusal(status: int, chain: list[BaseException]) -> str:
     reason = " ".join(next(filter(None, (getattr(link, "server_message", None) for link in chain)), "").split())
     said = f'the Hub refused ({status}): "{reason.rstrip(".")}".' if reason else f"the Hub refused ({status})."
     if any(isinstance(link, GatedRepoError) for link in chain):
-        return f"{said} The repo is gated: ask for access on its page, and use that account's token. {LOG_IN}"
-    if _QUOTA.search(reason) and status != 429:
-        return f"{said} {_FREE_STORAGE}"
-    if status == 401:
-        return f"the token is missing or invalid, or there is no such repo. {LOG_IN}"
-    if status == 403 and any(map(xet_status, chain)):
-        return (
-            "the Hub's Xet storage refused (403) and gave no reason. The account's storage may be full, or a proxy "
-            "may block Xet. With HF_HUB_DISABLE_XET=1 the files go another way, on which the Hub gives its reasons."
-        )
-    if status == 403:
-        return f"{said} {_RIGHTS}"
-    if status == 404:
-        return "the Hub has no such repo, tag or file, or hides it from this token. Check the name and the version."
-    if status in (409, 412):
-        return "someone else changed the repo meanwhile."
-    if status == 429:
-        return "the Hub is limiting requests (429). Wait a few minutes; its limit on commits can take an hour."
-    if status >= 500:
-        return f"the Hub has a fault of its own ({status}). Try again later."
+        kind = "gated"
+    elif _QUOTA.search(reason) and status != 429:
+        kind = "quota"
+    else:
+        kind = "xet" if status == 403 and any(map(xet_status, chain)) else "5xx" if status >= 500 else str(status)
+    if wording := packaged_toml("loading/hub_refusals.toml").get(kind):
+        return str(wording).format(said=said, status=status, log_in=LOG_IN)
     return said if reason else f"the Hub refused ({status}): {' '.join(str(chain[0]).split())}"
 
 

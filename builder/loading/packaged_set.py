@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
+from uuid import uuid4
 
 import datasets
 from huggingface_hub import HfApi, HfFileSystem
@@ -84,9 +85,7 @@ class PackagedSet(LocalSet):
         if stamp.format_version > exports.FORMAT_VERSION or not (data := exports.DATA_FOLDER.search(stamp.text)):
             raise CxrAlignError(f"The card of {name} names no data that this cxr-align reads. Upgrade cxr-align.")
         self._data = data[0]
-        splits = (
-            set().union(*manifest.about.rows.values()) if manifest else {shard["split"] for shard in self._shards()}
-        )
+        splits = set().union(*manifest.about.rows.values()) if manifest else {each["split"] for each in self._shards()}
         if split not in (names := [own for own in SPLITS if own in splits]):
             raise CxrAlignError(f"{not_one_of('split', split, names)} Name one with split (--split).")
         self.index = index = self._index(split, stamp)
@@ -119,7 +118,7 @@ class PackagedSet(LocalSet):
                     with self._opened(f"{self._data}/{name}") as shard:
                         for row, data in exports.images_in(shard, name, rows):
                             self._images.mkdir(parents=True, exist_ok=True)
-                            (partial := self._images / f"partial-{os.getpid()}").write_bytes(data)
+                            (partial := self._images / f"partial-{uuid4().hex}").write_bytes(data)
                             partial.replace(self._images / str(images[row]))
                             progress.update()
                     wanted -= set(images)

@@ -74,11 +74,8 @@ def pinned_pairs(config: str, catalog: Catalog, splits: Mapping[str, list[Entry]
     cipher, sealed = _cipher((case for case, _ in catalog.entries), release.hasher), release.manifest.sealed_pairs
 
     def unsealed(name: str) -> PairRows | None:
-        return (
-            json.loads(zlib.decompress(cipher.decrypt(base64.b64decode(sealed[name]), None)))
-            if name in sealed
-            else None
-        )
+        packed = cipher.decrypt(base64.b64decode(sealed[name]), None) if name in sealed else None
+        return None if packed is None else json.loads(zlib.decompress(packed))
 
     try:
         return pairs_among(splits, config, unsealed, release.name)

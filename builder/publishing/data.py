@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -14,6 +15,8 @@ from ..core.progress import bar
 from ..files.exports import COUNTS_FILE, Index, Indexed, PairRows, Shards, named_by_content, write_index
 from ..files.manifest import Counts
 from ..files.reading import digest
+from ..files.tables import csv_bytes
+from ..files.terms import UNKNOWN
 from ..loading.catalog import Entry, ReportEntry
 from ..loading.configs import CONFIGS, MIRRORED
 from ..loading.local_set import LocalSet
@@ -29,6 +32,7 @@ Splits = Mapping[str, Sequence[Item]]
 
 # Each one's writer, and the file type of its resized images.
 FORMATS = {"parquet": (parquet.write_split, "BMP"), "webdataset": (webdataset.write_split, "PNG")}
+_NOTE = "A manifest release holds no texts or images. Its card (README.md) says how to load your own copy of them."
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,17 @@ class Data:
     folder: str = ""
     format: str | None = None  # None where the rows themselves were not written
     digest: str | None = None  # of what the rows hold besides the cases' texts, whichever libraries wrote them
+
+    @property
+    def all_cases(self) -> list[Case]:
+        return [case for entries in self.cases.values() for case, _ in entries]
+
+    @property
+    def findings(self) -> Counts:
+        """By finding and split. A `chosen` that is none of CheXpert's names is the user's text, and isn't repeated."""
+        counts = {name: Counter(case.finding or UNKNOWN for case, _ in own) for name, own in self.cases.items()}
+        findings = sorted({finding for own in counts.values() for finding in own})
+        return {finding: {name: own[finding] for name, own in counts.items()} for finding in findings}
 
     @property
     def patterns(self) -> dict[str, dict[str, str]]:
@@ -71,7 +86,7 @@ def items_of(local: LocalSet, named: Sequence[str]) -> dict[str, Splits]:
     return {name: CONFIGS[name].items(local) for name in configs}
 
 
-def data_of(local: LocalSet, wanted: Mapping[str, Any], skipped: Set[str] = frozenset()) -> Data:
+def _data_of(local: LocalSet, wanted: Mapping[str, Any], skipped: Set[str] = frozenset()) -> Data:
     """`wanted` is from `items_of`, and `skipped` holds the paths of images."""
     kept = {name: _without(skipped, own) for name, own in wanted.items()}
     mirrored = {name: wanted[name] if name in wanted else config.items(local) for name, config in MIRRORED.items()}
@@ -92,6 +107,15 @@ def _without(skipped: Set[str], splits: Mapping[str, Sequence[AnItem]]) -> dict[
     return {name: items for name, items in kept.items() if items}
 
 
+def write_counts(staged: Path, local: LocalSet) -> Data:
+    """Make the data folder of a manifest release, which is all that plain `load_dataset` gives of it."""
+    data, folder = _data_of(local, items_of(local, ())), staged / "data"
+    rows = [(name, split, str(number), _NOTE) for name, own in data.findings.items() for split, number in own.items()]
+    folder.mkdir()
+    (folder / COUNTS_FILE).write_bytes(csv_bytes([("finding", "split", "cases", "note"), *rows]))
+    return replace(data, folder=named_by_content(folder))
+
+
 def write_data(
     staged: Path, local: LocalSet, origin: Origin, wanted: Mapping[str, Splits], named: Sequence[str], format: str
 ) -> Data:
@@ -102,7 +126,7 @@ def write_data(
     with tempfile.TemporaryFile(dir=staged) as file:
         spool = Spool(file, entries, options, resized_as)
         skipped = frozenset(spool.unreadable if options.missing_images == "skip" else ())
-        data = data_of(local, wanted, skipped)
+        data = _data_of(local, wanted, skipped)
         _report_empty(data.left_out, named, is_all=not data.rows)
         with bar("Writing", "rows", total=sum(sum(own.values()) for own in data.rows.values())) as progress:
             for name in data.rows:

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import not_one_of, warn
-from ..files.exports import CARD_FILE
+from ..files.exports import CARD_FILE, require_ours, staging
 from ..files.paths import PathLike, as_path, files_in
 from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, parse_options
 from . import webdataset
 from .card import card
 from .data import FORMATS, Data, items_of, named_configs, write_data
-from .folder import require_ours, staging
 from .origin import origin_of
 
 
@@ -67,11 +66,11 @@ def export(
     to_train_on = ["reports" if local.has_reports else "triplet"]
     wanted = items_of(local, named if named or format == "parquet" else to_train_on)
     entries = [*local.cases.values(), *(local.reports.values() if "reports" in wanted else ())]
-    origin = origin_of(local.file, [entry.case for own in entries for entry in own])
+    origin = origin_of(local, [entry.case for own in entries for entry in own])
     with staging(folder, "export") as draft:
         data = write_data(draft.staged, local, origin, wanted, named, format)
         arguments = _training_arguments(draft.staged, Path("path/to/this/folder"), data)
-        draft.write({CARD_FILE: card(origin, local, data, None, arguments=arguments)})
+        draft.write({CARD_FILE: card(origin, data, None, arguments=arguments)})
         size = sum(path.stat().st_size for path in files_in(draft.staged).values())
     usage = _training_arguments(folder, folder, data) or _loading_call(folder, data)
     return Exported(folder, data.rows, size, origin.terms.text, origin.terms.is_restricted, data.left_out, usage)

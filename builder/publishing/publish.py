@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..core.cases import Case
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
-from ..files.exports import CARD_FILE
+from ..files.exports import CARD_FILE, require_ours, staging
 from ..files.manifest import KEY_FILE, MANIFEST_FILE, Hasher, Manifest, read_key, save_key
 from ..files.paths import PathLike, files_in, optional_path
 from ..files.scratch import temporary_folder
@@ -19,11 +18,9 @@ from ..loading.options import ImageSize, parse_options
 from ..loading.release import manifest_named
 from .changes import Changes, changes_since, warn_of_crossings
 from .data import Data
-from .folder import require_ours, staging
 from .owners_card import joined_card
-from .release_files import write_release
 from .repo import Repo, look_at, order
-from .request import Request, parse_request
+from .request import Request, parse_request, write_release
 from .upload import deletions, send
 
 
@@ -86,32 +83,31 @@ def publish(
     request = parse_request(options, repo, version, content, license, configs, **flags)
     if out := optional_path("dry_run", dry_run):
         require_ours(out, "release")
-    local, hasher = LocalSet(request.file, options), request.hasher
-    faulty = _audited([case for entries in local.cases.values() for case, _ in entries], accept_faults)
+    file, faulty = request.local.file, _audited(request.local, accept_faults)
     if out:
         with staging(out, "release") as draft:
-            manifest, data = write_release(draft.staged, request, local, faulty)
+            manifest, data = write_release(draft.staged, request, faulty)
             plan = _planned(request, data, draft.staged, not public)
             _keep_earlier_pin(draft, manifest)
-            return replace(plan, status="dry run", key_file=save_key(request.file, hasher))
+            return replace(plan, status="dry run", key_file=save_key(file, request.hasher))
 
     seen = look_at(request.repo, public)
     earlier = seen.release_to_compare(request.version)
-    old_hasher = earlier and _hasher_of(earlier, request.file, new_key)
+    old_hasher = earlier and _hasher_of(earlier, file, new_key)
     with temporary_folder() as scratch:
         with staging(folder := scratch / "release", "release") as draft:
-            manifest, data = write_release(draft.staged, request, local, faulty)
-        changes = changes_since(earlier, old_hasher, data.cases, local.catalog) if earlier and old_hasher else None
-        plan = _planned(request, data, folder, seen.is_private if seen.exists else not public)
-        plan = replace(plan, changes=changes, url=seen.url)
+            manifest, data = write_release(draft.staged, request, faulty)
+        plan = replace(_planned(request, data, folder, seen.is_private if seen.exists else not public), url=seen.url)
+        if earlier and old_hasher:
+            plan = replace(plan, changes=changes_since(earlier, old_hasher, data.cases, request.local.catalog))
         if earlier and request.version in seen.versions:
             _require_same(plan, earlier, manifest)
-            return replace(plan, status="unchanged", key_file=save_key(request.file, hasher))
+            return replace(plan, status="unchanged", key_file=save_key(file, request.hasher))
         plan = _fitted(plan, folder, seen, request)
-        _warn_of_surprises(request, seen, changes, public)
+        _warn_of_surprises(request, seen, plan.changes, public)
         if confirm and not confirm(plan):
             return plan
-        key_file = save_key(request.file, hasher)
+        key_file = save_key(file, request.hasher)
         is_private = send(seen, manifest, files_in(folder), public).is_private
     return replace(plan, status="published", is_private=is_private, key_file=key_file)
 
@@ -128,7 +124,7 @@ def _keep_earlier_pin(draft: Draft, manifest: Manifest) -> None:
     earlier = manifest_named(str(draft.folder))
     if earlier.version != manifest.version:
         draft.keep([MANIFEST_FILE], f"{draft.folder} held the {MANIFEST_FILE} of v{earlier.version}.")
-    elif different := earlier.differences(manifest) or ["pairs"] * earlier.has_other_pairs(manifest):
+    elif different := earlier.differences(manifest) or (["pairs"] if earlier.has_other_pairs(manifest) else []):
         raise CxrAlignError(
             f"{draft.folder} already pins v{earlier.version}, and a version never changes. This differs in its "
             f"{'; '.join(different)}. Choose a new version or another folder, or delete it if it was only a preview."
@@ -150,8 +146,9 @@ def _sizes(folder: Path) -> dict[str, int]:
     return {name: path.stat().st_size for name, path in files_in(folder).items()}
 
 
-def _audited(cases: Sequence[Case], accept_faults: bool) -> set[str]:
+def _audited(local: LocalSet, accept_faults: bool) -> set[str]:
     """The ids of the cases at fault."""
+    cases = [case for entries in local.cases.values() for case, _ in entries]
     faults = [problem for case in bar("Auditing", "cases", cases) for problem in audit(case) if problem.is_fault]
     ids = list(dict.fromkeys(fault.id for fault in faults))
     if faults and not accept_faults:

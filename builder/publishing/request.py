@@ -1,4 +1,4 @@
-"""What the user asks `publish` for, checked before anything is made or sent."""
+"""What the user asks `publish` for: checked before anything is made or sent, and then written as a release's files."""
 
 import difflib
 import re
@@ -12,15 +12,19 @@ from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from ..core.cases import DICOM_ID, Exam
 from ..core.errors import CxrAlignError, not_one_of
-from ..files.cases_json import cases_file, read_cases
-from ..files.manifest import Hasher, read_key
+from ..files.exports import CARD_FILE
+from ..files.manifest import MANIFEST_FILE, About, Hasher, Manifest, read_key
 from ..files.packaged import packaged_toml
 from ..files.reports_file import read_reports_file
+from ..files.stored import json_bytes
 from ..files.terms import Terms
+from ..loading.local_set import LocalSet
 from ..loading.options import Options
+from ..loading.pinned_pairs import seal_pairs
 from ..loading.release import REPO, VERSION
 from ..loading.reports import reports_beside
-from .data import named_configs
+from .card import card
+from .data import Data, items_of, named_configs, write_counts, write_data
 from .origin import Origin, origin_of
 
 CONTENTS = ("manifest", "full")
@@ -28,7 +32,7 @@ CONTENTS = ("manifest", "full")
 
 @dataclass(frozen=True)
 class Request:
-    file: Path  # the set's JSON
+    local: LocalSet
     origin: Origin
     hasher: Hasher
     repo: str
@@ -53,11 +57,11 @@ def parse_request(
             raise CxrAlignError(f"{name} must be True or False, not {value!r}.")
     if content not in CONTENTS:
         raise not_one_of("content", content, CONTENTS)
-    file = cases_file(options.required_data_dir)
-    named, reports = named_configs(configs), reports_beside(file)
-    has_reports = (not named or "reports" in named) and reports.exists()
-    exams: list[Exam] = [*read_cases(file), *(read_reports_file(reports) if has_reports else ())]
-    origin = origin_of(file, exams)
+    local = LocalSet(options.required_data_dir, options)
+    named, reports = named_configs(configs), reports_beside(local.file)
+    rows = read_reports_file(reports) if (not named or "reports" in named) and reports.exists() else []
+    exams: list[Exam] = [*(case for case, _ in local.catalog.entries), *rows]
+    origin = origin_of(local, exams)
     if content == "full":
         _require_right_to_share(origin.terms, license, flags["public"], flags["allow_restricted"])
     elif configs is not None or options.image_size is not None:
@@ -65,8 +69,44 @@ def parse_request(
     license = origin.terms.license if license is None else _license(license)
     # Hashes need a key unless the ids are no secret, or can't be found by trying them all. A new one isn't saved yet.
     is_unkeyed = content == "full" or origin.terms.is_public or all(DICOM_ID.fullmatch(exam.id) for exam in exams)
-    hasher = Hasher() if is_unkeyed else Hasher(read_key(file) or secrets.token_bytes(32))
-    return Request(file, origin, hasher, _repo(repo), _version(version), content, license, named)
+    hasher = Hasher() if is_unkeyed else Hasher(read_key(local.file) or secrets.token_bytes(32))
+    return Request(local, origin, hasher, _repo(repo), _version(version), content, license, named)
+
+
+def write_release(staged: Path, request: Request, faulty: set[str]) -> tuple[Manifest, Data]:
+    """The manifest is sorted by hash, since the order of a file can follow dates or diagnoses."""
+    local, origin, hasher, is_full = request.local, request.origin, request.hasher, request.content == "full"
+    if is_full:
+        data = write_data(staged, local, origin, items_of(local, request.configs), request.configs, "parquet")
+    else:
+        data = write_counts(staged, local)
+    splits, cases = data.cases, data.all_cases
+    patients = {name: sorted({hasher.patient(c) for c, _ in own if c.patient_id}) for name, own in splits.items()}
+    manifest = Manifest(
+        version=request.version,
+        content="full" if is_full else "manifest",
+        license=request.license,
+        about=About(
+            source=origin.source,
+            terms=origin.terms.text,
+            texts_from=origin.texts_from,
+            generated_with=origin.generated_with,
+            options=origin.options,
+            accepted_faults=sum(case.id in faulty for case in cases),
+            rows=data.rows,
+            findings=data.findings,
+        ),
+        key_check=hasher.key_check,
+        data_digest=data.digest,
+        cases={name: dict(sorted((hasher.id(c.id), hasher.texts(c)) for c, _ in own)) for name, own in splits.items()},
+        facts=dict(sorted((hasher.id(case.id), hasher.facts(case)) for case in cases)),
+        reports=sorted(hasher.report(report) for entries in data.reports.values() for report, _ in entries),
+        patients=patients if (is_full or hasher.key or origin.terms.is_public) and any(patients.values()) else None,
+        sealed_pairs=seal_pairs(data.pairs, cases, hasher),
+    )
+    (staged / MANIFEST_FILE).write_bytes(json_bytes(manifest))
+    (staged / CARD_FILE).write_bytes(card(origin, data, manifest, repo=request.repo))
+    return manifest, data
 
 
 def _require_right_to_share(terms: Terms, license: str | None, public: bool, allow_restricted: bool) -> None:

@@ -4,8 +4,10 @@ import hashlib
 import io
 import math
 import os
+import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import compress
 from pathlib import Path
 from typing import IO
 
@@ -19,7 +21,6 @@ from ..loading.rows import Item, images_of
 from .picture import only_picture
 
 _THREADS = min(8, os.cpu_count() or 1)  # Pillow lets go of the interpreter while it decodes
-_AT_ONCE = 8 * _THREADS
 _SHARD_BYTES = 256 << 20  # of images, before compression
 _SHARD_ROWS = 32
 
@@ -30,26 +31,16 @@ class Spool:
     """Images are known by their path. `resized_as` is the file type of those that are resized."""
 
     def __init__(self, file: IO[bytes], entries: Iterable[Entry | ReportEntry], options: Options, resized_as: str):
-        self._file = file
         self.options = options
         self._resized_as = resized_as
+        self._file, self._file_lock = file, threading.Lock()
         self._places: dict[str | None, tuple[int, int]] = {}  # offset and length
-        self.unreadable: dict[str, str] = {}  # with the id of the case
         self.digests: dict[str | None, str] = {}  # of the user's files, which a new Pillow doesn't change
-        self.numbers: dict[str | None, int] = {}  # of those that were read
-        wanted = list({image: case.id for case, image in entries if image}.items())
-        progress = bar("Reading", "images", total=len(wanted))
-        with ThreadPoolExecutor(_THREADS) as pool, progress:
-            for start in range(0, len(wanted), _AT_ONCE):
-                paths, ids = zip(*wanted[start : start + _AT_ONCE], strict=True)
-                for path, case_id, data in zip(paths, ids, pool.map(self._made, ids, paths), strict=True):
-                    if data is None:
-                        self.unreadable[path] = case_id
-                    else:
-                        self._places[path] = (file.tell(), len(data))
-                        self.numbers[path] = len(self.numbers)
-                        file.write(data)
-                    progress.update()
+        ids = {image: case.id for case, image in entries if image}
+        with ThreadPoolExecutor(_THREADS) as pool:
+            added = list(bar("Reading", "images", pool.map(self._add, ids, ids.values()), total=len(ids)))
+        self.numbers: dict[str | None, int] = {path: number for number, path in enumerate(compress(ids, added))}
+        self.unreadable = {path: case_id for path, case_id in ids.items() if path not in self.numbers}
         if lost := list(self.unreadable.values()):
             fate = "were left out" if options.missing_images == "skip" else "have no image"
             warn(f"{count(len(lost), 'case')} with an unreadable image {fate}: {some(lost)}.")
@@ -74,15 +65,20 @@ class Spool:
         self._file.seek(offset)
         return self._file.read(length)
 
-    def _made(self, case_id: str, path: str) -> bytes | None:
+    def _add(self, path: str, case_id: str) -> bool:
+        """Whether it could be read."""
         try:
             original = Path(path).read_bytes()
             self.digests[path] = hashlib.sha256(original).hexdigest()
-            return _embedded(path, original, self.options.image_size, self._resized_as)
+            data = _embedded(path, original, self.options.image_size, self._resized_as)
         except UNREADABLE as error:
             if self.options.missing_images == "error":
                 raise CxrAlignError(why_unreadable(case_id, path, error)) from None
-            return None
+            return False
+        with self._file_lock:
+            self._places[path] = (self._file.tell(), len(data))
+            self._file.write(data)
+        return True
 
 
 def _embedded(path: str, original: bytes, size: ImageSize | None, resized_as: str) -> bytes:

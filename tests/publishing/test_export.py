@@ -16,9 +16,9 @@ from PIL import Image, PngImagePlugin
 
 from cxr_align import CxrAlignError, CxrAlignWarning
 from cxr_align.builder.cli import main
+from cxr_align.builder.files.exports import staging
 from cxr_align.builder.publishing import parquet, spool
 from cxr_align.builder.publishing.export import export
-from cxr_align.builder.publishing.folder import staging
 from helpers import CASE, ROOT, dicom_id, flat, load, published, python, write_image, write_set
 from release_helpers import CONFIGS, EVERY_CONFIG, as_pixels, clinic, contents, hospital
 

@@ -152,9 +152,7 @@ def publish_with_a_leak(secret):
     from cxr_align.builder.files.stored import json_bytes
     from cxr_align.builder.publishing.publish import publish
 
-    with mock.patch(
-        "cxr_align.builder.publishing.release_files.json_bytes", lambda manifest: json_bytes(manifest) + secret
-    ):
+    with mock.patch("cxr_align.builder.publishing.request.json_bytes", lambda manifest: json_bytes(manifest) + secret):
         publish("set", "org/name", version="1.0.0")
 
 

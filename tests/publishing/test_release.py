@@ -16,7 +16,8 @@ import cxr_align
 from cxr_align import CxrAlignError
 from cxr_align.builder.files.cases_json import read_cases
 from cxr_align.builder.files.manifest import Hasher
-from cxr_align.builder.files.terms import known_terms, terms_of
+from cxr_align.builder.files.provenance import Provenance
+from cxr_align.builder.files.terms import known_terms, strictest_terms, terms_of
 from cxr_align.builder.loading.options import parse_options
 from cxr_align.builder.publishing.publish import publish
 from cxr_align.builder.publishing.request import parse_request
@@ -286,3 +287,15 @@ def traits(folder):
     found = {"credentialed": terms.is_credentialed, "restricted": terms.is_restricted, "open": terms.is_open}
     found["keyed"] = parse_request(parse_options(data_dir=folder), "a/b", "1.0.0", "manifest", None, None).hasher.key
     return " ".join(name for name, holds in found.items() if holds)
+
+
+@pytest.mark.parametrize(
+    ("stated", "is_restricted"),
+    [
+        *((text, True) for text in ("Internal use only", "No redistribution", "Not for distribution", "Don't share")),
+        *((text, True) for text in ("All rights reserved", "Under our data use agreement", "Must not be published")),
+        *((text, False) for text in ("CC BY 4.0", "Creative Commons Attribution 4.0 International", "Unrestricted")),
+    ],
+)
+def test_a_hospitals_own_wording_of_its_terms_restricts_sharing(stated, is_restricted):
+    assert strictest_terms(Provenance(terms=stated), []).is_restricted == is_restricted
