@@ -9,28 +9,31 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from ..core.blind import TEXT_TASKS
+from ..core.cases import with_facts
 from ..core.errors import CxrAlignError, count, not_one_of, some, warn
+from ..core.memory import without_collection
 from ..core.progress import bar
 from ..core.seeded import fraction
 from ..core.splits import parse_shares, patient_of
 from ..files.reading import file_digests
 from ..files.terms import UNKNOWN
-from ..loading.catalog import Entry, without_collection
+from ..loading.catalog import Entry
 from ..loading.configs import MIRRORED
 from ..loading.images import UNREADABLE, cell, why_unreadable
 from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, Options
 from ..loading.packaged_set import fetch_images, open_set, package_label, set_provenance, set_terms
 from ..loading.pairs import Pair, pairing_digest
+from ..text.facts import facts_of
 from . import flip
 from .comparisons import Comparison, Sample, entries_in
 from .meta import Meta, shares_text
-from .seen import Seen
+from .seen import Entries, Seen
 from .tasks import TASKS, tasks_named
 from .verdict import PAIRS
 
 Item = TypeVar("Item")
-Entries = Sequence[Entry[Any]]  # of cases or reports
 
 
 class ImageFile(NamedTuple):
@@ -65,6 +68,8 @@ def read_data(
     in_split = _cases_and_reports(local, split, with_reports=flip.NAME in wanted)
     by = flip.group_columns(by, [exam for own in in_split for exam, _ in own])
     whole, reports = seen.leaving_out(*in_split)
+    if set(wanted) - set(TEXT_TASKS):  # texts that came without facts are read once, and not for each task
+        whole, reports = ([_with_facts(entry) for entry in own] for own in (whole, reports))
     found = [entry for entry in whole if entry.image]
 
     # The pairs are those that loading gives, less any with an image that can't be shown.
@@ -135,6 +140,11 @@ def _cases_and_reports(local: LocalSet, split: str, *, with_reports: bool) -> li
     ids = {case.id for own in cases.values() for case, _ in own}
     others = [entry for entry in reports.get(split, []) if _id(entry) not in ids]
     return [sorted(cases.get(split, []), key=_id), sorted(others, key=_id)]
+
+
+def _with_facts(entry: Entry[Any]) -> Entry[Any]:
+    facts = facts_of(entry.case)
+    return entry if facts is entry.case.facts else Entry(with_facts(entry.case, facts), entry.image)
 
 
 def _in_flip(entries: Iterable[Entry[Any]]) -> Entries:
