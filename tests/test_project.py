@@ -54,7 +54,7 @@ def test_a_new_source_or_labeler_is_one_file(tmp_path, monkeypatch):
         monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
     (tmp_path / "new.csv").write_text("exam,prose\n1,Mild cardiomegaly. Small left pleural effusion.")
     for finding in ("Cardiomegaly", "Pleural Effusion"):
-        assert generate("new.csv", "set", labeler=f"always:{finding}").findings == {finding: 1}
+        assert generate("new.csv", finding, labeler=f"always:{finding}").findings == {finding: 1}
 
 
 @cache

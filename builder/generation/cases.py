@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..core.cases import LOCATIONS, location_at
+from ..core.facts import OTHER_SIDE
 from ..core.findings import LUNG
 from ..core.seeded import Draws
 from ..text.implications import implied_by
@@ -35,7 +36,6 @@ class _Choice(NamedTuple):
     is_subtle: bool
     finding: str
     phrase: str  # that denies what the report affirms: a mass is not denied by "no nodule"
-    takes_opacities: bool  # they are omitted with it
 
 
 def texts_of(
@@ -64,15 +64,14 @@ def _choice(
     finding: str, statements: Sequence[Statement], causes: Sequence[Observation], lexicon: Lexicon
 ) -> _Choice | None:
     """`causes` are what the report puts its shadows down to."""
-    own = [each for each in causes if each.explains == finding]
-    if finding == _OPACITY and own and not any(_is_in_the_lung(each, lexicon) for each in own):
-        return None  # a shadow that is put down to an effusion, or to a pectus, is not surely in the lung
-    if finding in LUNG and any(not each.finding and each.region not in _IN_THE_LUNG for each in own):
-        return None  # nor is one that may be a hernia
-    # The opacity that is put down to atelectasis is that atelectasis.
-    is_a_shadow = finding in LUNG and any(each.finding == finding and each.explains == _OPACITY for each in causes)
+    for cause in causes:
+        # A shadow that may be a hernia or an effusion is not surely in the lung, nor a nodule that may be a granuloma.
+        is_elsewhere = cause.region not in _IN_THE_LUNG or cause.finding not in (None, *LUNG)
+        is_other = finding == "Lung Lesion" and finding in lexicon.concepts[cause.concept].all("blocks")
+        if cause.explains == finding and finding in LUNG and (is_elsewhere or is_other):
+            return None
     choices = [
-        _Choice(finding == _OPACITY, each.is_subtle, finding, phrase, is_a_shadow)
+        _Choice(finding == _OPACITY, each.is_subtle, finding, phrase)
         for _, each in statements
         if each.finding == finding
         and each.status == "present"
@@ -89,9 +88,8 @@ def _possible(
     keys: tuple[str | int, ...],
 ) -> Iterator[Texts]:
     account = [statement.observation for statement in statements]
-    for choice in Draws(*keys, "finding").in_turn(choices) if choices[1:] else choices:
-        _, is_subtle, finding, phrase, _ = choice
-        if (remaining := _without(account, choice, lexicon)) is None:
+    for _, is_subtle, finding, phrase in Draws(*keys, "finding").in_turn(choices) if choices[1:] else choices:
+        if (remaining := _without(account, finding, lexicon)) is None:
             continue
         kept = [statement for statement in statements if statement.observation in remaining]
         draws = Draws(*keys, finding)
@@ -104,24 +102,25 @@ def _possible(
             yield Texts(*texts, template, "subtle" if is_subtle else "plain")
 
 
-def _without(account: Sequence[Observation], choice: _Choice, lexicon: Lexicon) -> list[Observation] | None:
-    """What remains when all that is said of the finding is gone, or None if something that must stay speaks for it."""
-    finding, remaining = choice.finding, []
+def _without(account: Sequence[Observation], finding: str, lexicon: Lexicon) -> list[Observation] | None:
+    """What remains when all that is said of `finding` is gone, or None if something that must stay speaks for it."""
+    sides = {each.side for each in account if each.finding == finding and each.status != "absent"}
+    remaining = []
     for each in account:
         concept = lexicon.concepts[each.concept]
-        if each.finding == finding:
+        # The opacity beside a consolidation may be that consolidation.
+        is_its_shadow = (
+            finding in LUNG
+            and each.finding == _OPACITY
+            and "shadow" in concept.flags
+            and sides != {OTHER_SIDE.get(each.side or "", "")}
+        )
+        is_its_cause = each.explains == finding and not each.finding
+        is_of_it = each.status != "absent" and (finding in implied_by(concept) or is_its_shadow or is_its_cause)
+        if each.finding == finding or is_of_it:
             continue
-        if each.status == "absent":
-            remaining.append(each)
-        elif finding in implied_by(concept) or (choice.takes_opacities and each.finding == _OPACITY):
-            continue
-        elif finding not in concept.all("blocks"):
-            remaining.append(each)
-        elif each.explains != finding:
+        may_be_the_shadow = finding == _OPACITY and each.finding == "Pleural Effusion"
+        if each.status != "absent" and (finding in concept.all("blocks") or may_be_the_shadow):
             return None
+        remaining.append(each)
     return remaining
-
-
-def _is_in_the_lung(each: Observation, lexicon: Lexicon) -> bool:
-    concept = lexicon.concepts[each.concept]
-    return concept.region in ("lung", "airway") or _OPACITY in implied_by(concept)

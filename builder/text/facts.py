@@ -102,7 +102,7 @@ def _contradicts(denial: Observation, found: Observation, lexicon: Lexicon) -> b
 def _presence(subject: str, found: Said, denials: Said, unsettled: list[Meaning], is_complete: bool) -> Presence | None:
     """None if the report goes on to doubt it, or denies it by another name."""
     named = [each for each, meaning in found if subject in meaning.affirms]
-    certain = [each for at, each in enumerate(named) if each.status == "present" and not _doubted(each, named[at:])]
+    certain = [each for at, each in enumerate(named) if each.status == "present" and not is_doubted(each, named[at:])]
     against = [
         each
         for each, meaning in denials
@@ -122,13 +122,13 @@ def _presence(subject: str, found: Said, denials: Said, unsettled: list[Meaning]
     return Presence(side, is_subtle, "unmentioned" if is_complete else None)
 
 
-def _doubted(found: Observation, later: Sequence[Observation]) -> bool:
+def is_doubted(found: Observation, later: Sequence[Observation]) -> bool:
     """As by an impression of "possible effusion" after findings of an effusion, in what may be the same place."""
     return any(
         each.status == "uncertain"
         and (each.explains != each.finding or not each.finding)  # not "enlarged heart, possibly cardiomegaly"
         and each.concept == found.concept
-        and each.side in (None, found.side)
+        and (each.side in (None, found.side) or found.side == "bilateral")
         and can_meet(each, found)
         for each in later
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..core.facts import OTHER_SIDE, Claim, Facts
 from ..core.findings import CHOOSABLE
 from ..files.packaged import packaged_toml
-from .facts import facts_in
+from .facts import facts_in, is_doubted
 from .implications import meanings
 from .lexicon import Definition, Lexicon
 from .observations import Observation, Observed
@@ -30,21 +30,24 @@ def reconciled(report: Observed, lexicon: Lexicon) -> Account:
     unsure = set[str]().union(*(known[name].names for name in report.in_doubt))
     sayable = [
         each
-        for each in found
+        for at, each in enumerate(found)
         if each.concept not in report.in_doubt
+        and each.concept not in _WORDING["inferences"]
         and unsure.isdisjoint(known[each.concept].names)
-        and (each.status == "uncertain" or known[each.concept].affirms <= facts.present.keys())
+        and (
+            known[each.concept].suggests  # a guess about something that has no facts adds nothing
+            if each.status == "uncertain"
+            else known[each.concept].affirms <= facts.present.keys() and not is_doubted(each, found[at:])
+        )
     ]
     said = _said_once([each for each in sayable if not _is_said_better(each, sayable)], lexicon)
+    denied: dict[str, set[str | None]] = {}  # the sides, by what is denied
     denials = [each for each in report.observations if each.status == "absent" and each.scope != "unstated"]
     for each in sorted(denials, key=lambda each: each.is_narrowed):  # "no effusion" says more than "no left effusion"
-        is_said = any(
-            other.concept == each.concept and (not other.is_narrowed or other.side == each.side)
-            for other in said.values()
-            if other.status == "absent"
-        )
-        if not is_said and can_be_said(each, facts, found, lexicon, suspected):
+        sides = denied.setdefault("" if "vague" in lexicon.concepts[each.concept].flags else each.concept, set())
+        if sides.isdisjoint((None, each.side)) and can_be_said(each, facts, found, lexicon, suspected):
             said[each] = each
+            sides.add(each.side)
     return Account([said[each] for each in dict.fromkeys(report.observations) if each in said], facts)
 
 
@@ -81,7 +84,8 @@ def can_be_said(
 def _is_said_better(each: Observation, found: Sequence[Observation]) -> bool:
     return any(
         each.concept in _WORDING["says_more_than"].get(other.concept, ())
-        and (other.status, other.side) == ("present", each.side)
+        and other.status == "present"
+        and other.side in (None, each.side)
         and not _are_apart(each, other)
         for other in found
     )

@@ -81,7 +81,7 @@ def test_urls_names_the_cases_that_it_cannot_place(cli):
         ({"chosen": "Support Devices"}, "can't be the chosen"),
         (
             {
-                "report": "Opacity. Consolidation.",
+                "report": "Lung opacity. Consolidation.",
                 "chosen": "Lung Opacity",
                 "location": "end",
                 "omitted": "Consolidation.",

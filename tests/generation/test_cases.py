@@ -48,6 +48,8 @@ def cases_of(text, count=60, **options):
         ("Left nodule. Calcified granuloma.", TANGLED),
         ("Left base opacity. Right hilar mass.", TANGLED),
         ("Left base opacity, likely an effusion.", TANGLED),
+        ("Left base opacity, likely effusion and atelectasis.", TANGLED),
+        ("Left upper lobe nodule, likely a granuloma.", TANGLED),
         ("Retrosternal density may be due to a pectus deformity.", UNREAD),
         ("Complete opacification of the right hemithorax.", TANGLED),
         (
@@ -196,7 +198,8 @@ def test_the_audit_takes_a_stored_case_by_its_facts_and_an_edited_one_by_its_tex
         ("Right apical nodule. IMPRESSION: 8 mm right upper lobe nodule.", "nodule", 1),
         ("Bilateral effusions. Small left effusion. Large right effusion.", "effusion", 2),
         ("Right apical nodule. Right lower lobe nodule.", "nodule", 2),
-        ("Left 5th rib fracture. Left 6th rib fracture.", "fracture", 2),
+        ("Right upper lobe opacity. Right middle lobe opacity.", "opacity", 2),
+        ("Cardiomegaly. No acute abnormality. No acute cardiopulmonary abnormality.", "acute", 1),
     ],
 )
 def test_a_thing_is_said_once_and_two_things_twice(text, noun, times):
