@@ -17,7 +17,7 @@ from .rows import Item
 
 _AT_ONCE = 1000  # rows
 _OF_A_PAIR = attrgetter("id", "absent.case.id", "template", "text_present", "text_absent")
-_OF_ITS_CASES = attrgetter("case.id", "case.source", "case.patient_id")
+_OF_ITS_CASES = attrgetter("case.id", "case.source", "case.patient_id", "case.view")
 _PIXEL_CODE = ("loading/images.py", "loading/pictures.py", "loading/grey_levels.py", "loading/dicom.py")
 
 
@@ -33,8 +33,9 @@ def cache_key(config: Config[Any], splits: Mapping[str, Sequence[Item]], local: 
     for split, items in splits.items():
         entries: Sequence[Any] = items
         values = [column.value for name, column in config.columns.items() if name != "facts"]
-        if isinstance(items[0], Pair):  # a case is in many pairs, so it is looked at once, apart from them
-            digest.update(msgspec.json.encode(list(map(_OF_A_PAIR, items))))
+        if isinstance(items[0], Pair):  # they follow from the cases, unless a release pins them
+            digest.update(msgspec.json.encode(list(map(_OF_A_PAIR, items if local.catalog.release else ()))))
+            digest.update(_code("loading/pairs.*", "loading/matching.py", "text/write/phrasings.*", "core/splits.py"))
             entries, values = local.cases[split], [_OF_ITS_CASES]
         for start in range(0, len(entries), _AT_ONCE):
             part = entries[start : start + _AT_ONCE]

@@ -79,8 +79,7 @@ def _text(path: str) -> Column:
 
 
 def _facts(path: str) -> Column:
-    exam_in = attrgetter(path)
-    return Column(_STRING, lambda item: str(facts_of(exam_in(item))))
+    return Column(_STRING, lambda item: str(facts_of(attrgetter(path)(item))))
 
 
 def _class(path: str, names: Sequence[str]) -> Column:
@@ -115,7 +114,7 @@ def _of_cases(description: str, **texts: str) -> Config[Any]:
 
 
 def _mirrored(
-    name: str, pair_up: Callable[[Pool], list[Pair]], about: str, needs: str = _SWAP
+    name: str, pair_up: Callable[[Pool], Sequence[Pair]], about: str, needs: str = _SWAP
 ) -> dict[str, Config[Pair]]:
     findings = ("finding", "other_finding") if name in _SWAPPED else ("finding",)
     columns = {"id": _text("id"), **{each: _class(each, FINDINGS) for each in findings}, "template": _text("template")}

@@ -26,7 +26,7 @@ from .sharing import guarded, keeping_mark
 
 NAME = "cxr_align"
 
-Shard = tuple[Any, ...]  # of the items that rows are made of
+Shard = Sequence[Any]  # of the items that rows are made of
 
 # items, at least: shards. Where the number of ranks doesn't divide that of shards, `datasets` has every rank decode
 # every image and drop most, so these have many divisors. Shards stay short, since resuming reads one again.
@@ -36,7 +36,7 @@ _SHARDS = {38_400: 3840, 9_600: 960, 1_920: 192, 96: 96, 64: 64}
 def shards(items: Sequence[Any], number: int | None = None) -> list[Shard]:
     """Runs of neighbouring items, so that any number of processes gives the rows in one order."""
     number = number or next((number for least, number in _SHARDS.items() if len(items) >= least), len(items))
-    return [tuple(items[_run(len(items), number, index)]) for index in range(number)]
+    return [items[_run(len(items), number, index)] for index in range(number)]
 
 
 def _run(length: int, number: int, index: int) -> slice:

@@ -1,6 +1,6 @@
 """A set with the arguments that it was asked for with. Each part is read once, when a config first needs it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -63,7 +63,7 @@ class LocalSet:
         return other
 
     @without_collection()
-    def paired(self, config: str, pair_up: Callable[[Pool], list[Pair]]) -> Mapping[str, list[Pair]]:
+    def paired(self, config: str, pair_up: Callable[[Pool], Sequence[Pair]]) -> Mapping[str, Sequence[Pair]]:
         """The pairs that the release pins for `config`, or else those that `pair_up` makes of each split."""
         if (pinned := pinned_pairs(config, self.catalog, self.cases)) is not None:
             return pinned

@@ -35,7 +35,7 @@ class Pool:
         digests = np.frombuffer(b"".join([sha256(case.id.encode()).digest() for case in cases]), ">u4").reshape(-1, 8)
         self._order = order = np.lexsort((digests[:, 1], digests[:, 0]))
         self.entries = entries
-        self.draws: list[int] = digests[:, 2].tolist()  # a random number for each entry
+        self.draws = digests[:, 2].astype(np.int64)  # a random number for each entry
 
         facts = [facts_of(case) for case in bar("Pairing", "cases", cases)]
         self._facts, self._kinds = list({id(each): each for each in facts}.values()), _numbered(map(id, facts))[order]
@@ -63,16 +63,12 @@ class Pool:
         """Over the patients, for `matched` to mark those that it uses."""
         return np.zeros(len(self._patients), bool)
 
-    def matched(self, present: Mask, absent: Mask, used: Mask) -> Iterable[tuple[int, int]]:
-        """As many couples, by place in `entries`, as there are patients not yet `used`, who then are."""
+    def matched(self, present: Mask, absent: Mask, used: Mask) -> Numbers:
+        """As many couples, each a row of two places in `entries`, as unused patients make. Marks them `used`."""
         left, right = self._one_side_each(*(self._one_a_patient(side, used) for side in (present, absent)))
-        couples = list(_closest_first(self._grouped(left), self._grouped(right)))
-        if not couples:
-            return []
-        ones, others = map(np.concatenate, zip(*couples, strict=True))
-        used[self._patients[ones]] = used[self._patients[others]] = True
-        in_turn = np.argsort(self._order[ones])  # entries are read faster in their own order
-        return zip(self._order[ones[in_turn]].tolist(), self._order[others[in_turn]].tolist(), strict=True)
+        couples = np.hstack([np.empty((2, 0), np.intp), *_closest_first(self._grouped(left), self._grouped(right))]).T
+        used[self._patients[couples]] = True
+        return self._order[couples]
 
     def _one_a_patient(self, side: Mask, used: Mask) -> Numbers:
         cases = np.flatnonzero(side & ~used[self._patients])

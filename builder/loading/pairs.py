@@ -4,10 +4,12 @@ The pairs of a split depend on its cases' ids, patients, views and facts alone, 
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
-from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..core.facts import OTHER_SIDE, Claim
 from ..core.findings import family
@@ -16,7 +18,7 @@ from ..files.packaged import packaged_toml
 from ..files.reading import digest
 from ..text.write.phrasings import SIDED, Frame
 from .catalog import Entry
-from .matching import SUBJECTS, Pool
+from .matching import SUBJECTS, Numbers, Pool
 
 BETWEEN_TEMPLATES = " | "
 
@@ -26,7 +28,7 @@ _FINDINGS = {subject: finding for finding, own in SUBJECTS.items() for subject i
 
 
 class Pair(NamedTuple):
-    id: str
+    id: str  # first, so that pairs sort by it
     finding: str
     template: str  # the affirming one, BETWEEN_TEMPLATES, the denying one
     present: Entry
@@ -36,35 +38,56 @@ class Pair(NamedTuple):
     other_finding: str | None = None  # in a swap, what `absent` has and `present` lacks
 
 
-def pairs_of(pool: Pool) -> list[Pair]:
+@dataclass(frozen=True)
+class _PairTable(Sequence[Pair]):
+    """Makes each pair when it is asked for, since a large set has more of them than a stream should wait for."""
+
+    entries: Sequence[Entry]
+    wordings: list[tuple[str, str, str, str]]  # the finding, the template and the two texts
+    rows: Numbers  # of each pair: its place in `wordings`, and its two in `entries`
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return replace(self, rows=self.rows[at])
+        wording, one, other = self.rows[at].tolist()
+        (finding, template, yes, no), present = self.wordings[wording], self.entries[one]
+        return Pair(_id(present, finding), finding, template, present, self.entries[other], yes, no)
+
+
+def pairs_of(pool: Pool) -> Sequence[Pair]:
     """One patient has the finding and the other doesn't. A patient is used once for a finding."""
-    pairs, entries, draws = [], pool.entries, pool.draws
+    ids = [entry.case.id for entry in pool.entries]
+    ranks = np.argsort(sorted(range(len(ids)), key=ids.__getitem__))
+    wordings: list[tuple[str, str, str, str]] = []
+    tables = []
     for turn, (finding, subjects) in enumerate(SUBJECTS.items()):
-        used, prefix = pool.nobody(), _id_prefix(finding)
+        used, frames, parts = pool.nobody(), _FRAMES["swapped"] + _FRAMES["any"] + _FRAMES.get(finding, []), []
         for subject in subjects:
-            wordings = [
-                (_template(frame), frame.sentence(Claim(subject)), frame.sentence(Claim(subject, False)))
-                for frame in _FRAMES["swapped"] + _FRAMES["any"] + _FRAMES.get(finding, [])
-            ]
-            for one, other in pool.matched(pool.having(subject), pool.denying(subject), used):
-                present, (template, yes, no) = entries[one], wordings[(draws[one] + turn) % len(wordings)]
-                pairs.append(Pair(prefix + present.case.id, finding, template, present, entries[other], yes, no))
-    return _by_id(pairs)
+            couples = pool.matched(pool.having(subject), pool.denying(subject), used)
+            parts.append(np.column_stack([len(wordings) + (pool.draws[couples[:, 0]] + turn) % len(frames), couples]))
+            yes, no = Claim(subject), Claim(subject, False)
+            wordings += [(finding, _template(frame), frame.sentence(yes), frame.sentence(no)) for frame in frames]
+        rows = np.vstack(parts)
+        tables.append(rows[np.argsort(ranks[rows[:, 1]])])  # by id, as every config is
+    return _PairTable(pool.entries, wordings, np.vstack(tables))
 
 
 def swaps_of(pool: Pool) -> list[Pair]:
     """Each patient has a finding that the other lacks, and both texts name both findings."""
-    return _by_id(swap for swap, _, _ in _swaps(pool))
+    return sorted(swap for swap, _, _ in _swaps(pool))
 
 
 def swap_controls_of(pool: Pool) -> list[Pair]:
     """The swaps without their denials."""
-    return _by_id(control for _, control, _ in _swaps(pool))
+    return sorted(control for _, control, _ in _swaps(pool))
 
 
 def denials_of(pool: Pool) -> list[Pair]:
     """The swaps without their affirmations."""
-    return _by_id(denial for _, _, denial in _swaps(pool))
+    return sorted(denial for _, _, denial in _swaps(pool))
 
 
 def sides_of(pool: Pool) -> list[Pair]:
@@ -74,15 +97,13 @@ def sides_of(pool: Pool) -> list[Pair]:
         used = pool.nobody()
         for subject in filter(SIDED.__contains__, subjects):
             left, right = (pool.having_only(subject, side) for side in OTHER_SIDE)
-            for couple in pool.matched(left, right, used):
+            for couple in pool.matched(left, right, used).tolist():
                 present, absent = (pool.entries[at] for at in couple)
                 draws = Draws("sides", finding, present.case.id)
                 frame = draws.pick(_FRAMES["swapped"])
                 texts = _crossed([Claim(subject, side=side) for side in OTHER_SIDE], frame, draws)
-                pairs.append(
-                    Pair(_id_prefix(finding) + present.case.id, finding, _template(frame), present, absent, *texts)
-                )
-    return _by_id(pairs)
+                pairs.append(Pair(_id(present, finding), finding, _template(frame), present, absent, *texts))
+    return sorted(pairs)
 
 
 def pairing_digest(pairs: Sequence[Pair]) -> str:
@@ -101,14 +122,14 @@ def _swaps(pool: Pool) -> Iterator[tuple[Pair, Pair, Pair]]:
     used = pool.nobody()
     for subjects, with_one, with_other in sorted(kinds, key=lambda kind: max(kind[1].sum(), kind[2].sum())):
         frames = _swap_frames(subjects)
-        for couple in pool.matched(with_one, with_other, used):
+        for couple in pool.matched(with_one, with_other, used).tolist():
             draws = Draws("swaps", *subjects, pool.entries[couple[0]].case.id)
             (own, present), (others, absent) = draws.in_turn(zip(subjects, couple, strict=True))
             template, frame = draws.pick(frames)
             texts = _crossed([Claim(own), Claim(others)], frame, draws)
             both = pool.entries[present], pool.entries[absent]
-            pair_id = _id_prefix(_FINDINGS[own], _FINDINGS[others]) + both[0].case.id
-            whole = Pair(pair_id, _FINDINGS[own], template, *both, *texts, _FINDINGS[others])
+            finding, other_finding = _FINDINGS[own], _FINDINGS[others]
+            whole = Pair(_id(both[0], finding, other_finding), finding, template, *both, *texts, other_finding)
             control = _saying(whole, frame, Claim(own), Claim(others))
             yield whole, control, _saying(whole, frame, Claim(others, False), Claim(own, False))
 
@@ -143,9 +164,5 @@ def _template(frame: Frame) -> str:
     return frame.affirming + BETWEEN_TEMPLATES + frame.denying
 
 
-def _id_prefix(*findings: str) -> str:
-    return f"{'+'.join(findings).lower().replace(' ', '-')}:"
-
-
-def _by_id(pairs: Iterable[Pair]) -> list[Pair]:
-    return sorted(pairs, key=attrgetter("id"))
+def _id(present: Entry, *findings: str) -> str:
+    return f"{'+'.join(findings).lower().replace(' ', '-')}:{present.case.id}"

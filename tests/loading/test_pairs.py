@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from collections import Counter
 from dataclasses import replace
 from itertools import chain
@@ -165,7 +166,7 @@ def test_the_view_is_matched_first_and_then_the_other_findings():
 def test_any_set_is_paired_by_the_rules_and_as_fully_as_it_can_be(seed):
     entries = made_up(seed, 40 * 2**seed)
     pairs = pairs_of(Pool(entries))
-    assert len({pair.id for pair in pairs}) == len(pairs)
+    assert sorted({pair.id for pair in pairs}) == [pair.id for pair in pairs]
     for finding, (subject, *others) in SUBJECTS.items():
         own = [pair for pair in pairs if pair.finding == finding]
         assert len(set(patients(own))) == 2 * len(own)
@@ -272,6 +273,17 @@ def test_the_published_json_gives_swaps_within_each_split():
             assert {row["finding"], row["other_finding"]} == {1, 9}
             assert parse_facts(row["facts_present"]).truth_of_all(claims(row["text_present"]))
             assert {key for key in row if row[key] != denial[key]} == {"text_present", "text_absent"}
+
+
+def test_cached_streamed_and_parallel_loads_of_pairs_agree_and_an_edit_shows():
+    def pairs(**arguments):
+        return list(load("pairs", "copy", missing_images="keep", split="test", **arguments))
+
+    file = shutil.copytree(STORED, Path("copy")) / "cxr-align.json"
+    before = pairs()
+    assert before == pairs(streaming=True) == pairs(num_proc=2, cache_dir="other")
+    file.write_text(file.read_text().replace('"AP"', '"PA"'))
+    assert before != pairs() == pairs(streaming=True)
 
 
 @pytest.mark.parametrize("config", ["swaps", "denials", "sides"])
