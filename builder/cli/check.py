@@ -6,19 +6,12 @@ from typing import Any
 from ..checking.check import check
 from ..core.errors import count
 from ..loading.urls import urls
-from .shared import IDS_SHOWN, Commands, add_set_options, note, print_counts, print_problems
+from .shared import Commands, add_command, note, print_counts, print_problems
 
 
 def add(commands: Commands) -> None:
-    command = commands.add_parser("check", help="count a set, audit its cases and open its images; status 1 on a fault")
-    command.set_defaults(command=_check)
-    add_set_options(command)
-    command.add_argument("--lexicon", metavar="FILE", help="further phrases for the audit, as given to generate")
-    command.add_argument("--all", dest="every_id", action="store_true", help=f"name over {IDS_SHOWN} cases a fault")
-
-    command = commands.add_parser("urls", help="list what a set still needs from PhysioNet, for wget -i")
-    command.set_defaults(command=_urls)
-    add_set_options(command)
+    add_command(commands, "check", _check)
+    add_command(commands, "urls", _urls)
 
 
 def _check(every_id: bool, **options: Any) -> int:

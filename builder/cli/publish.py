@@ -1,39 +1,38 @@
-"""`publish`: a tagged release on the Hugging Face Hub."""
+"""`export` and `publish`: a set in a form for others, in a folder or on the Hugging Face Hub."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from tqdm import tqdm
+
 from ..core.errors import count, some
+from ..publishing.export import export
 from ..publishing.publish import Published, publish
-from ..publishing.request import CONTENTS
-from .export import add_data_options, print_rows, size_text
-from .shared import Commands, add_set_options, print_counts
+from .shared import Commands, add_command, print_counts
 
 _HOLDS = {"manifest": "hashes and counts, with no text, image or id", "full": "THE TEXTS AND THE IMAGES"}
 
 
 def add(commands: Commands) -> None:
-    command = commands.add_parser("publish", help="release a version on the Hub; by default only hashes of the cases")
-    add_set_options(command)
-    command.add_argument("repo", metavar="REPO", help="a dataset repo, such as my-org/my-set")
-    command.add_argument("--version", required=True, metavar="X.Y.Z", help="becomes the tag vX.Y.Z, and never changes")
-    command.add_argument("--content", choices=CONTENTS, default="manifest", help="full adds reports and images")
-    command.add_argument(
-        "--license", metavar="ID", help="the Hub's id, such as cc-by-4.0; a full release of your own needs it"
-    )
-    command.add_argument("--public", action="store_true", help="let everyone read it; default: private")
-    command.add_argument("--dry-run", metavar="OUT", help="write the files to this folder, and leave the Hub alone")
-    add_data_options(command, "all")
-    command.add_argument("--accept-faults", action="store_true", help="publish cases that fail the audit")
-    command.add_argument(
-        "--allow-restricted", action="store_true", help="I hold the right to put this restricted data in a private repo"
-    )
-    command.add_argument("--new-key", action="store_true", help="go on though the last release's key is lost")
-    command.add_argument("--yes", action="store_true", help="don't ask before sending, as happens on a terminal")
-    command.set_defaults(command=_publish)
-    missing_images = next(action for action in command._actions if action.dest == "missing_images")
-    missing_images.default, missing_images.help = None, "default: keep for a manifest, error for full content"
+    add_command(commands, "export", _export)
+    add_command(commands, "publish", _publish)
+
+
+def _export(**options: Any) -> int:
+    result = export(**options)
+    print(f"Wrote {_size_text(result.size)} to {result.folder}")
+    _print_rows(result.rows, result.left_out)
+    if options["format"] == "parquet":
+        print(f"\nLoad it with: {result.usage}")
+    else:
+        print(f"\nGive open_clip's trainer: {result.usage}")
+        if "--train-data" not in result.usage:
+            print("The set has no train split. To make one by patient, export it with --resplit 80/10/10.")
+    if result.is_restricted:
+        print(f"It holds the reports and images, so don't pass it on. Its terms: {result.terms}")
+    return 0
 
 
 def _publish(yes: bool, **options: Any) -> int:
@@ -64,9 +63,9 @@ def _confirm(plan: Published, asks: bool) -> bool:
 
 
 def _print_plan(plan: Published) -> None:
-    files = f"{count(len(plan.files), 'file')}, {size_text(sum(plan.files.values()))}"
+    files = f"{count(len(plan.files), 'file')}, {_size_text(sum(plan.files.values()))}"
     print(f"{plan.release}, {'private' if plan.is_private else 'PUBLIC'}: {_HOLDS[plan.content]} ({files})")
-    print_rows(plan.rows, plan.left_out)
+    _print_rows(plan.rows, plan.left_out)
     if changes := plan.changes:
         lists = {"added": changes.added, "edited": changes.edited, "moved to another split": changes.moved}
         counts = {f"{name}: {some(ids)}" if ids else name: len(ids) for name, ids in lists.items()}
@@ -82,3 +81,17 @@ def _print_plan(plan: Published) -> None:
         print(f"\nKeeps the repo's other files, which the new tag holds too: {some(plan.kept, 10)}")
     for note in plan.notes:
         print(f"\n{note}")
+
+
+def _print_rows(rows: Mapping[str, Mapping[str, int]], left_out: Sequence[str]) -> None:
+    counts = {}
+    for config, splits in rows.items():
+        by_split = ", ".join(f"{name} {number:,}" for name, number in splits.items())
+        counts[f"{config} ({by_split})"] = sum(splits.values())
+    print_counts("Rows", counts)
+    if left_out:
+        print(f"Left out, since this set gives them no rows: {', '.join(left_out)}")
+
+
+def _size_text(size: int) -> str:
+    return tqdm.format_sizeof(size, "B")

@@ -6,42 +6,29 @@ from typing import Any
 
 from ..core.errors import CxrAlignError, count, some
 from ..review.agreement import review_agreement
-from ..review.apply import FAILED_MENDS, apply_review
+from ..review.apply import Reviewed, apply_review
 from ..review.page import review
-from .shared import IDS_SHOWN, Commands, add_set_options, note, print_counts, print_problems
+from .shared import IDS_SHOWN, Commands, add_command, note, print_counts, print_problems
 
 _SAMPLING = ("size", "seed", "only_llm")
 
 
 def add(commands: Commands) -> None:
-    command = commands.add_parser("review", help="write a page for reviewing, compare two readers, or apply verdicts")
-    command.set_defaults(command=_review)
-    add_set_options(command)
-    command.add_argument("--reports", metavar="REPORTS", help="what the set was made from, to show beside each case")
-    command.add_argument("--size", type=int, metavar="N", help="cases to sample; default: 500")
-    command.add_argument("--seed", type=int, metavar="N", help="default: 0")
-    command.add_argument("--only-llm", action="store_const", const=True, help="only cases that a language model read")
-    command.add_argument("--out", metavar="PATH", help="the page (default: review.html), or with --apply a new folder")
-    command.add_argument(
-        "--agreement", nargs=2, metavar="VERDICTS", help="compare two readers, and write disagreements.html"
-    )
-    command.add_argument("--apply", metavar="VERDICTS", help="make a new set from the file that a page saved")
-    command.add_argument("--failed-mends", choices=FAILED_MENDS, help="for mends that fail the audit; default: error")
-    command.add_argument("--lexicon", metavar="FILE", help="with --apply: further phrases, to read the mends by")
+    add_command(commands, "review", _review)
 
 
-def _review(
-    data_dir: str, apply: str | None, agreement: list[str] | None, failed_mends: str | None, **options: Any
-) -> int:
+def _review(data_dir: str, apply: str | None, agreement: list[str] | None, **options: Any) -> int:
     given = {name: value for name, value in options.items() if value is not None}
+    of_applying = {name: given[name] for name in ("failed_mends", "lexicon") if name in given}
     if (apply is not None or agreement) and given.keys() & _SAMPLING:
         raise CxrAlignError("Saved verdicts have their sample, so give no --size or --seed, and no --only-llm.")
     if apply is not None:
         if "out" not in given or "reports" in given:
             raise CxrAlignError("--apply needs --out, a folder for the new set, and takes no --reports.")
-        _apply(data_dir, apply, given["out"], failed_mends or "error", agreement, given.get("lexicon"))
-    elif failed_mends or "lexicon" in given:
-        raise CxrAlignError(f"--{'failed-mends' if failed_mends else 'lexicon'} goes with --apply VERDICTS.")
+        result = apply_review(data_dir, apply, given["out"], agreement=agreement, **of_applying)
+        _print_reviewed(result, "kept" if given.get("failed_mends") == "keep" else "left out")
+    elif of_applying:
+        raise CxrAlignError(f"--{next(iter(of_applying)).replace('_', '-')} goes with --apply VERDICTS.")
     elif agreement:
         _compare(data_dir, agreement, given)
     else:
@@ -81,15 +68,12 @@ def _print_next_step(page: object, data_dir: str) -> None:
     print(f"Save the verdicts there, then run: cxr-align review {shlex.quote(data_dir)} --apply VERDICTS --out NEWDIR")
 
 
-def _apply(
-    data_dir: str, verdicts: str, out: str, failed_mends: str, agreement: list[str] | None, lexicon: str | None
-) -> None:
-    result = apply_review(data_dir, verdicts, out, failed_mends=failed_mends, agreement=agreement, lexicon=lexicon)
+def _print_reviewed(result: Reviewed, fate: str) -> None:
+    """`fate` is that of the mends that fail the audit."""
     print(f"Wrote {count(result.kept, 'case')} to {result.folder}. Images are not copied: name them with --images.")
     print_counts("Verdicts", result.verdicts)
     print_counts("Errors", {f"of {seen:,} {name}": errors for name, (errors, seen) in result.findings.items()})
     print_problems("Warnings about mends", [p for p in result.problems if not p.is_fault], every_id=True)
-    fate = "kept" if failed_mends == "keep" else "left out"
     print_problems(f"Mends that fail the audit, {fate}", [p for p in result.problems if p.is_fault], every_id=True)
     if result.unchecked:
         print(

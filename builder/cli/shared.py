@@ -2,25 +2,47 @@
 
 import argparse
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from ..core.errors import quoted
+from ..files.packaged import packaged_toml
 from ..generation.audit import Problem
-from ..loading.options import MISSING_IMAGES
+from ..loading.options import MISSING_IMAGES, parse_image_size
+from ..publishing.data import FORMATS
+from ..publishing.request import CONTENTS
+from ..review.apply import FAILED_MENDS
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
 IDS_SHOWN = 10
+_NAMED: dict[str, object] = {
+    "int": int,
+    "image_size": parse_image_size,
+    "CONTENTS": CONTENTS,
+    "FAILED_MENDS": FAILED_MENDS,
+    "FORMATS": FORMATS,
+    "MISSING_IMAGES": MISSING_IMAGES,
+}
+
+
+def add_command(commands: Commands, name: str, run: Callable[..., int]) -> None:
+    """As commands.toml declares it."""
+    declared = packaged_toml("cli/commands.toml")
+    own = declared[name]
+    command = commands.add_parser(name, help=own["help"], description=own.get("description"))
+    command.set_defaults(command=run)
+    groups = [*(declared["shared"][group] for group in own.get("shares", ())), own.get("options", {})]
+    _add_options(command, {flag: how for group in groups for flag, how in group.items()})
 
 
 def add_set_options(command: argparse.ArgumentParser) -> None:
-    """The arguments of `load_dataset`, for a command that reads a set."""
-    command.add_argument("data_dir", metavar="DIR", help="cxr-align.json or its folder")
-    command.add_argument("--images", dest="image_dir", metavar="DIR", help="default: CXR_ALIGN_IMAGES, then DIR")
-    command.add_argument("--missing-images", choices=MISSING_IMAGES, default="error", help="default: %(default)s")
-    command.add_argument("--resplit", metavar="80/10/10", help="split afresh, by patient")
-    command.add_argument("--release", metavar="ORG/NAME@vX.Y.Z", help="exactly the cases and splits of a Hub release")
+    _add_options(command, packaged_toml("cli/commands.toml")["shared"]["set"])
+
+
+def _add_options(command: argparse.ArgumentParser, options: Mapping[str, Any]) -> None:
+    for flag, how in options.items():
+        command.add_argument(flag, **how | {key: _NAMED[how[key]] for key in ("type", "choices") if key in how})
 
 
 def print_counts(title: str, counts: Mapping[str, int]) -> None:
