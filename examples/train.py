@@ -8,6 +8,7 @@ DINOv2 stays frozen, so each image passes through it once. `Trainer` then trains
 """
 
 import argparse
+import itertools
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -23,10 +24,10 @@ from tqdm import tqdm
 import cxr_align
 
 VISION, TEXT = "facebook/dinov2-small", "google/bert_uncased_L-2_H-128_A-2"
-PIXELS, WIDTH, BATCH, STEPS = 224, 64, 256, 300
-TEXT_RATE, PROJECTION_RATE = 1e-3, 2e-3
-SCALE = 5.0  # of the logits. CLIP's 100 would let the model learn a few thousand images by heart.
-NOISE = 1.0  # added to the images' features in training, for the same reason
+PIXELS, WIDTH, BATCH, STEPS = 224, 64, 128, 1000
+TEXT_RATE, PROJECTION_RATE = 6e-4, 3e-3
+SCALE = 8.0  # of the logits. CLIP's 100 would let the model learn a few thousand images by heart.
+NOISE = 0.6  # added to the images' features in training, for the same reason
 USE_CPU = not torch.cuda.is_available()
 BF16 = torch.cpu.get_capabilities().get("avx512_bf16", False) if USE_CPU else torch.cuda.is_bf16_supported()
 
@@ -38,6 +39,8 @@ def pretrained():
     tower = cxr_align.pooled_tower(transformers.AutoModel.from_pretrained(VISION)).requires_grad_(False)
     text = transformers.AutoModel.from_pretrained(TEXT, attention_probs_dropout_prob=0.0, hidden_dropout_prob=0.0)
     text.embeddings.word_embeddings.requires_grad_(False)  # so words that training lacks stay near those that it has
+    torch.nn.init.eye_(text.pooler.dense.weight).data *= 0.3  # BERT's own pooler served another task
+    torch.nn.init.zeros_(text.pooler.dense.bias)
     config = transformers.VisionTextDualEncoderConfig.from_vision_text_configs(
         tower.config, text.config, projection_dim=WIDTH
     )
@@ -64,16 +67,30 @@ def encoded(stream, model, processor, workers):
     return gather_object(rows)
 
 
-def fit(module, collate, rows, out, steps, seed):
-    module.vision_model.fit(torch.stack([row["pixel_values"] for row in rows[:10_000]]).float())
-    module.visual_projection.register_forward_pre_hook(
+def prepared(rows, model):
+    """With the features cut down to their main components. Most images are normal, so the others count four times."""
+    tower = model.vision_model.cpu()
+    tower.fit(torch.stack([row["pixel_values"] for row in rows[:10_000]]).float())
+    model.visual_projection.register_forward_pre_hook(
         lambda layer, given: given[0] + layer.training * NOISE * torch.randn_like(given[0])
     )
+    rows = [row | {"pixel_values": tower.reduced(row["pixel_values"])} for row in rows]
+    return rows + 3 * [row for row in rows if row["facts"].startswith("present")]
+
+
+def short_texts_first(processor, steps):
+    """A small text model learns much sooner what "no" means if it starts on single statements."""
+    short, any_length = (cxr_align.Collator(processor, aligned=True, max_statements=most) for most in (1, None))
+    step = itertools.count()
+    return lambda rows: (short if next(step) < 0.3 * steps else any_length)(rows)
+
+
+def fit(module, collate, rows, out, steps, seed, batch=BATCH):
     projections = [module.visual_projection.weight, module.text_projection.weight]
     groups = [{"params": module.text_model.parameters()}, {"params": projections, "lr": PROJECTION_RATE}]
-    how = {"per_device_train_batch_size": BATCH, "warmup_steps": 20, "save_strategy": "no", "report_to": "none"}
-    arguments = transformers.TrainingArguments(out, max_steps=steps, seed=seed, use_cpu=USE_CPU, bf16=BF16, **how)
-    optimizer = torch.optim.AdamW(groups, TEXT_RATE, fused=True)
+    optimizer = torch.optim.AdamW(groups, TEXT_RATE, betas=(0.9, 0.98), fused=True)
+    how = {"per_device_train_batch_size": batch, "warmup_steps": 20, "save_strategy": "no", "report_to": "none"}
+    arguments = transformers.TrainingArguments(out, max_steps=steps, seed=seed, use_cpu=USE_CPU, **how)
     transformers.Trainer(module, arguments, collate, rows, optimizers=(optimizer, None)).train()
 
 
@@ -87,7 +104,7 @@ def train(out, steps, seed, workers, **data):
     transformers.set_seed(seed)
     model, processor = pretrained()
     rows = encoded(stream, model, processor, workers)
-    fit(cxr_align.with_negatives(model), cxr_align.Collator(processor, aligned=True), rows, out, steps, seed)
+    fit(cxr_align.with_negatives(model), short_texts_first(processor, steps), prepared(rows, model), out, steps, seed)
     if (state := PartialState()).is_main_process:
         out.mkdir(parents=True, exist_ok=True)
         record = {"images": {stream.config_name: len(rows)}, "steps": steps, "seed": seed, "ranks": state.num_processes}

@@ -46,15 +46,18 @@ class PooledTower(PreTrainedModel):
         """All X-rays look alike to a model of photographs, so only the main ways in which these differ are kept."""
         mean, spread = features.mean(0), features.std(0, correction=0) + 1e-3
         count = min(self.components.shape[1], *features.shape)
-        *_, axes = torch.pca_lowrank((features - mean) / spread, count, niter=4)
+        *_, axes = torch.pca_lowrank((features - mean) / spread, count, niter=3)
         self.mean.copy_(mean)
         self.components.zero_()[:, :count] = axes / spread[:, None] * (self.config.hidden_size / len(mean)) ** 0.5
 
+    def reduced(self, features: Tensor) -> Tensor:
+        """The constant at the end serves the projection as a bias."""
+        components = (features - self.mean).to(self.components.dtype) @ self.components
+        return torch.nn.functional.pad(components, (0, 1), value=self.config.hidden_size**0.5)
+
     def forward(self, pixel_values: Tensor, **_: Any) -> BaseModelOutputWithPooling:
-        """It takes images, or what `pooled` gave for them. The constant serves the projection as a bias."""
-        features = pixel_values if pixel_values.ndim == 2 else self.pooled(pixel_values)
-        reduced = (features - self.mean).to(self.components.dtype) @ self.components
-        vectors: Any = torch.nn.functional.pad(reduced, (0, 1), value=self.config.hidden_size**0.5)
+        """It takes images, or what `reduced` gave for them."""
+        vectors: Any = pixel_values if pixel_values.ndim == 2 else self.reduced(self.pooled(pixel_values))
         return BaseModelOutputWithPooling(last_hidden_state=vectors[:, None], pooler_output=vectors)
 
 

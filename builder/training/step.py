@@ -20,7 +20,7 @@ def training_step(model: Any, batch: Mapping[str, Any]) -> Any:
     given = {name: value for name, value in batch.items() if name not in _NOT_FOR_THE_MODEL and value is not None}
     tokens = {name: torch.cat([given[name], given[NEGATIVE + name]]) for name in given if NEGATIVE + name in given}
     pixels = {name: value for name, value in given.items() if name not in tokens and not name.startswith(NEGATIVE)}
-    images, texts = _unit(model.get_image_features(**pixels)), _text_vectors(model, tokens)
+    images, texts = _unit(model.get_image_features(**pixels)), text_vectors(model, tokens)
     logits = _logits(model, images, texts)
     own = torch.stack([logits.diagonal(), logits.diagonal(len(logits))], dim=1)
     if torch.is_grad_enabled():
@@ -37,7 +37,7 @@ def training_step(model: Any, batch: Mapping[str, Any]) -> Any:
     return ModelOutput(loss=contrastive_loss(logits, batch), logits=own)  # type: ignore[no-untyped-call]
 
 
-def _text_vectors(model: Any, tokens: dict[str, Tensor]) -> Tensor:
+def text_vectors(model: Any, tokens: dict[str, Tensor]) -> Tensor:
     """Each distinct text is encoded once, with no more padding than it needs."""
     places: dict[bytes, int] = {}
     firsts = [places.setdefault(row.tobytes(), at) for at, row in enumerate(tokens["input_ids"].cpu().numpy())]

@@ -13,7 +13,7 @@ from .wording import Wording, one_in
 
 _GROUP = 256  # images that draw their texts together
 _SHARING = 48  # in a group of so many, a text serves one more image for each statement, and is encoded once
-_LENGTHS = (*[1] * 9, *[2] * 5, 3, 4)  # statements in a text
+_LENGTHS = (*[1] * 5, *[2] * 8, 3, 3, 4)  # statements in a text
 
 
 class TextWriter(NamedTuple):

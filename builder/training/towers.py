@@ -9,8 +9,8 @@ from ..core.errors import CxrAlignError, whole_number
 def pooled_tower(vit: Any, layers: Sequence[int] = (6, 9, 12), grid: int = 4, width: int = 128) -> Any:
     """An image tower for `VisionTextDualEncoderModel` that pools several layers of a ViT, such as DINOv2, by region.
 
-    `tower.pooled(pixel_values)` gives the features, which the tower also takes in place of images, so that a frozen
-    ViT meets each image once. Call `tower.fit(features)` with those of the training images.
+    Call `tower.fit(features)` on `features = tower.pooled(pixel_values)` of the training images. The tower takes
+    `tower.reduced(features)` in place of images, so that a frozen ViT meets each image once.
 
     Args:
         vit: A `transformers` vision transformer with a class token.

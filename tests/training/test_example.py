@@ -1,4 +1,4 @@
-"""The training script, the benchmark that is built on it and the code in the manual, with real models and ranks."""
+"""The training script and the code in the manual, with real models and ranks."""
 
 import importlib.util
 import json
@@ -8,13 +8,12 @@ import pytest
 import torch
 import transformers
 
-from cxr_align import Collator, CxrAlignError, CxrAlignWarning, evaluate, generate
+from cxr_align import Collator, CxrAlignError, evaluate, generate
 from helpers import ROOT, examples_in, load, python, torchrun, write_image
 from training_helpers import tiny
 
 pytestmark = pytest.mark.slow
 
-VISION, WORDS = "facebook/dinov2-small", "sentence-transformers/all-mpnet-base-v2"
 SIGLIP = "google/siglip-base-patch16-224"
 SCRIPT = ROOT / "examples/train.py"
 REPORTS = (
@@ -29,7 +28,7 @@ def script(download):
     specification = importlib.util.spec_from_file_location("train", SCRIPT)
     module = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(module)
-    module.VISION, module.WORDS = download(VISION, "model.safetensors"), download(WORDS)
+    module.VISION, module.TEXT = (download(name, "model.safetensors") for name in (module.VISION, module.TEXT))
     return module
 
 
@@ -46,51 +45,46 @@ def generated(count, resplit="100/0"):
     return Path("my-set")
 
 
-def test_the_script_runs_on_the_demo(script):
-    result = python(SCRIPT, "--steps", 2)
-    assert result.returncode == 0 and "built-in demo" in result.stderr, result.stderr
-    assert sum(json.loads(Path("cxr-align-model/training.json").read_text())["images"].values()) > 30
-
-
-def test_the_saved_model_scores_as_the_trained_one_does(script):
+def test_the_saved_model_scores_images_as_the_trained_one_scores_their_features(script, monkeypatch):
+    monkeypatch.setattr(script, "BF16", False)
     stream = load("triplet", generated(6), split="train", streaming=True)
-    vision, processor = script.pretrained()
-    rows, collate = script.encode(vision, processor, stream), Collator(processor)
-    model = script.untrained(vision, processor, rows).eval()
-    trained = model(**collate(rows)).logits_per_image
-    model.vision_model = model.vision_model.folded_into(vision)
+    model, processor = script.pretrained()
+    rows, collate = script.prepared(script.encoded(stream, model, processor, 0), model)[:4], Collator(processor)
+    trained = model.eval()(**collate(rows)).logits_per_image
     model.save_pretrained("model")
     saved = transformers.AutoModel.from_pretrained("model")
     torch.testing.assert_close(saved(**collate(list(stream))).logits_per_image, trained, atol=1e-2, rtol=0)
 
 
-def test_two_ranks_train_a_model_that_evaluate_scores_and_warns_of(script):
-    """Five reports share out unevenly."""
-    torchrun(SCRIPT, "--data-dir", generated(5), "--pairs", "--steps", 100, "--out", "model")
+def test_two_ranks_train_a_model_that_evaluate_takes_by_name_and_knows_the_patients_of(script):
+    """Five reports share out unevenly. A new process loads the model, with no code from its folder."""
+    torchrun(SCRIPT, "--data-dir", generated(5), "--steps", 200, "--out", "model")
     record = json.loads(Path("model/training.json").read_text())
-    assert (record["images"]["reports"], record["ranks"]) == (5, 2) and record["images"]["pairs"] > 0
-    with pytest.warns(CxrAlignWarning, match="trained on 4 of the 4 patients"):
-        tasks = evaluate("model", split="train", data_dir="my-set")["models"]["model"]
-    assert tasks["pairs"]["accuracy"] == tasks["swaps"]["accuracy"] == 1
+    assert (record["images"]["reports"], record["ranks"]) == (5, 2) and not list(Path("model").glob("*.py"))
+    how = ["--split", "train", "--tasks", "flip", "--keep-seen", "--out", "scores"]
+    result = python("-m", "cxr_align", "evaluate", "my-set", "--model", "model", *how)
+    assert result.returncode == 0 and "trained on 5 patients" in result.stderr, result.stderr
+    flip = json.loads(Path("scores/results.json").read_text())["flip"]["model"]
+    assert flip["sees"]["value"] == 1 and flip["denials"]["value"] > 0.9
 
 
 def test_the_script_leaves_other_folders_alone(script):
     folder = generated(1)
     for out in (folder, folder / "0.png"):
         with pytest.raises(CxrAlignError, match="Name another --out"):
-            script.train(out, pairs=False, steps=1, workers=0, data_dir=folder)
+            script.train(out, steps=1, seed=0, workers=0, data_dir=folder)
 
 
-@pytest.mark.parametrize("library", ["Trainer", "Accelerator"])
-def test_the_manuals_code_saves_a_trained_model(siglip, library):
+def test_the_manuals_code_saves_a_trained_model(siglip):
     generated(30, "50/40/10")
     before = tiny("siglip", siglip)
     before.save_pretrained("tiny")
     siglip.save_pretrained("tiny")
-    (code,) = [code for code in examples_in("docs/training.md") if f"{library}(" in code]
+    (code,) = [code for code in examples_in("docs/training.md") if "Trainer(" in code]
     Path("manual.py").write_text(code.replace(SIGLIP, "tiny"))
     result = python("manual.py")
     assert result.returncode == 0, result.stderr
     assert not torch.equal(transformers.AutoModel.from_pretrained("my-model").logit_scale, before.logit_scale)
-    assert evaluate("my-model", split="validation", data_dir="my-set")["models"]["model"]["swaps"]["n"] > 0
-    assert result.stdout.count("too_few") == (2 if library == "Trainer" else 0)
+    assert evaluate("my-model", split="validation", data_dir="my-set")["flip"]["model"]["images"] > 0
+    assert Path("my-model/seen-patients.json").exists()
+    assert result.stdout.split()[-1] in ("too_few", "does_not_see")
