@@ -12,7 +12,7 @@ from typing import NoReturn
 from .. import __version__
 from ..core.errors import CxrAlignError, CxrAlignWarning
 from ..files.reading import within_memory
-from . import check, evaluate, generate, llm, publish, review
+from . import check, evaluate, generate, publish, review
 from .shared import note
 
 
@@ -46,6 +46,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="cxr-align", description="Does a chest X-ray model understand 'no'?")
     parser.add_argument("--version", action="version", version=f"cxr-align {__version__}")
     commands = parser.add_subparsers(required=True, title="commands")
-    for module in (generate, llm, check, review, evaluate, publish):
+    for module in (generate, check, review, evaluate, publish):
         module.add(commands)
     return parser

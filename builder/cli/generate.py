@@ -1,6 +1,5 @@
-"""`demo`, `generate`, `read` and `label`: the commands that start from reports."""
+"""`demo`, `generate`, `read`, `label` and `try-llm`: the commands that start from reports."""
 
-import argparse
 from pathlib import Path
 from typing import Any
 
@@ -9,58 +8,20 @@ from ..demo import PICTURE_FILE, demo
 from ..generation.generate import Generated, generate
 from ..generation.label import label
 from ..generation.read_reports import read_reports
+from ..labelers.llm import LlmReading
+from ..labelers.llm.trial import try_llm
 from ..text.contrasts import too_few_advice
-from .llm import add_llm_options, print_llm_reading
-from .shared import Commands, print_counts
+from .shared import Commands, add_command, print_counts
 
-_LABELERS = "rules (default), chexbert[:PATH] or a label table"
 _WORDS_SHOWN = 30
 
 
 def add(commands: Commands) -> None:
-    command = commands.add_parser("demo", help="generate, load and picture a made-up set, with no data or network")
-    command.set_defaults(command=_demo)
-    command.add_argument("--out", default="cxr-align-demo", metavar="DIR", help="default: %(default)s")
-
-    command = commands.add_parser("generate", help="make a set from reports, or from a table of image labels")
-    command.set_defaults(command=_generate)
-    command.add_argument("--out", required=True, metavar="DIR", help="a new folder, or an earlier set to replace")
-    command.add_argument("--seed", type=int, default=0, metavar="N", help="default: %(default)s")
-    command.add_argument("--templates", default="standard", metavar="SET", help="standard (default), diverse or a file")
-    command.add_argument("--keep-all", action="store_true", help="also write every readable report, for training")
-    command.add_argument("--resplit", metavar="A/B/C", help="store splits by patient, such as 80/10/10")
-    command.add_argument("--workers", type=int, default=1, metavar="N", help="processes; the output is the same")
-    command.add_argument("--source", metavar="NAME", help="the set's name in its JSON; default: that of its source")
-    command.add_argument("--labeler", default="rules", help=_LABELERS)
-    _add_report_options(command)
-    command.add_argument("--images", dest="image_dir", metavar="DIR", help="keep only the rows whose image is there")
-    command.add_argument("--view-column", metavar="NAME", help="default: view, ViewPosition or the like")
-    command.add_argument("--keep-columns", nargs="+", default=(), metavar="NAME", help="for evaluate --by")
-    command.add_argument("--metadata", metavar="FILE", help="MIMIC's metadata table; default: the one near REPORTS")
-
-    command = commands.add_parser("read", help="write each report's reading, and name the words that the lexicon lacks")
-    command.set_defaults(command=_read)
-    command.add_argument("--out", required=True, metavar="FILE", help="JSON Lines; it holds report text")
-    _add_report_options(command)
-
-    command = commands.add_parser("label", help="write CheXpert's 14 labels for each report")
-    command.set_defaults(command=_label)
-    command.add_argument("--out", required=True, metavar="FILE", help="a CSV of id and 1, 0, -1 (uncertain) or empty")
-    command.add_argument("--mentions", metavar="FILE", help="a second CSV, with the span of each mention")
-    command.add_argument("--labeler", default="rules", help=_LABELERS)
-    _add_report_options(command)
-
-
-def _add_report_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "reports", metavar="REPORTS", help="MIMIC-CXR's zip or folder, Open-I's XML or CSV, or a table"
-    )
-    command.add_argument("--lexicon", metavar="FILE", help="further phrases for the reader")
-    for name, default in (("id", "id"), ("text", "report"), ("image", "image"), ("patient", "patient_id")):
-        command.add_argument(f"--{name}-column", metavar="NAME", help=f"default: {default}, or the like")
-    command.add_argument("--split", metavar="NAME", help="keep only train, validation or test")
-    command.add_argument("--split-table", metavar="FILE", help="MIMIC's split table; default: the one near REPORTS")
-    add_llm_options(command)
+    add_command(commands, "demo", _demo)
+    add_command(commands, "generate", _generate)
+    add_command(commands, "read", _read)
+    add_command(commands, "label", _label)
+    add_command(commands, "try-llm", _try_llm)
 
 
 def _demo(out: str) -> int:
@@ -92,7 +53,7 @@ def _read(**options: Any) -> int:
     print(f"Standardised {count(result.standardised, 'report')}.")
     print_counts("Withheld", result.withheld)
     print_counts("Commonest unknown words (add them with --lexicon)", dict(list(result.unknown.items())[:_WORDS_SHOWN]))
-    print_llm_reading(result.llm)
+    _print_llm_reading(result.llm)
     return 0
 
 
@@ -100,8 +61,21 @@ def _label(**options: Any) -> int:
     result = label(**options)
     print(f"Read {count(result.read, 'report')} and wrote {count(result.rows, 'row')} to {result.file}")
     print_counts("Positive", result.positive)
-    print_llm_reading(result.llm)
+    _print_llm_reading(result.llm)
     return 0
+
+
+def _try_llm(**options: Any) -> int:
+    trial = try_llm(**options)
+    print(f"Asked about {count(trial.reports, 'made-up report')}, at {trial.seconds / trial.reports:.1f} s each.")
+    print(f"Read rightly: {trial.right} of the {trial.readable} that can be read.")
+    print(f"Read wrongly, past every check: {len(trial.wrong)}.")
+    for text, reading in trial.wrong.items():
+        print(f"  {text}  ->  {reading}")
+    print_counts("Left unread", trial.unread)
+    if trial.wrong:
+        print("\nThis model can give false cases. Use a stronger one, or read its cases with `review --only-llm`.")
+    return int(bool(trial.wrong))
 
 
 def _print_generated(result: Generated) -> None:
@@ -115,4 +89,15 @@ def _print_generated(result: Generated) -> None:
     print_counts("Chosen findings", result.findings)
     print_counts("With no case (see excluded.csv)" if is_labels else "Left out (see excluded.csv)", result.excluded)
     print_counts("Images that the verdict can use", result.usable)
-    print_llm_reading(result.llm)
+    _print_llm_reading(result.llm)
+
+
+def _print_llm_reading(result: LlmReading | None) -> None:
+    if result:
+        print(
+            f"\nThe language model read {result.read:,} of {count(result.clauses, 'clause')} that the rules couldn't, "
+            f"which recovered {count(result.recovered, 'report')}."
+        )
+        print(f"Asked {count(result.asked, 'question')}, and reused {count(result.reused, 'answer')}.")
+        print(f"Its answers hold report text. They are in {result.cache}")
+        print_counts("Clauses still unread", result.unread)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from ..core.chat_server import REQUESTS, TIMEOUT
 from ..core.errors import quoted
 from ..files.packaged import packaged_toml
 from ..generation.audit import Problem
@@ -23,6 +24,8 @@ _NAMED: dict[str, object] = {
     "FAILED_MENDS": FAILED_MENDS,
     "FORMATS": FORMATS,
     "MISSING_IMAGES": MISSING_IMAGES,
+    "REQUESTS": REQUESTS,
+    "TIMEOUT": TIMEOUT,
 }
 
 
@@ -41,8 +44,14 @@ def add_set_options(command: argparse.ArgumentParser) -> None:
 
 
 def _add_options(command: argparse.ArgumentParser, options: Mapping[str, Any]) -> None:
+    groups: dict[str, Any] = {}
+    for section in packaged_toml("cli/commands.toml")["section"]:
+        if options.keys() & section["options"]:
+            group = command.add_argument_group(section["title"], section["description"])
+            groups |= dict.fromkeys(section["options"], group)
     for flag, how in options.items():
-        command.add_argument(flag, **how | {key: _NAMED[how[key]] for key in ("type", "choices") if key in how})
+        named = {key: _NAMED.get(how[key], how[key]) for key in ("type", "choices", "default") if key in how}
+        groups.get(flag, command).add_argument(flag, **how | named)
 
 
 def print_counts(title: str, counts: Mapping[str, int]) -> None:
