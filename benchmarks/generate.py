@@ -10,6 +10,7 @@ import argparse
 import csv
 import json
 import os
+import resource
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
@@ -99,13 +100,15 @@ def watched(command: Sequence[str | Path]) -> tuple[float, float, float]:
 
 def scale(source: Path, folder: Path) -> bool:
     """Print the whole command's cost with one worker and with two, and return whether they wrote the same bytes."""
-    print(f"{'workers':>7}{'wall s':>9}{'peak PSS MB':>13}{'sum of peak RSS MB':>20}", flush=True)
+    print(f"{'workers':>7}{'wall s':>9}{'CPU s':>8}{'peak PSS MB':>13}{'sum of peak RSS MB':>20}", flush=True)
     times, digests = [], []
     for workers in ("1", "2"):
         out = folder / f"set-{workers}"
         command = [sys.executable, "-m", "cxr_align", "generate", str(source), "--out", str(out), "--workers", workers]
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         seconds, pss, rss = watched(command)
-        print(f"{workers:>7}{seconds:9.1f}{pss:13,.0f}{rss:20,.0f}", flush=True)
+        cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+        print(f"{workers:>7}{seconds:9.1f}{cpu:8.1f}{pss:13,.0f}{rss:20,.0f}", flush=True)
         times.append(seconds)
         digests.append({file.name: sha256(file.read_bytes()).digest() for file in out.iterdir()})
     same = digests[0] == digests[1]

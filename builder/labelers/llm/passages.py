@@ -78,9 +78,10 @@ def passage_of(report: str, clauses: Sequence[Clause], index: int, lexicon: Lexi
 
 def _statuses(guess: Observation, plain: Parse, terms: list[Term], unknown: int) -> frozenset[Status]:
     """A status other than the guess's needs an unknown word that could give it."""
-    is_loose = not plain.is_understood and only(_CUES, terms)
-    if is_loose or (unknown > _FEW_UNKNOWN and unknown >= plain.words):
+    if (not plain.is_understood and only(_CUES, terms)) or (unknown > _FEW_UNKNOWN and unknown >= plain.words):
         return frozenset()
+    if guess.status == "uncertain" and not (guess.hedge or plain.is_understood):  # only named: "a search for edema"
+        return frozenset({"absent"} if unknown else ())
     return frozenset({"present", "uncertain", "absent"} if unknown and guess.status == "present" else {guess.status})
 
 
