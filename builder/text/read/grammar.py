@@ -66,7 +66,8 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
     if not _HEDGED_NORMALITY.isdisjoint(spelled(typed)):
         found = [each._replace(scope="unstated") if each.is_normality else each for each in found]
     has_subject = bool(SIGNALS["has_subject"].match(shape))
-    if refers_back := not has_subject and bool(SIGNALS["takes_back"].match(spelled(described))):
+    signals = () if has_subject else ("takes_back", "explains") if causes else ("takes_back",)
+    if refers_back := any(SIGNALS[name].match(spelled(described)) for name in signals):
         causes.add("scope")
     is_on_another_view = not _OTHER_VIEW.isdisjoint(shape) and bool(only(_OTHER_VIEW, described))
     doubts = Doubts(unless_mentioned=concepts_of(said.unsettled, lexicon)) if said.unsettled else NO_DOUBTS

@@ -36,7 +36,14 @@ def mentions_in(phrases: list[Phrase], stances: list[Stance]) -> list[list[Menti
             mentions[index] = [_narrowed_alike(each, before, mentions[index - 1], phrase) for each in mentions[index]]
     for index in range(len(phrases) - 1, 0, -1):  # "atelectasis or scarring in the left base"
         before, phrase = phrases[index - 1 : index + 1]
-        if phrase.link == "or" and phrase.slots["at"] and _is_unplaced(mentions[index - 1]) and mentions[index]:
+        is_shared = phrase.link == "or" or (phrase.link == "and" and only(letters("are"), phrase.slots["verb"]))
+        if (
+            is_shared
+            and not before.slots["verb"]
+            and phrase.slots["at"]
+            and _is_unplaced(mentions[index - 1])
+            and mentions[index]
+        ):
             mentions[index - 1] = [mentions[index - 1][0]._replace(place=_shared(phrase, mentions[index], before))]
     return mentions
 
@@ -67,7 +74,7 @@ def _listed(phrase: Phrase, is_denial: bool) -> list[Mention]:
             return []
         if only(_OR, before + at):  # it is surely there, in the one place or the other
             return [Mention(_common(places))]
-    words = [item if named[1:] and not is_denial else before for item, _ in pairs]
+    words = [before if is_denial else item if named[1:] else only(_LOOK, before) for item, _ in pairs]
     return [_described(*each, phrase)._replace(is_one_place=False) for each in zip(places, words, strict=True)]
 
 
