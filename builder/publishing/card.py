@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from huggingface_hub import DatasetCardData
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -13,7 +12,7 @@ from ..core.citation import BENCHMARK
 from ..files.exports import stamped
 from ..files.manifest import Manifest
 from ..files.packaged import PACKAGE
-from ..files.terms import UNKNOWN, Terms
+from ..files.terms import UNKNOWN
 from ..loading.configs import CONFIGS
 from ..loading.sharing import RESTRICTED, UNSTATED
 from .data import Data
@@ -46,9 +45,11 @@ def card(origin: Origin, data: Data, manifest: Manifest | None, **more: str) -> 
     """Of a release if it has a `manifest`, and else of an export. `more` is what only that template needs."""
     kind, license = ("release", manifest.license) if manifest else ("export", origin.terms.license)
     cases = data.all_cases
-    body = _TEMPLATES.get_template(f"{kind}.md.jinja").render(
+    text = _TEMPLATES.get_template(f"{kind}.md.jinja").render(
         origin=origin,
         terms=origin.terms,
+        license=license,
+        sharing_mark=RESTRICTED if origin.terms.is_restricted else UNSTATED if license == UNKNOWN else None,
         kept_columns=list(dict.fromkeys(name for case in cases for name in case.columns or ())),
         data=data,
         manifest=manifest,
@@ -63,30 +64,7 @@ def card(origin: Origin, data: Data, manifest: Manifest | None, **more: str) -> 
         benchmark=BENCHMARK,
         **more,
     )
-    return stamped(f"---\n{_front_matter(license, origin.terms, data)}\n---\n\n{body}", kind).encode()
-
-
-def _front_matter(license: str, terms: Terms, data: Data) -> str:
-    keys = DatasetCardData(
-        pretty_name="CXR-Align",
-        language=["en"],
-        license=license,
-        task_categories=["zero-shot-image-classification", "image-to-text"],
-        tags=["medical", "radiology", "chest-x-ray", "negation", "cxr-align"],
-    )
-    if files := data.patterns:
-        listed = {name: [{"split": split, "path": path} for split, path in own.items()] for name, own in files.items()}
-        keys["configs"] = [{"config_name": name, "data_files": own} for name, own in listed.items()]
-        keys["configs"][0]["default"] = True
-    mark = RESTRICTED if terms.is_restricted else UNSTATED if license == UNKNOWN else None
-    if mark and data.format == "parquet":
-        keys["dataset_info"] = [{"config_name": name, "description": mark, "license": mark} for name in files]
-    # The Hub's viewer copies the data to its own servers, that of private repos too.
-    if terms.is_restricted or data.format != "parquet":
-        keys["viewer"] = False
-    if license == "other":
-        keys["license_name"], keys["license_link"] = terms.license_name, terms.license_link
-    return keys.to_yaml()
+    return stamped(text, kind).encode()
 
 
 def _best_blind_rules(cases: Sequence[Case]) -> dict[str, tuple[str, float]]:
