@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from ..core.chat_server import REQUESTS, TIMEOUT
 from ..core.errors import quoted
+from ..evaluation.models import DTYPES
 from ..files.packaged import packaged_toml
 from ..generation.audit import Problem
 from ..loading.options import MISSING_IMAGES, parse_image_size
@@ -21,6 +22,7 @@ _NAMED: dict[str, object] = {
     "int": int,
     "image_size": parse_image_size,
     "CONTENTS": CONTENTS,
+    "DTYPES": DTYPES,
     "FAILED_MENDS": FAILED_MENDS,
     "FORMATS": FORMATS,
     "MISSING_IMAGES": MISSING_IMAGES,
@@ -36,22 +38,15 @@ def add_command(commands: Commands, name: str, run: Callable[..., int]) -> None:
     command = commands.add_parser(name, help=own["help"], description=own.get("description"))
     command.set_defaults(command=run)
     groups = [*(declared["shared"][group] for group in own.get("shares", ())), own.get("options", {})]
-    _add_options(command, {flag: how for group in groups for flag, how in group.items()})
-
-
-def add_set_options(command: argparse.ArgumentParser) -> None:
-    _add_options(command, packaged_toml("cli/commands.toml")["shared"]["set"])
-
-
-def _add_options(command: argparse.ArgumentParser, options: Mapping[str, Any]) -> None:
-    groups: dict[str, Any] = {}
-    for section in packaged_toml("cli/commands.toml")["section"]:
+    options = {flag: how for group in groups for flag, how in group.items()}
+    sections: dict[str, Any] = {}
+    for section in declared["section"]:
         if options.keys() & section["options"]:
             group = command.add_argument_group(section["title"], section["description"])
-            groups |= dict.fromkeys(section["options"], group)
+            sections |= dict.fromkeys(section["options"], group)
     for flag, how in options.items():
         named = {key: _NAMED.get(how[key], how[key]) for key in ("type", "choices", "default") if key in how}
-        groups.get(flag, command).add_argument(flag, **how | named)
+        sections.get(flag, command).add_argument(flag, **how | named)
 
 
 def print_counts(title: str, counts: Mapping[str, int]) -> None:

@@ -7,6 +7,7 @@ import pytest
 from evaluation_helpers import Blind, Encoder, Scored, denies, made_up_set, saved_scores, sentences_of
 
 from cxr_align import CxrAlignError, CxrAlignWarning, evaluate
+from cxr_align.builder.cli import main
 from cxr_align.builder.evaluation import tasks
 from cxr_align.builder.files.seen_patients import write_seen_patients
 from helpers import load, write_set
@@ -82,6 +83,12 @@ def test_a_wrong_choice_is_explained(arguments, message):
     made_up_set("set", 4)
     with pytest.raises(CxrAlignError, match=message):
         run(Blind(), **arguments)
+
+
+def test_the_help_lists_every_task(capsys):
+    with pytest.raises(SystemExit):
+        main(["evaluate", "--help"])
+    assert ", ".join(tasks.TASKS) in " ".join(capsys.readouterr().out.split())
 
 
 def test_a_new_task_is_one_record(monkeypatch):
