@@ -66,9 +66,10 @@ def test_few_sentences_are_read_once_their_words_are_shuffled(shared):
     draws, are_read = random.Random(0), []
     for sentence in dict.fromkeys(sentence for text in texts for sentence in split_sentences(text)):
         words = sentence.rstrip(".").split()
-        if len(words) >= 7 and (parse := parsed(sentence, LEXICON)).is_understood:
-            if any(each.finding and each.status != "absent" for each in parse.observations):
-                draws.shuffle(words)
-                are_read.append(parsed(" ".join(words) + ".", LEXICON).is_understood)
+        parse = parsed(sentence, LEXICON)
+        has_finding = any(each.finding and each.status != "absent" for each in parse.observations)
+        if len(words) >= 7 and parse.is_understood and has_finding:
+            draws.shuffle(words)
+            are_read.append(parsed(" ".join(words) + ".", LEXICON).is_understood)
     print(f"{sum(are_read)} of {len(are_read)} shuffled sentences are read")
     assert len(are_read) > 400 and sum(are_read) / len(are_read) <= 0.15

@@ -235,6 +235,8 @@ def test_a_trivial_finding_is_subtle(report, is_subtle):
         ("Minimally displaced left rib fracture.", "Left rib fracture."),
         ("Patchy left upper right basilar atelectasis.", "Patchy atelectasis."),
         ("Left upper and right lower lobe pneumonia.", "Left upper lobe pneumonia. Right lower lobe pneumonia."),
+        ("Old left upper and lower lobe scars.", "Old left upper lobe scarring. Old left lower lobe scarring."),
+        ("Large left hydropneumothorax.", "Left pneumothorax. Left pleural effusion."),
         ("LUNGS: 2 cm nodule.", "2 cm pulmonary nodule."),
         ("ETT 4 cm above the carina.", "Endotracheal tube ending 4 cm above the carina."),
         ("ETT tip was 1 cm above the carina and is now 4 cm above the carina.", "Endotracheal tube."),
@@ -248,10 +250,12 @@ def test_sizes_and_places_are_kept_only_where_they_are_sure(report, written):
 @pytest.mark.parametrize(
     "report",
     [
-        r"{\rtf1\ansi{\fonttbl{\f0 Arial;}}\b HISTORY:\b0  edema\par FINDINGS:\par Small left pleural effusion.\par No pneumothorax.}",
+        r"{\rtf1\ansi{\fonttbl{\f0 Arial;}}\b HISTORY:\b0  edema\par "
+        r"FINDINGS:\par Small left pleural effusion.\par No pneumothorax.}",
         "<html><head><title>Edema</title><style>p {color: red}</style></head><body><h2>Findings:</h2>"
         "<p style='margin: 0'>Small left <b>pleural</b>&nbsp;effusion.</p><p>No pneumothorax.</p></body></html>",
-        "<table><tr><td>Findings:</td><td>Small left pleural effusion</td></tr><tr><td>Pneumothorax:</td><td>No</td></tr>",
+        "<table><tr><td>Findings:</td><td>Small left pleural effusion</td></tr>"
+        "<tr><td>Pneumothorax:</td><td>No</td></tr>",
         r"\H\HISTORY:\N\ Edema.\.br\\H\FINDINGS:\N\ Small left pleural effusion.\E\.br\E\No pneumothorax.\X0D0A\ ",
         f"XR CHEST 2 VIEWS\n{BODY}",
         f"PORTABLE CHEST, 4:45 AM\n{BODY}",

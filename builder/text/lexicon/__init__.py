@@ -13,8 +13,7 @@ from ...files.tables import READERS, read_table
 from .entries import SPELLING, Definition, Line, lines_of, words_of
 from .roles import FILLER, FINDING, LOOK, REMOVED, SITE, SIZE, ZONE
 
-Entry = Definition
-__all__ = ["Definition", "Entry", "Lexicon", "Sense", "lexicon_named"]
+__all__ = ["Definition", "Lexicon", "Sense", "lexicon_named"]
 
 _MOST_LINES = 20_000
 # A slip is forgiven in any long word that only describes. Findings are listed, since "injection" is no "infection".

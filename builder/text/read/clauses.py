@@ -18,8 +18,8 @@ _END = re.compile(
     rf"|\n\s*(?={_BULLET}|[^\W\d][^\n:.,]{{0,40}}[:?])"
     r"|\s(?=\d\d?\)|\d\d?\.[A-Za-z]|\d\d?- ?[A-Z][a-z])|\s?(?=[•▪◦‣]))"
 )
-_GLUED = re.compile(r"[A-Z](?:(?<=[a-z]{3}.)|(?<=[a-z]{3} T)(?=he(?:re)? [a-z]))")
-_OPENER = re.compile(rf"(?:{'|'.join(_HEADERS['openers'].split())})\b")
+_OPENERS = "|".join(f"{word}(?<=[a-z]{{3}}{word})" for word in _HEADERS["openers"].split())
+_GLUED = re.compile(rf"(?:{_OPENERS})\b")
 _DECIMAL = re.compile(r"(?<=[A-Za-z] \d)\. \d ?[cm]m\b|(?<=\d )\. \d\d? ?[cm]m\b")
 _OPENING = re.compile(rf"\s*(?:(?:{_BULLET})\s*)?")
 _LAST_WORD = re.compile(r"(?<![\w.])[A-Za-z.]{1,7}$")
@@ -29,9 +29,8 @@ def clauses_in(text: str, paragraph: Stretch) -> Iterator[Stretch]:
     """Each without its bullet. A clause keeps the mark that ends it."""
     start, end = paragraph
     for glued in _GLUED.finditer(text, start, end):  # "no effusionThe heart"
-        if _OPENER.match(text, glued.start()):
-            yield from _sentences(text, start, glued.start())
-            start = glued.start()
+        yield from _sentences(text, start, glued.start())
+        start = glued.start()
     yield from _sentences(text, start, end)
 
 

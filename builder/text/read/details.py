@@ -80,7 +80,7 @@ def _where(concept: Definition, place: Place) -> tuple[str | None, str | None, s
     is_implied = "broad" in site.flags and "of" not in concept.values and "vague" not in flags
     if is_implied and (not zones or site.region != "lung" or concept.region != "lung"):
         return side, None, "in"
-    if "midline" in site.flags and side and relation != "in":
+    if ("midline" in site.flags and side and relation != "in") or relation == "along" or "silent" in site.flags:
         return side, None, "in"
     side = None if "midline" in site.flags else side
     name = site.one("plural") if place.is_plural and "paired" not in site.flags else None

@@ -18,7 +18,7 @@ CACHED = 1 << 15  # clauses; reports repeat theirs
 Cause = Literal["unknown word", "word of doubt", "another day", "form", "scope", "no observation"]
 
 _STRAYS: dict[str, Cause] = {"unknown": "unknown word", "doubt": "word of doubt", "number": "form", "unit": "form"}
-_STRAY, _SUBJECT, _OTHER_VIEW = letters(" ".join(_STRAYS)), letters("finding site"), letters("other_view")
+_STRAY, _SUBJECT, _MAY_NOT_SHOW = letters(" ".join(_STRAYS)), letters("finding site"), letters("may_not_show")
 _ADVICE, _HEDGED_NORMALITY, _LIMB = letters("advice history"), letters("grossly"), letters("limb")
 
 
@@ -32,7 +32,7 @@ class Parse(NamedTuple):
     has_subject: bool
     leaves_all_open: bool  # it may stand for any finding, as "otherwise no change" does
     is_of_a_limb: bool
-    is_on_another_view: bool
+    may_not_show: bool  # on the frontal image: what it finds is on another view, or nearly gone
     words: int
     unknown: tuple[str, ...]
     is_item: bool = False  # of a lead-in
@@ -69,14 +69,14 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
     signals = () if has_subject else ("takes_back", "explains") if causes else ("takes_back",)
     if refers_back := any(SIGNALS[name].match(spelled(described)) for name in signals):
         causes.add("scope")
-    is_on_another_view = not _OTHER_VIEW.isdisjoint(shape) and bool(only(_OTHER_VIEW, described))
+    may_not_show = not _MAY_NOT_SHOW.isdisjoint(shape) and bool(only(_MAY_NOT_SHOW, described))
     doubts = Doubts(unless_mentioned=concepts_of(said.unsettled, lexicon)) if said.unsettled else NO_DOUBTS
     if causes:
         doubts = doubts_of(described, found, doubts.unless_mentioned, lexicon)
         found = best_guess(found, described) if 2 * len(unknown) < words else []
     elif not found and any("silent" not in term.entry.flags for term in only(_SUBJECT, terms)):
         causes.add("no observation")
-    elif is_on_another_view or not {each.site for each in found}.isdisjoint(TABLE["lateral_only"]):
+    elif may_not_show or not {each.site for each in found}.isdisjoint(TABLE["lateral_only"]):
         doubts = doubts._replace(always=frozenset(each.concept for each in found))
     is_relevant = bool(causes) and affects_findings(doubts, lexicon)
     may_name_any = "unknown word" in causes and (is_relevant or not has_subject)
@@ -90,7 +90,7 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
         has_subject,
         bool(SIGNALS["all_as_before"].match(shape) or (may_name_any and SIGNALS["unknown_subject"].search(shape))),
         not _LIMB.isdisjoint(shape),
-        is_on_another_view,
+        may_not_show,
         words,
         unknown,
     )

@@ -11,7 +11,7 @@ from .terms import Term, only, spelled
 
 _SIZE, _LOOK, _OR, _NOW = letters("size"), letters("look"), letters("or"), letters("now")
 _DETAILS = _SIZE | _LOOK
-_RESIZED, _CHANGED = letters("resized"), letters("changed enlarged")
+_RESIZED, _CHANGED, _HEAD = letters("resized"), letters("changed enlarged"), letters("noun shadow adjectival enlarged")
 _ONE_OF_TWO = pattern("[size look] [and or]")  # "acute or chronic", "calcified and noncalcified"
 _IN_THE_CHEST = ("lung", "pleura", "angle", "diaphragm")
 
@@ -92,7 +92,7 @@ def _described(place: Place, words: list[Term], phrase: Phrase) -> Mention:
     kept = [term for term in details if not _is_qualified(term, phrase.terms, heads)]
     if _ONE_OF_TWO.search(spelled(words)):
         kept = []
-    sizes = only(_SIZE, kept)
+    sizes = [] if only(_HEAD, heads)[1:] else only(_SIZE, kept)  # of which of the two findings?
     if now := only(_NOW, phrase.terms):
         sizes = [size for size in sizes if size.start > now[0].start] or sizes
     elif phrase.has(_RESIZED) or (phrase.slots["verb"] and only(_CHANGED, phrase.slots["after"])):

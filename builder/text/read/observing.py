@@ -58,7 +58,7 @@ def said_in(phrases: list[Phrase], stances: list[Stance], mentions: list[list[Me
 def _heads(phrase: Phrase) -> list[Term]:
     """A word such as "disease" yields to a more exact one. A look may be a finding too: "calcified tortuous aorta"."""
     words = phrase.slots["head"]
-    heads = [term for term in words if term.letter in _HEAD and (term.entry.role != "size" or term is words[-1])]
+    heads = [term for term in words if term.letter in _HEAD and term.form != "adverb"]
     if len(heads) > 1:
         heads = [head for head in heads if head.entry.flags.isdisjoint(("vague", "neutral"))] or heads[:1]
         heads = heads[:1] if "hardware" in heads[0].entry.flags else heads

@@ -48,7 +48,7 @@ def items_of(terms: list[Term]) -> list[list[Term]]:
             item += [term for term in after if "takes a place" in term.entry.flags]
     for item, after in pairwise(items):
         if after[0].letter in ZONE and not only(SIDE, after) and only(SITE, item) == only(SITE, after):
-            after[:0] = only(SIDE, item)
+            after[:0] = only(letters("side look"), item)
     return items
 
 
@@ -87,6 +87,7 @@ def _plain_place(words: list[Term], relation: str) -> Place:
     levels = [zone for zone in zones if not _LEVELS.isdisjoint(zone.split())]
     has_own_level = site is not None and site.letter in _LUNG_PART and "broad" not in site.entry.flags
     is_whole = len(levels) + has_own_level < 2 and sum(zone[0].isdigit() for zone in zones) < 2
+    is_whole &= not (site and "silent" in site.entry.flags)
     is_lung = "lung" in regions
     zones = sorted(zones, key=lambda zone: (zone[0].isdigit(), is_lung and zone in levels)) if is_whole else []
     if site is None:

@@ -84,7 +84,7 @@ def _parses(text: str, paragraph: Stretch, lexicon: Lexicon) -> Iterator[tuple[i
 
 def _doubting(parse: Parse, other: Parse) -> Parse:
     """It is unread, and puts all that the other clause says in doubt."""
-    level = "always" if parse.is_on_another_view else "unless_restated"
+    level = "always" if parse.may_not_show else "unless_restated"
     doubts = parse.doubts._replace(
         **{level: getattr(parse.doubts, level).union(each.concept for each in other.observations)}
     )

@@ -107,7 +107,7 @@ def _crosses(cue: str, link: str, phrase: Phrase, stance: Stance) -> bool:
 
 def _carry_forward(before: Stance, stance: Stance, phrase: Phrase, link_before: str) -> None:
     is_denial, link = before.status == "absent", phrase.link
-    is_listed = not is_denial and link == "comma" and link_before in ("comma", *READINGS)  # "may be A, B, C"
+    is_listed = not is_denial and link in ("comma", "with") and link_before in ("comma", *READINGS)  # "A, B, C"
     stance.is_unclear |= link == "to means" and not is_denial  # "no change to suggest pneumonia"
     if not before.reaches_on and not (before.status == "uncertain" and link in READINGS):
         return
@@ -145,6 +145,9 @@ def _hedge_alternatives(phrases: list[Phrase], stances: list[Stance]) -> None:
         if not any(head.entry.region == "lung" and "shadow" not in head.entry.flags for head in heads):
             break
         first -= 1
+    # "Consolidation or effusion", with no more said, has lost its "no".
+    is_common = all("often denied" in head.entry.flags for phrase in phrases for head in phrase.slots["head"])
+    stances[last].is_unclear |= is_common and stances[0].status == "present" and _column(phrases[0]) != "described"
     for index in range(max(first, 0), last + 1):
         stances[index].is_unclear |= stances[index].status == "absent" or phrases[index].about != "finding"
         if stances[index].status != "absent":

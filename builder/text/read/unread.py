@@ -20,7 +20,7 @@ _FINDING, _TAKES_BACK = letters("finding"), letters("unknown gone earlier histor
 class Doubts(NamedTuple):
     """Concepts, by how little can be said of them."""
 
-    always: frozenset[str] = frozenset()  # they may be seen only on another view
+    always: frozenset[str] = frozenset()  # the frontal image may not show them
     unless_restated: frozenset[str] = frozenset()  # only a later clause that affirms one settles it
     unless_affirmed: frozenset[str] = frozenset()  # they may be there, even if another clause denies them
     unless_mentioned: frozenset[str] = frozenset()  # they aren't absent just because no clause names them
@@ -41,7 +41,7 @@ def doubts_of(terms: list[Term], guesses: Sequence[Observation], left_open: froz
     )
     described, mentioned = _parts(terms, shape) if is_of_the_chest else ([], [])
     return Doubts(
-        frozenset() if letters("other_view").isdisjoint(shape) else unsure | plain,
+        frozenset() if letters("may_not_show").isdisjoint(shape) else unsure | plain,
         unsure,
         concepts_of(described, lexicon) | plain,
         concepts_of(mentioned, lexicon) | left_open,
