@@ -51,10 +51,11 @@ class Settings:
 
 
 class Model(ABC):
-    """A model that we run. It is an `Encoder`, or has `score(prepared_image, texts)`."""
+    """A model that we run. Like a user's scorer, it has `score`, or `encode_images` and `encode_texts`."""
 
     about: Mapping[str, object]  # all that decides its scores, for the results and for resuming
     noise: float | None = None  # how far a score may move when asked again, if `about` can't pin the weights
+    scale, bias = 1.0, 0.0  # which turn the cosine of an encoder's two vectors into its score
 
     @abstractmethod
     def prepared(self, image: Image.Image) -> Any:
@@ -66,19 +67,6 @@ class Model(ABC):
 
     def is_truncated(self, text: str) -> bool:
         return False
-
-
-class Encoder(Model):
-    """Its score is `scale` times the cosine of two vectors, plus `bias`."""
-
-    scale = 1.0
-    bias = 0.0
-
-    @abstractmethod
-    def encode_images(self, images: list[Any]) -> Any: ...
-
-    @abstractmethod
-    def encode_texts(self, texts: list[str]) -> Any: ...
 
 
 def find_models(given: Mapping[str, Any], settings: Settings) -> dict[str, Loader]:
@@ -137,8 +125,8 @@ def is_scorer(value: Any) -> bool:
 def about(scorer: Any) -> Mapping[str, object]:
     if isinstance(scorer, Model):
         return scorer.about
-    revision = own if isinstance(own := getattr(scorer, "revision", None), str) else None
-    return {"kind": "scorer", "name": type(scorer).__name__, "revision": revision}
+    name, revision = type(scorer).__name__, getattr(scorer, "revision", None)
+    return {"kind": "scorer", "name": name, "revision": revision if isinstance(revision, str) else None}
 
 
 def _checked(scorer: Any) -> Any:

@@ -8,14 +8,14 @@ import torch
 from PIL import Image
 
 from ...core.text_input import TextInput, text_input
-from . import Encoder
+from . import Model
 from ._prompt import NOTES
 from ._torch import Runner, scale_and_bias
 
 _MEDSIGLIP, _MEDSIGLIP_PIXELS = "medsiglip-448", 448
 
 
-class DualEncoder(Encoder):
+class DualEncoder(Model):
     def __init__(self, runner: Runner, pixels: Callable[..., Any], texts: TextInput, about: dict[str, object]) -> None:
         """`pixels` makes an image into the image tower's arguments, for a batch of one."""
         self._run, self._pixels, self._texts, self.about = runner, pixels, texts, about | texts.about

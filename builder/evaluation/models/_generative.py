@@ -2,10 +2,11 @@
 
 import copy
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -104,22 +105,16 @@ class SharingVision(OneByOne):
 
     def logits(self, image: Any, texts: list[str]) -> Iterator[torch.Tensor]:
         tower = next(part for name, part in self._model.named_modules() if name.endswith(_TOWERS))
-        forward, was_patched = tower.forward, "forward" in vars(tower)
+        forward = tower.forward
         outputs: list[Any] = []  # of the first text's calls, which may be one a tile
 
         def recording(*inputs: Any, **named: Any) -> Any:
             outputs.append(forward(*inputs, **named))
             return copy.deepcopy(outputs[-1])  # models write into it
 
-        try:
-            tower.forward = recording
-            for text in texts:
+        for number, text in enumerate(texts):
+            with patch.object(tower, "forward", side_effect=copy.deepcopy(outputs) if number else recording):
                 yield from super().logits(image, [text])
-                tower.forward = _replaying(copy.deepcopy(outputs))
-        finally:
-            del tower.forward
-            if was_patched:  # as accelerate leaves a model that is spread over devices
-                tower.forward = forward
 
 
 class SharingPrefix(OneByOne):
@@ -156,7 +151,3 @@ class SharingPrefix(OneByOne):
             with self._head_at([len(row) - 1 for row in rows]):
                 output = self._run(self._model, input_ids=tokens, use_cache=True, **{cache_name: cache})
             yield from output.logits[:, -1]
-
-
-def _replaying(outputs: list[Any]) -> Callable[..., Any]:
-    return lambda *_, **__: outputs.pop(0)

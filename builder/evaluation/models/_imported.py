@@ -16,7 +16,8 @@ def find(name: str, is_scorer: Callable[[Any], bool]) -> Callable[[], Any]:
     place, _, attribute = name.rpartition(":")
     file = Path(place).expanduser().resolve() if place.endswith(".py") else None
     module_name = file.stem if file else place
-    if not all(part.isidentifier() for part in f"{module_name}.{attribute}".split(".")):
+    dotted = attribute if file and "." not in module_name else f"{place}.{attribute}"
+    if not all(part.isidentifier() for part in dotted.split(".")):
         raise CxrAlignError(
             f"{name!r} names no model. Give a Hub name, a folder, biovil-t, chexzero:CHECKPOINT.pt, hf-hub:org/name, "
             "open_clip:ARCHITECTURE:WEIGHTS, or module:name for a scorer of your own."

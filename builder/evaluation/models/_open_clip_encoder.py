@@ -6,11 +6,11 @@ import open_clip
 import torch
 from PIL import Image
 
-from . import Encoder, Settings
+from . import Model, Settings
 from ._torch import placed, scale_and_bias, weights_digest
 
 
-class OpenClipEncoder(Encoder):
+class OpenClipEncoder(Model):
     def __init__(self, model: Any, transform: Any, tokenizer: Any, about: dict[str, Any], settings: Settings) -> None:
         self._transform, self._tokenizer, self._limit = transform, tokenizer, int(tokenizer.context_length)
         self.scale, self.bias = scale_and_bias(model)

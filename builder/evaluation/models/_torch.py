@@ -86,6 +86,9 @@ def scale_and_bias(model: torch.nn.Module) -> tuple[float, float]:
 def weights_digest(model: torch.nn.Module) -> str:
     """The revision of a model that has no commit or file to name."""
     digest = hashlib.sha256()
+    for part in model.modules():  # a live model's adapters can be switched or scaled with no change of a weight
+        if isinstance(is_off := getattr(part, "disable_adapters", None), bool):
+            digest.update(repr([is_off, part.active_adapters, getattr(part, "scaling", None)]).encode())
     for name, tensor in sorted(model.state_dict().items()):
         digest.update(name.encode())
         if isinstance(tensor, torch.Tensor):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import huggingface_hub
-import peft
+import peft.helpers
 import pytest
 import safetensors.torch
 import torch
@@ -55,6 +55,20 @@ def test_so_is_an_encoders():
         lambda image, text: tuned(**processor(text=[text], images=image, return_tensors="pt")).logits_per_image.item(),
         ["pairs"],
     )
+
+
+def test_a_live_model_with_its_adapter_changed_or_switched_off_is_another_model():
+    """Its weights stay the same, so by them alone a run would reuse the scores that it had saved."""
+    tuned, processor = adapted()
+    tuned.add_adapter("other", peft.LoraConfig(target_modules=["v_proj"], init_lora_weights=False))
+    revisions = [scorer_of((tuned, processor)).about["revision"]]
+    with tuned.disable_adapter():
+        revisions.append(scorer_of((tuned, processor)).about["revision"])
+    with peft.helpers.rescale_adapter_scale(tuned, 0.5):
+        revisions.append(scorer_of((tuned, processor)).about["revision"])
+    assert scorer_of((tuned, processor)).about["revision"] == revisions[0]
+    tuned.set_adapter("other")
+    assert len({*revisions, scorer_of((tuned, processor)).about["revision"]}) == 4
 
 
 def test_on_the_hub_the_revision_of_the_base_that_the_adapter_names_is_taken_and_recorded(monkeypatch):

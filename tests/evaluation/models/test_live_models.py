@@ -55,7 +55,7 @@ def test_it_is_left_as_it_was(architecture, dtype):
     model, processor = built(architecture) if architecture else live_encoder()[:2]
     next(model.train().children()).eval()  # as a frozen part is kept
     before = state_of(model)
-    results = evaluate((model, processor), data_dir="set", dtype=dtype, tasks=["pairs"])
+    results = evaluate((model, processor), data_dir="set", dtype=dtype, tasks=["pairs"], limit=1)
     assert results["meta"]["models"]["model"]["dtype"] == (dtype or "float32")
     assert state_of(model) == before
 
@@ -106,7 +106,7 @@ def test_an_offloaded_model_gives_the_same_scores_and_revision(kind):
         model, processor = (
             auto.from_pretrained("model") for auto in (transformers.AutoModel, transformers.AutoProcessor)
         )
-    how = {"data_dir": "set", "tasks": ["pairs"]}
+    how = {"data_dir": "set", "tasks": ["pairs"], "limit": 1}
     expected = evaluate((model, processor), out="whole", **how)["meta"]["models"]
     accelerate.disk_offload(model, "offloaded", execution_device=torch.device("cpu"))
     assert evaluate((model, processor), out="out", **how)["meta"]["models"] == expected

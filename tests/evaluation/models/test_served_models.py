@@ -95,18 +95,19 @@ def test_an_answer_that_ranks_low_is_asked_for(server):
     assert scorer.score("image", ["text"]) == [25]
 
 
-@pytest.mark.parametrize("failure", [(500, "Failed"), top(("Yes", -0.1)), completion(None)])
-def test_a_failed_reply_is_no_score_and_the_run_resumes(server, failure):
+def test_a_failed_reply_is_no_score_and_the_run_resumes(server):
     how = {"data_dir": "set", "tasks": ["original_vs_negation"], "requests": 1}
     evaluate(server.url, out="whole", **how)
-    whole, server.asked = len(server.asked), []
-    server.answer = lambda request: failure if len(server.asked) >= whole else seeing(request)
-    with pytest.raises(CxrAlignError, match="the same command resumes"):
-        evaluate(server.url, out="out", **how)
-    server.answer, server.asked = seeing, []
-    evaluate(server.url, out="out", **how)
-    assert len(server.asked) < whole
-    assert Path("out/scores.csv").read_bytes() == Path("whole/scores.csv").read_bytes()
+    whole = len(server.asked)
+    for out, failure in {"error": (500, "Failed"), "no no": top(("Yes", -0.1)), "null": completion(None)}.items():
+        server.asked = []
+        server.answer = lambda request, failure=failure: failure if len(server.asked) >= whole else seeing(request)
+        with pytest.raises(CxrAlignError, match="the same command resumes"):
+            evaluate(server.url, out=out, **how)
+        server.answer, server.asked = seeing, []
+        evaluate(server.url, out=out, **how)
+        assert len(server.asked) < whole
+        assert Path(out, "scores.csv").read_bytes() == Path("whole/scores.csv").read_bytes()
 
 
 @pytest.mark.filterwarnings("ignore::cxr_align.CxrAlignWarning")
