@@ -68,7 +68,7 @@ class Pool:
         left, right = self._one_side_each(*(self._one_a_patient(side, used) for side in (present, absent)))
         couples = np.hstack([np.empty((2, 0), np.intp), *_closest_first(self._grouped(left), self._grouped(right))]).T
         used[self._patients[couples]] = True
-        return self._order[couples]
+        return np.asarray(self._order[couples])
 
     def _one_a_patient(self, side: Mask, used: Mask) -> Numbers:
         cases = np.flatnonzero(side & ~used[self._patients])
