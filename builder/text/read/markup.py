@@ -52,7 +52,7 @@ def _unescaped(escape: str) -> str:
 
 @cache
 def _hl7_message() -> Any:
-    import hl7
+    import hl7  # type: ignore[import-untyped]
 
     return hl7.parse("MSH|^~\\&|")
 

@@ -133,5 +133,5 @@ def _normalities(phrase: Phrase, stance: Stance, mention: Mention, lexicon: Lexi
     for name in place.site.all("if normal"):
         concept = lexicon.concepts.get(lexicon.concepts[name].one("with limit") or "" if is_limit else name)
         if concept and (not side or "one side" in concept.values):
-            denial = (concept.name, concept.label, "absent", side, None, None, (words[0].start, words[0].end))
-            yield Observation(*denial, region=concept.region, scope=stance.scope, is_normality=True)
+            denial = Observation(concept.name, concept.label, "absent", side, span=(words[0].start, words[0].end))
+            yield denial._replace(region=concept.region, scope=stance.scope, is_normality=True)
