@@ -10,7 +10,9 @@ from cxr_align import CxrAlignError, negate
 from cxr_align.builder.core.cases import with_facts
 from cxr_align.builder.core.facts import parse_facts
 from cxr_align.builder.core.sentences import split_sentences
+from cxr_align.builder.files.packaged import packaged_toml
 from cxr_align.builder.generation.audit import audit
+from cxr_align.builder.text.lexicon import lexicon_named
 from helpers import outcome
 
 HEART = {
@@ -222,3 +224,10 @@ def test_a_template_with_control_characters_is_refused_with_its_line(tmp_path, t
 def test_a_denial_agrees_with_its_verb():
     for case in cases_of("Cardiomegaly. No effusions or pneumothoraces. No osteophytes.", 20):
         assert not re.search("effusions|pneumothoraces|osteophytes", case.report) and "effusion" in case.report
+
+
+def test_the_writer_names_only_concepts_of_the_lexicon():
+    wording = packaged_toml("text/write/wording.toml")
+    lists = [*wording["kinds"], *(wording[key] for key in ("inferences", "need_a_site", "past_events", "own_site"))]
+    lists += [[name, *others] for name, others in wording["says_more_than"].items()]
+    assert {name for names in lists for name in names} - lexicon_named().concepts.keys() == set()
