@@ -35,7 +35,7 @@ def reconciled(report: Observed, lexicon: Lexicon) -> Account:
         and each.concept not in _WORDING["inferences"]
         and unsure.isdisjoint(known[each.concept].names)
         and (
-            known[each.concept].suggests  # a guess about something that has no facts adds nothing
+            _is_worth_a_guess(each, found, lexicon)
             if each.status == "uncertain"
             else known[each.concept].affirms <= facts.present.keys() and not is_doubted(each, found[at:])
         )
@@ -81,11 +81,19 @@ def can_be_said(
     return denial.region not in regions
 
 
+def _is_worth_a_guess(hedged: Observation, found: Sequence[Observation], lexicon: Lexicon) -> bool:
+    """Not if it bears on no fact, nor if the report also affirms it: the hedge may then belong to something else."""
+    is_affirmed = any(
+        (each.concept, each.status) == (hedged.concept, "present") and not _are_apart(each, hedged) for each in found
+    )
+    return bool(meanings(lexicon)[hedged.concept].suggests) and not is_affirmed
+
+
 def _is_said_better(each: Observation, found: Sequence[Observation]) -> bool:
     return any(
         each.concept in _WORDING["says_more_than"].get(other.concept, ())
         and other.status == "present"
-        and other.side in (None, each.side)
+        and (each.side == other.side or not (each.side and other.side))
         and not _are_apart(each, other)
         for other in found
     )

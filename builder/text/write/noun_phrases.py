@@ -83,6 +83,8 @@ def _phrase(
     counts = [look for look in observation.looks if "many" in _flags(look, lexicon)]
     close = [look for look in observation.looks if "close" in _flags(look, lexicon)]
     looks = [look for look in observation.looks if look not in counts + close]
+    if observation.status != "absent":  # a string of them loses the "and" or the hedge that stood between
+        looks, close = looks[:1], [] if _PATTERNS.intersection(name.split()) else close
     name = (
         " ".join((" and ".join(close), name)).strip()
         if {"interstitial"} < set(close) <= _PATTERNS
