@@ -123,7 +123,7 @@ class CxrAlign(ShardedBuilder):
         self._options, self._splits = options, CONFIGS[name].items(local)
         if not self._splits:
             raise CxrAlignError(f"{local.file} gives no {name}. {CONFIGS[name].needs}")
-        self._mark = sharing_mark(local.catalog)
+        self._mark = sharing_mark(local)
         key = cache_key(CONFIGS[name], self._splits, local, self._mark)
         super().__init__(config_name=config_name, **base | {"hash": key})
 

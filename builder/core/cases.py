@@ -16,20 +16,8 @@ LOCATIONS = ("beginning", "middle", "end")
 SPLITS = ("train", "validation", "test")
 DICOM_ID = re.compile(r"[0-9a-f]{8}([-_][0-9a-f]{8}){4}", re.IGNORECASE)  # the shape of MIMIC's
 DICOM_EXTENSIONS = (".dcm", ".dicom")
-# In order of preference.
-IMAGE_EXTENSIONS = (
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".webp",
-    ".tif",
-    ".tiff",
-    ".bmp",
-    ".gif",
-    ".jp2",
-    ".pgm",
-    *DICOM_EXTENSIONS,
-)
+_PICTURE_EXTENSIONS = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".jp2", ".pgm")
+IMAGE_EXTENSIONS = _PICTURE_EXTENSIONS + DICOM_EXTENSIONS  # in order of preference
 
 _PLAIN_PATH = re.compile(r"(\w[\w.-]*+/)*+\w[\w.-]*+")
 _SPLIT_NAMES = {name: name for name in SPLITS} | {"training": "train", "testing": "test"}

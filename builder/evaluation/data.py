@@ -23,7 +23,7 @@ from ..loading.configs import MIRRORED
 from ..loading.images import UNREADABLE, cell, why_unreadable
 from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, Options
-from ..loading.packaged_set import fetch_images, open_set, package_label, set_provenance, set_terms
+from ..loading.packaged_set import open_set
 from ..loading.pairs import Pair, pairing_digest
 from ..text.facts import facts_of
 from . import flip
@@ -79,7 +79,7 @@ def read_data(
     cases = _limited(found, limit, _id)
     flipped = _limited(_in_flip(e for e in (*found, *reports) if e.image), limit, _id) if flip.NAME in wanted else []
     used = [*cases, *entries_in(pair for own in pairs.values() for pair in own), *flipped]
-    fetch_images(local, used)
+    local.fetch_images(used)
     images, unreadable = _readable(used, {case.id for case, _ in found} if policy == "error" else set())
     cases, flipped = ([entry for entry in own if entry.image in images] for own in (cases, flipped))
     if not (cases or flipped):
@@ -101,16 +101,16 @@ def read_data(
     _report_lacks(split, [task for task in tasks or [PAIRS] if task not in digests], patients, list(digests))
 
     exams, size = [exam for exam, _ in (*cases, *flipped)], local.options.image_size
-    terms, missing = set_terms(local), sum(not image for _, image in lacking)
+    terms, missing = local.terms, sum(not image for _, image in lacking)
     left_out = sum(map(len, in_split)) - len(whole) - len(reports)
     meta = Meta(
         sources=sorted({exam.source for exam in exams}),
-        texts_from=provenance.texts_from if (provenance := set_provenance(local)) else "reports",
+        texts_from=provenance.texts_from if (provenance := local.provenance) else "reports",
         terms=None if terms.text == UNKNOWN else terms.text,
         citation=terms.citation or None,
         split=split,
         split_recipe=_recipe(local),
-        release=local.catalog.release.label if local.catalog.release else package_label(local),
+        release=local.catalog.release.label if local.catalog.release else local.package_label,
         resplit=list(options.resplit) if options.resplit else None,
         image_size=list(size) if isinstance(size, tuple) else size,
         limit=limit,
@@ -206,7 +206,7 @@ def _report_lacks(split: str, empty: Sequence[str], patients: int, left: Sequenc
 
 def _recipe(local: LocalSet) -> str:
     """How the cases came to be in their split."""
-    if label := package_label(local):
+    if label := local.package_label:
         return f"as in {label}"
     if release := local.catalog.release:
         return f"pinned by a release: {release.label}"
@@ -214,7 +214,7 @@ def _recipe(local: LocalSet) -> str:
         return f"drawn by patient with resplit {shares_text(shares)}"
     if not any(case.split for case, _ in local.catalog.entries):
         return "the whole set, which names no splits"
-    if (provenance := set_provenance(local)) and (stored := provenance.options.get("resplit")):
+    if (provenance := local.provenance) and (stored := provenance.options.get("resplit")):
         return f"stored in the set, which was generated with resplit {shares_text(parse_shares(stored))}"
     return "as the set's cases or MIMIC's split table name it"
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from .. import __version__
 from ..core.errors import CxrAlignError
-from ..files.ours import own_folder
+from ..files.earlier_output import own_folder
 from ..files.reading import digest, read_bytes
 from ..files.stored import read_json
 from . import bootstrap

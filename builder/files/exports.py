@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 from ..core.cases import LOCATIONS, AnExam, Case, LabelledReport
 from ..core.errors import CxrAlignError
 from ..core.findings import FINDINGS
-from .ours import own_folder
+from .earlier_output import own_folder
 from .paths import files_in
 from .provenance import Provenance
 from .reading import file_digests, read_bytes

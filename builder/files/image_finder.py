@@ -14,7 +14,7 @@ from unicodedata import normalize
 
 from ..core.cases import DICOM_EXTENSIONS, IMAGE_EXTENSIONS, Exam, without_extension
 from ..core.errors import some, warn
-from .folder_scan import FolderScan, Listings, scan_folder
+from .folder_scan import Listings, scan_folder
 from .mimic_layout import TREE_FOLDER, study_folder
 
 # NLM's CXR7_IM-2263-1001 and CXR1_1_IM-0001-3001 are Kaggle's 7_IM-2263-1001 and 1_IM-0001-3001.
@@ -28,8 +28,7 @@ _PREFERENCE = {extension[1:]: rank for rank, extension in enumerate(IMAGE_EXTENS
 
 def find_images(folder: Path, exams: Sequence[Exam]) -> list[str | None]:
     """The path of each one's image under `folder`, or None."""
-    listings = Listings()
-    return ImageFinder(scan_folder(folder, listings), listings, exams).find_all(exams)
+    return ImageFinder(folder, exams).find_all(exams)
 
 
 def _stem(image: str) -> str:
@@ -38,7 +37,7 @@ def _stem(image: str) -> str:
     return _NLM_PREFIX.sub("", stem) if "CXR" in stem else stem
 
 
-def _is_dicom(image: str) -> bool:
+def has_dicom_name(image: str) -> bool:
     return image.lower().endswith(DICOM_EXTENSIONS)
 
 
@@ -53,21 +52,21 @@ def _file_at(path: str) -> tuple[str, tuple[int, ...]] | None:
 
 
 class ImageFinder:
-    def __init__(self, found: FolderScan, listings: Listings, cases: Sequence[Exam]) -> None:
+    def __init__(self, folder: Path, cases: Sequence[Exam]) -> None:
+        self._listings = listings = Listings()
+        found = scan_folder(folder, listings)
+        self.tables = found.tables  # MIMIC's, by kind
         self._folders = list(map(str, found.folders))
         self._nearest = set(listings[found.folders[0]]) if found.folders else set()
         self._trees = {str(tree): set(listings[tree]) for tree in found.trees}
-        self._listings = listings
         self._by_stem: dict[str, dict[str, list[str]]] = {}
         self._names_by_stem = Counter(map(_stem, {case.image or case.id for case in cases}))
         self.versions: dict[str, tuple[int, ...]] = {}  # the size and times of each file found
 
     def find_all(self, cases: Sequence[Exam]) -> list[str | None]:
         images = list(map(self._find, cases))
-        mimic = {
-            case.id: _is_dicom(image) for case, image in zip(cases, images, strict=True) if image and case.is_mimic
-        }
-        if (dicoms := [name for name, is_dicom in mimic.items() if is_dicom]) and len(dicoms) < len(mimic):
+        mimic = {case.id: image for case, image in zip(cases, images, strict=True) if image and case.is_mimic}
+        if (dicoms := [name for name, image in mimic.items() if has_dicom_name(image)]) and len(dicoms) < len(mimic):
             warn(
                 f"Of MIMIC's {len(mimic):,} images, {len(dicoms):,} are there only as DICOM ({some(dicoms)}). "
                 "The JPEGs were equalised, so the two kinds look different to a model. "
@@ -82,8 +81,10 @@ class ImageFinder:
         files = filter(None, map(_file_at, self._candidates(case, wanted)))
         if not (found := next(files, None)):
             return None
-        if _is_dicom(found[0]) and case.is_mimic and not _is_dicom(wanted):  # the published pixels are the JPEGs'
-            found = next((other for other in files if not _is_dicom(other[0])), found)
+        if (
+            has_dicom_name(found[0]) and case.is_mimic and not has_dicom_name(wanted)
+        ):  # the published pixels are the JPEGs'
+            found = next((other for other in files if not has_dicom_name(other[0])), found)
         path, version = found
         self.versions[path] = version
         return path

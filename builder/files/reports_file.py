@@ -36,6 +36,10 @@ class _Line(msgspec.Struct):
     columns: dict[str, _Cell] | None = None
 
 
+def reports_beside(file: Path) -> Path:
+    return file.with_name(REPORTS_FILE)
+
+
 def reports_jsonl(rows: Iterable[LabelledReport]) -> bytes:
     out = io.BytesIO()
     for row in rows:

@@ -10,10 +10,9 @@ from .. import __version__
 from ..core.cases import Case
 from ..core.errors import CxrAlignError
 from .cases_json import FILE_NAME, cases_json
+from .earlier_output import own_folder
 from .manifest import KEY_FILE
-from .ours import own_folder
-from .provenance import FORMAT_VERSION, GENERATOR, Provenance, read_provenance
-from .provenance import PROVENANCE_FILE as PROVENANCE_FILE
+from .provenance import FORMAT_VERSION, GENERATOR, PROVENANCE_FILE, Provenance, read_provenance
 from .reading import digest, file_digests
 from .reports_file import REPORTS_FILE
 from .stored import json_bytes

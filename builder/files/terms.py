@@ -7,10 +7,11 @@ from functools import cache
 from pathlib import Path
 
 from ..core.cases import DICOM_ID, Exam
-from .packaged import packaged_toml
+from .packaged import PACKAGE, packaged_toml
 from .provenance import Provenance, read_provenance
 
 UNKNOWN = "unknown"
+BENCHMARK_CITATION = (PACKAGE / "files/benchmark.bib").read_text(encoding="utf-8")
 
 _MIMIC_STUDY = re.compile(r"(?<![^/_-])s5\d{7}(?![^/_.-])")
 _MIMIC_IDS = re.compile(r"^p?1\d{7} s?5\d{7}$", re.MULTILINE)  # of a patient and a study
@@ -55,7 +56,7 @@ def known_terms() -> dict[str, Terms]:
     return {name: Terms(**fields) for name, fields in packaged_toml("files/terms.toml").items()}
 
 
-def terms_of(file: Path, exams: Sequence[Exam]) -> Terms:
+def terms_of_use(file: Path, exams: Sequence[Exam]) -> Terms:
     """Of the set whose JSON is `file`."""
     return strictest_terms(read_provenance(file.parent), exams)
 

@@ -10,7 +10,7 @@ from ..core.errors import CxrAlignError, count, some, warn
 from ..core.findings import FINDINGS, Label, Labels
 from ..core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..core.reports import Report
-from ..files.ours import require_own_file
+from ..files.earlier_output import require_own_file
 from ..files.paths import PathLike, as_path, optional_path
 from ..files.tables import csv_bytes, has_header
 from ..files.writing import write_file

@@ -11,7 +11,7 @@ from typing import Unpack
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.progress import bar
 from ..core.reports import Report
-from ..files.ours import require_own_file
+from ..files.earlier_output import require_own_file
 from ..files.paths import PathLike, as_path
 from ..files.writing import write_file
 from ..labelers.llm import LlmReading

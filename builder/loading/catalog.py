@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, NamedTuple
+from warnings import catch_warnings
 
-from ..core.cases import DICOM_EXTENSIONS, SPLITS, AnExam, Exam, LabelledReport, noun_for
+from ..core.cases import SPLITS, AnExam, Case, Exam, LabelledReport, noun_for
 from ..core.errors import CxrAlignError, count, some, warn
 from ..core.memory import without_collection
 from ..core.splits import Patient, Shares, drawn_splits, patient_of
+from ..files import mimic_layout as mimic
 from ..files.cases_json import cases_file, read_cases
 from ..files.folder_scan import Listings, scan_folder
-from ..files.image_finder import ImageFinder
-from . import mimic_details as mimic
+from ..files.image_finder import ImageFinder, has_dicom_name
+from ..files.reports_file import read_reports_file, reports_beside
 from .images import require_dicom_reader
 from .options import Options
 from .release import Release, Token, open_release
@@ -82,16 +84,52 @@ def read_catalog(data: Path, image_dir: Path | None, release: str | None = None,
 
 def located(cases: Sequence[AnExam], file: Path, image_dir: Path) -> Catalog[AnExam]:
     """The cases or reports of the set in `file`, each with its image."""
-    listings = Listings()
-    found = scan_folder(image_dir, listings)
+    finder = ImageFinder(image_dir, cases)
     tables: dict[str, Path] = {}
     if any(case.is_mimic for case in cases):
-        tables = (scan_folder(file.parent, listings).tables if file.parent != image_dir else {}) | found.tables
+        tables = (scan_folder(file.parent, Listings()).tables if file.parent != image_dir else {}) | finder.tables
         cases = mimic.with_tables(cases, tables)
-    finder = ImageFinder(found, listings, cases)
     images = zip(cases, finder.find_all(cases), strict=True)
     entries = [Entry(mimic.with_tree(case, image), image) for case, image in images]
     return Catalog(file, image_dir, tables, entries, finder.versions)
+
+
+def located_reports(cases: Catalog) -> Catalog[LabelledReport]:
+    read = cases.release.pinned_reports if cases.release else read_reports_file
+    return located(read(reports_beside(cases.file)), cases.file, cases.image_dir)
+
+
+@without_collection()
+def reports_catalog(cases: Catalog, options: Options) -> Catalog[LabelledReport]:
+    """The cases lead, so that no report moves one: they are what a release pins and what a user edits."""
+    path, reports = reports_beside(cases.file), located_reports(cases)
+    sources = {patient_of(case)[0] for case, _ in cases.entries}
+    if foreign := sorted({report.source for report, _ in reports.entries if patient_of(report)[0] not in sources}):
+        raise CxrAlignError(
+            f"{path} holds reports from {some(foreign)}, and {cases.file.name} has no case from there, so their "
+            "patients can't be matched. Keep the two files of one set together."
+        )
+    by_id = {case.id: case for case, _ in cases.entries}
+    placed = {}  # a resplit gives a patient one split, whichever file names them
+    if options.resplit is None:
+        assigned = declared_splits(list(by_id.values()), is_pinned=cases.release is not None)
+        placed = dict(zip(map(patient_of, by_id.values()), assigned, strict=True))
+    own = [_with_patient_of(by_id.get(report.id), report) for report, _ in reports.entries]
+    splits = [report.split for report in own]
+    if cases.release and cases.release.shares:
+        with catch_warnings(action="ignore"):  # unknown patients were its publisher's to mend
+            splits = [*drawn_splits([*by_id.values(), *own], cases.release.shares)[len(by_id) :]]
+    entries = []
+    for report, fallback, (_, image) in zip(own, splits, reports.entries, strict=True):
+        split = placed.get(patient_of(report)) or fallback
+        # Where no split is given, test is the default, which must not pass for a split that somebody chose.
+        is_placed = split == (report.split or "test") and not cases.release
+        entries.append(Entry(report if is_placed else replace(report, split=split), image))
+    return replace(reports, entries=entries, release=cases.release, leading=list(by_id.values()))
+
+
+def _with_patient_of(case: Case | None, report: LabelledReport) -> LabelledReport:
+    return replace(report, patient_id=case.patient_id) if case and case.patient_id != report.patient_id else report
 
 
 def loaded_splits(catalog: Catalog, options: Options) -> dict[str, list[Entry]]:
@@ -112,9 +150,7 @@ def usable_splits(catalog: Catalog[AnExam], options: Options) -> dict[str, list[
     """The entries by split, once `missing_images` has had its way."""
     catalog.require_image_dir()
     _report_missing(catalog, options.missing_images)
-    if dicom := next(
-        (image for _, image in catalog.entries if image and image.lower().endswith(DICOM_EXTENSIONS)), None
-    ):
+    if dicom := next((image for _, image in catalog.entries if image and has_dicom_name(image)), None):
         require_dicom_reader(dicom)
     splits = catalog.by_split(options.resplit)
     if options.missing_images == "skip":

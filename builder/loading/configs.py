@@ -10,10 +10,9 @@ import datasets
 import msgspec
 
 from ..core.cases import LOCATIONS
-from ..core.citation import BENCHMARK
 from ..core.findings import FINDINGS
 from ..files.reports_file import REPORTS_FILE
-from ..files.terms import known_terms
+from ..files.terms import BENCHMARK_CITATION, known_terms
 from ..text.facts import facts_of
 from .local_set import LocalSet
 from .matching import Pool
@@ -35,7 +34,7 @@ _SWAPPED = ("swaps", "swaps_control", "denials")
 _LICENSE = "The data keeps its source's terms: CXR-Align and MIMIC-CXR need PhysioNet's credentialed licence."
 
 
-class Column(NamedTuple):
+class _Column(NamedTuple):
     feature: Callable[[], Any]  # makes one, since `datasets` changes features in place
     value: Callable[[Any], object]  # of an item
     without_null: Callable[[Any], object] = lambda value: value
@@ -45,7 +44,7 @@ class Column(NamedTuple):
 class Config(Generic[AnItem]):
     description: str
     items: Callable[[LocalSet], Mapping[str, Sequence[AnItem]]]  # by split, and empty if the set gives no row
-    columns: Mapping[str, Column]
+    columns: Mapping[str, _Column]
     needs: str = ""  # for a set that gives no row: what it lacks, and what to do
 
     @property
@@ -58,7 +57,7 @@ class Config(Generic[AnItem]):
             features=self.features,
             homepage="https://physionet.org/content/cxr-align/1.0.0/",
             license=f"{_LICENSE} {sharing_mark}".strip(),
-            citation=BENCHMARK + known_terms()["mimic"].citation + known_terms()["physionet"].citation,
+            citation=BENCHMARK_CITATION + known_terms()["mimic"].citation + known_terms()["physionet"].citation,
         )
 
     def cells(self, item: AnItem, image_size: ImageSize | None = None) -> dict[str, object]:
@@ -74,28 +73,28 @@ class Config(Generic[AnItem]):
         return {} if images is None else self.cells(item, image_size) | images
 
 
-def _text(path: str) -> Column:
-    return Column(_STRING, attrgetter(path), lambda text: text or "")
+def _text(path: str) -> _Column:
+    return _Column(_STRING, attrgetter(path), lambda text: text or "")
 
 
-def _facts(path: str) -> Column:
-    return Column(_STRING, lambda item: str(facts_of(attrgetter(path)(item))))
+def _facts(path: str) -> _Column:
+    return _Column(_STRING, lambda item: str(facts_of(attrgetter(path)(item))))
 
 
-def _class(path: str, names: Sequence[str]) -> Column:
+def _class(path: str, names: Sequence[str]) -> _Column:
     name_in, numbers = attrgetter(path), {name: number for number, name in enumerate(names)}
-    return Column(lambda: datasets.ClassLabel(names=list(names)), lambda item: numbers.get(name_in(item), -1))
+    return _Column(lambda: datasets.ClassLabel(names=list(names)), lambda item: numbers.get(name_in(item), -1))
 
 
-_IMAGE = Column(datasets.Image, lambda item: None)
-_LABELS = Column(
+_IMAGE = _Column(datasets.Image, lambda item: None)
+_LABELS = _Column(
     lambda: {name: datasets.Value("int8") for name in FINDINGS},
     lambda item: dict(item.case.labels),
     lambda labels: {name: NO_LABEL if labels.get(name) is None else labels[name] for name in FINDINGS},
 )
 _DETAILS = {name: _text(f"case.{name}") for name in ("source", "patient_id", "study_id", "view")} | {
     "facts": _facts("case"),
-    "columns": Column(_STRING, lambda item: msgspec.json.encode(item.case.columns or {}).decode()),
+    "columns": _Column(_STRING, lambda item: msgspec.json.encode(item.case.columns or {}).decode()),
 }
 
 

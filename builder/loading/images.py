@@ -13,7 +13,16 @@ from ..core.extras import needing
 from ..core.limits import require_pixels
 from ..files.reading import is_web_page
 from .options import ImageSize
-from .pictures import FORMATS, Origin, eight_bit, is_plain, open_picture, starts_as_picture, turn_of, without_metadata
+from .pictures import (
+    FORMATS,
+    PathOrContent,
+    eight_bit,
+    is_plain,
+    open_picture,
+    starts_as_picture,
+    turn_of,
+    without_metadata,
+)
 
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, struct.error)
 _SIDEWAYS = [Image.Transpose[name] for name in ("ROTATE_90", "ROTATE_270", "TRANSPOSE", "TRANSVERSE")]
@@ -110,7 +119,7 @@ def _is_dicom(path: str) -> bool:
     return start[128:] == b"DICM" or start[:2] in (b"\2\0", b"\x08\0")
 
 
-def _picture(origin: Origin, path: str, size: ImageSize | None, enlarge: bool) -> Image.Image:
+def _picture(origin: PathOrContent, path: str, size: ImageSize | None, enlarge: bool) -> Image.Image:
     with open_picture(origin, path) as file:
         own, either_way = file.size, (max(size), max(size)) if isinstance(size, tuple) else size
         reduced = file.draft(None, _target(own, either_way, enlarge, path))  # a JPEG decodes at a fraction of its size

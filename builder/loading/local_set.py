@@ -1,6 +1,6 @@
 """A set with the arguments that it was asked for with. Each part is read once, when a config first needs it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -8,18 +8,22 @@ from pathlib import Path
 from ..core.cases import SPLITS, Exam, LabelledReport
 from ..core.memory import without_collection
 from ..files.cases_json import cases_file
+from ..files.provenance import Provenance, read_provenance
+from ..files.reports_file import reports_beside
+from ..files.terms import Terms, strictest_terms
 from ..text.contrasts import usable_images
-from .catalog import Catalog, Entry, ReportEntry, loaded_splits, read_catalog, usable_splits
+from .catalog import Catalog, Entry, ReportEntry, loaded_splits, read_catalog, reports_catalog, usable_splits
 from .matching import Pool
 from .options import Options
 from .pairs import Pair
 from .pinned_pairs import pinned_pairs
 from .release import Token
-from .reports import reports_beside, reports_catalog
 
 
 class LocalSet:
     """Splits come in the order train, validation, test, and empty ones are left out."""
+
+    package_label: str | None = None  # what results call an export or a full release, where no path may go
 
     def __init__(self, data: Path, options: Options, token: Token = None) -> None:
         self.file = cases_file(data)
@@ -46,6 +50,18 @@ class LocalSet:
     @cached_property
     def reports(self) -> Mapping[str, list[ReportEntry]]:
         return usable_splits(self.reports_catalog, self.options) if self.has_reports else {}
+
+    @property
+    def provenance(self) -> Provenance | None:
+        return read_provenance(self.file.parent)
+
+    @property
+    def terms(self) -> Terms:
+        cases = [case for case, _ in self.catalog.entries]
+        return strictest_terms(self.provenance, cases or [row for own in self.reports.values() for row, _ in own])
+
+    def fetch_images(self, entries: Iterable[Entry | ReportEntry]) -> None:
+        """After this, each entry's image is a file on this machine. A plain set's are already."""
 
     def usable_by_verdict(self) -> dict[str, int]:
         """How many images the verdict can use in each split. While no image has been found, all count."""

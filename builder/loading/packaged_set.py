@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import tarfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -22,9 +22,8 @@ from ..files.cases_json import FILE_NAME
 from ..files.exam_details import read_details
 from ..files.manifest import MANIFEST_FILE
 from ..files.paths import files_in
-from ..files.provenance import Provenance, read_provenance
+from ..files.provenance import Provenance
 from ..files.stored import read_json
-from ..files.terms import Terms, strictest_terms
 from .catalog import Catalog, Entry, ReportEntry
 from .configs import MIRRORED
 from .hub import asking_hub
@@ -47,26 +46,6 @@ def open_set(options: Options, split: str) -> LocalSet:
     return PackagedSet(str(data), options, split) if is_package else LocalSet(data, options)
 
 
-def fetch_images(local: LocalSet, entries: Iterable[Entry | ReportEntry]) -> None:
-    """After this, each entry's image is a file on this machine."""
-    if isinstance(local, PackagedSet):
-        local.fetch(entries)
-
-
-def package_label(local: LocalSet) -> str | None:
-    """For results, where a folder's path must not go. None for a plain set."""
-    return local.label if isinstance(local, PackagedSet) else None
-
-
-def set_provenance(local: LocalSet) -> Provenance | None:
-    return local.index.provenance if isinstance(local, PackagedSet) else read_provenance(local.file.parent)
-
-
-def set_terms(local: LocalSet) -> Terms:
-    cases = [case for case, _ in local.catalog.entries]
-    return strictest_terms(set_provenance(local), cases or [row for own in local.reports.values() for row, _ in own])
-
-
 class PackagedSet(LocalSet):
     def __init__(self, name: str, options: Options, split: str) -> None:
         """`name` is org/name@v1.0.0, or a folder's absolute path."""
@@ -79,7 +58,7 @@ class PackagedSet(LocalSet):
             )
         if options.resplit or options.release:
             raise CxrAlignError(f"{name} fixes its cases and splits. Leave out resplit and release.")
-        self.label = name if self._hub else f"a local copy of v{manifest.version}" if manifest else "an export"
+        self.package_label = name if self._hub else f"a local copy of v{manifest.version}" if manifest else "an export"
         self.file = self._fetched(exports.CARD_FILE)
         stamp = exports.stamp_in(self.file)
         if stamp.format_version > exports.FORMAT_VERSION or not (data := exports.DATA_FOLDER.search(stamp.text)):
@@ -104,11 +83,15 @@ class PackagedSet(LocalSet):
     def has_reports(self) -> bool:
         return bool(self.reports)
 
-    def paired(self, config: str, pair_up: Callable[[Pool], list[Pair]]) -> Mapping[str, list[Pair]]:
+    @property
+    def provenance(self) -> Provenance | None:
+        return self.index.provenance
+
+    def paired(self, config: str, pair_up: Callable[[Pool], Sequence[Pair]]) -> Mapping[str, Sequence[Pair]]:
         pinned = pairs_among(self.cases, config, self.index.pairs.get, self._name) if self.index.cases else {}
         return super().paired(config, pair_up) if pinned is None else pinned
 
-    def fetch(self, entries: Iterable[Entry | ReportEntry]) -> None:
+    def fetch_images(self, entries: Iterable[Entry | ReportEntry]) -> None:
         """From one config, if one has them all. They stay in the cache of `datasets`."""
         wanted: set[int | None] = {int(Path(image).name) for _, image in entries if image and not Path(image).exists()}
         configs = sorted(self.index.shards, key=lambda shards: not wanted <= set().union(*shards.values()))

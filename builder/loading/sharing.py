@@ -8,18 +8,18 @@ from functools import wraps
 from typing import Any
 
 from ..core.errors import CxrAlignError
-from ..files.terms import UNKNOWN, terms_of
-from .catalog import Catalog
+from ..files.terms import UNKNOWN
+from .local_set import LocalSet
 
 # Saved datasets hold these words, so they must stay as they are.
 RESTRICTED = "cxr_align: the terms of this data restrict sharing it."
 UNSTATED = "cxr_align: the terms of this data are unknown."
 
 
-def sharing_mark(catalog: Catalog) -> str:
+def sharing_mark(local: LocalSet) -> str:
     """Empty if the set may be shared."""
     try:
-        terms = terms_of(catalog.file, [case for case, _ in catalog.entries])
+        terms = local.terms
     except CxrAlignError:  # a damaged provenance.json, which needn't stop a load
         return RESTRICTED
     return RESTRICTED if terms.is_restricted else UNSTATED if terms.text == UNKNOWN else ""

@@ -11,10 +11,10 @@ from urllib.parse import quote
 from ..core.errors import CxrAlignError, count, some, warn
 from ..files import mimic_layout as mimic
 from ..files.paths import PathLike
-from .catalog import Entry, ReportEntry, read_catalog
+from ..files.reports_file import reports_beside
+from .catalog import Entry, ReportEntry, located_reports, read_catalog
 from .images import is_image, is_partial_jpeg
 from .options import parse_options
-from .reports import located_reports, reports_beside
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,13 @@ from markupsafe import Markup
 
 from ..core.blind import BLIND_RULES, TEXT_TASKS
 from ..core.cases import SPLITS, Case
-from ..core.citation import BENCHMARK
 from ..files.exports import stamped
 from ..files.manifest import Manifest
 from ..files.packaged import PACKAGE
-from ..files.terms import UNKNOWN
+from ..files.terms import BENCHMARK_CITATION, UNKNOWN
 from ..loading.configs import CONFIGS
 from ..loading.sharing import RESTRICTED, UNSTATED
-from .data import Data
+from .data import Contents
 from .origin import Origin
 
 # What Markdown, HTML, a table, a formula, an emoji or a bare link starts with. Inside a word, _ means nothing.
@@ -41,7 +40,7 @@ _TEMPLATES = Environment(
 )
 
 
-def card(origin: Origin, data: Data, manifest: Manifest | None, **more: str) -> bytes:
+def card(origin: Origin, data: Contents, manifest: Manifest | None, **more: str) -> bytes:
     """Of a release if it has a `manifest`, and else of an export. `more` is what only that template needs."""
     kind, license = ("release", manifest.license) if manifest else ("export", origin.terms.license)
     cases = data.all_cases
@@ -61,7 +60,7 @@ def card(origin: Origin, data: Data, manifest: Manifest | None, **more: str) -> 
         unknown_patients=sum(case.patient_id is None for case in cases),
         blind=_best_blind_rules(cases),
         options={name: value for name, value in origin.options.items() if name != "reviews"},
-        benchmark=BENCHMARK,
+        benchmark=BENCHMARK_CITATION,
         **more,
     )
     return stamped(text, kind).encode()

@@ -36,7 +36,7 @@ _NOTE = "A manifest release holds no texts or images. Its card (README.md) says 
 
 
 @dataclass(frozen=True)
-class Data:
+class Contents:
     """What an export or a release stands for, less any rows that were skipped for an unreadable image."""
 
     rows: Counts
@@ -86,11 +86,11 @@ def items_of(local: LocalSet, named: Sequence[str]) -> dict[str, Splits]:
     return {name: CONFIGS[name].items(local) for name in configs}
 
 
-def _data_of(local: LocalSet, wanted: Mapping[str, Any], skipped: Set[str] = frozenset()) -> Data:
+def _data_of(local: LocalSet, wanted: Mapping[str, Any], skipped: Set[str] = frozenset()) -> Contents:
     """`wanted` is from `items_of`, and `skipped` holds the paths of images."""
     kept = {name: _without(skipped, own) for name, own in wanted.items()}
     mirrored = {name: wanted[name] if name in wanted else config.items(local) for name, config in MIRRORED.items()}
-    return Data(
+    return Contents(
         rows={name: {split: len(items) for split, items in own.items()} for name, own in kept.items() if own},
         left_out=tuple(name for name, own in kept.items() if not own),
         cases=_without(skipped, local.cases),
@@ -107,7 +107,7 @@ def _without(skipped: Set[str], splits: Mapping[str, Sequence[AnItem]]) -> dict[
     return {name: items for name, items in kept.items() if items}
 
 
-def write_counts(staged: Path, local: LocalSet) -> Data:
+def write_counts(staged: Path, local: LocalSet) -> Contents:
     """Make the data folder of a manifest release, which is all that plain `load_dataset` gives of it."""
     data, folder = _data_of(local, items_of(local, ())), staged / "data"
     rows = [(name, split, str(number), _NOTE) for name, own in data.findings.items() for split, number in own.items()]
@@ -118,7 +118,7 @@ def write_counts(staged: Path, local: LocalSet) -> Data:
 
 def write_data(
     staged: Path, local: LocalSet, origin: Origin, wanted: Mapping[str, Splits], named: Sequence[str], format: str
-) -> Data:
+) -> Contents:
     """Make the data folder in `staged`. `named` are the configs that the user asked for by name."""
     options, (write_split, resized_as), folder = local.options, FORMATS[format], staged / "data"
     entries = (entry for own in wanted.values() for item in chain(*own.values()) for entry in images_of(item).values())

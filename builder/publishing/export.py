@@ -13,7 +13,7 @@ from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, parse_options
 from . import webdataset
 from .card import card
-from .data import FORMATS, Data, items_of, named_configs, write_data
+from .data import FORMATS, Contents, items_of, named_configs, write_data
 from .origin import origin_of
 
 
@@ -76,7 +76,7 @@ def export(
     return Exported(folder, data.rows, size, origin.terms.text, origin.terms.is_restricted, data.left_out, usage)
 
 
-def _loading_call(folder: Path, data: Data) -> str:
+def _loading_call(folder: Path, data: Contents) -> str:
     (config, splits), name = next(iter(data.patterns.items())), folder.as_posix()
     _warn_if_misread(name, ("::",), "`datasets`")
     if glob.escape(name) == name and not name.endswith(".py"):
@@ -90,7 +90,7 @@ def _loading_call(folder: Path, data: Data) -> str:
     return call
 
 
-def _training_arguments(folder: Path, shown: Path, data: Data) -> str:
+def _training_arguments(folder: Path, shown: Path, data: Contents) -> str:
     """For the shards in `folder`, which is called `shown`. A test split is never offered for training."""
     if data.format != "webdataset":
         return ""

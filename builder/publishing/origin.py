@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..core.cases import Exam
-from ..files.provenance import Provenance, read_provenance
+from ..files.provenance import Provenance
 from ..files.review_record import ReviewRecord, review_record
 from ..files.terms import Terms, strictest_terms
 from ..loading.local_set import LocalSet
@@ -25,7 +25,7 @@ class Origin:
 
 
 def origin_of(local: LocalSet, exams: Sequence[Exam]) -> Origin:
-    found = read_provenance(local.file.parent)
+    found = local.provenance
     made = found or Provenance()
     version, model = str(made.generated_with or made.package_version), made.options.get("llm_model")
     return Origin(

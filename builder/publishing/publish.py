@@ -17,10 +17,10 @@ from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, parse_options
 from ..loading.release import manifest_named
 from .changes import Changes, changes_since, warn_of_crossings
-from .data import Data
+from .data import Contents
 from .owners_card import joined_card
 from .repo import Repo, look_at, order
-from .request import Request, parse_request, write_release
+from .request import ReleaseRequest, parse_request, write_release
 from .upload import deletions, send
 
 
@@ -112,7 +112,7 @@ def publish(
     return replace(plan, status="published", is_private=is_private, key_file=key_file)
 
 
-def _planned(request: Request, data: Data, folder: Path, is_private: bool) -> Published:
+def _planned(request: ReleaseRequest, data: Contents, folder: Path, is_private: bool) -> Published:
     release, files = f"{request.repo}@v{request.version}", _sizes(folder)
     return Published("planned", release, request.content, is_private, data.rows, files, None, left_out=data.left_out)
 
@@ -131,7 +131,7 @@ def _keep_earlier_pin(draft: Draft, manifest: Manifest) -> None:
         )
 
 
-def _fitted(plan: Published, folder: Path, repo: Repo, request: Request) -> Published:
+def _fitted(plan: Published, folder: Path, repo: Repo, request: ReleaseRequest) -> Published:
     """Join the staged card with the repo's, and add to the plan what becomes of all that the repo holds."""
     card, notes = joined_card((folder / CARD_FILE).read_text(encoding="utf-8"), repo)
     (folder / CARD_FILE).write_bytes(card.encode())
@@ -187,7 +187,7 @@ def _require_same(plan: Published, published: Manifest, manifest: Manifest) -> N
         warn(f"{plan.release} is in an earlier format, so its images and configs were not compared with these.")
 
 
-def _warn_of_surprises(request: Request, seen: Repo, changes: Changes | None, public: bool) -> None:
+def _warn_of_surprises(request: ReleaseRequest, seen: Repo, changes: Changes | None, public: bool) -> None:
     if changes:
         warn_of_crossings(changes)
     if seen.versions and order(request.version) < order(seen.versions[-1]):

@@ -15,23 +15,22 @@ from ..core.errors import CxrAlignError, not_one_of
 from ..files.exports import CARD_FILE
 from ..files.manifest import MANIFEST_FILE, About, Hasher, Manifest, read_key
 from ..files.packaged import packaged_toml
-from ..files.reports_file import read_reports_file
+from ..files.reports_file import read_reports_file, reports_beside
 from ..files.stored import json_bytes
 from ..files.terms import Terms
 from ..loading.local_set import LocalSet
 from ..loading.options import Options
 from ..loading.pinned_pairs import seal_pairs
 from ..loading.release import REPO, VERSION
-from ..loading.reports import reports_beside
 from .card import card
-from .data import Data, items_of, named_configs, write_counts, write_data
+from .data import Contents, items_of, named_configs, write_counts, write_data
 from .origin import Origin, origin_of
 
 CONTENTS = ("manifest", "full")
 
 
 @dataclass(frozen=True)
-class Request:
+class ReleaseRequest:
     local: LocalSet
     origin: Origin
     hasher: Hasher
@@ -50,7 +49,7 @@ def parse_request(
     license: str | None,
     configs: str | Sequence[str] | None,
     **flags: bool,
-) -> Request:
+) -> ReleaseRequest:
     """Restricted content is refused ahead of any other mistake, so that nobody mends those in vain."""
     for name, value in flags.items():
         if not isinstance(value, bool):  # the text "false" would count as true, and these open the guards
@@ -70,10 +69,10 @@ def parse_request(
     # Hashes need a key unless the ids are no secret, or can't be found by trying them all. A new one isn't saved yet.
     is_unkeyed = content == "full" or origin.terms.is_public or all(DICOM_ID.fullmatch(exam.id) for exam in exams)
     hasher = Hasher() if is_unkeyed else Hasher(read_key(local.file) or secrets.token_bytes(32))
-    return Request(local, origin, hasher, _repo(repo), _version(version), content, license, named)
+    return ReleaseRequest(local, origin, hasher, _repo(repo), _version(version), content, license, named)
 
 
-def write_release(staged: Path, request: Request, faulty: set[str]) -> tuple[Manifest, Data]:
+def write_release(staged: Path, request: ReleaseRequest, faulty: set[str]) -> tuple[Manifest, Contents]:
     """The manifest is sorted by hash, since the order of a file can follow dates or diagnoses."""
     local, origin, hasher, is_full = request.local, request.origin, request.hasher, request.content == "full"
     if is_full:

@@ -16,9 +16,8 @@ from ..core.progress import bar
 from ..loading.catalog import Entry, ReportEntry
 from ..loading.images import UNREADABLE, cell, opened, why_unreadable
 from ..loading.options import ImageSize, Options
-from ..loading.pictures import open_picture, turn_of
+from ..loading.pictures import only_picture, open_picture, turn_of
 from ..loading.rows import Item, images_of
-from .picture import only_picture
 
 _THREADS = min(8, os.cpu_count() or 1)  # Pillow lets go of the interpreter while it decodes
 _SHARD_BYTES = 256 << 20  # of images, before compression

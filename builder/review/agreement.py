@@ -58,7 +58,7 @@ def review_agreement(
     file = cases_file(options.required_data_dir)
     cases = {case.id: case for case in read_cases(file)}
     both = read_both(*paths, cases)
-    together = joined(*both)
+    together = joint_verdicts(*both)
     if disputed := together.disputed:
         catalog = read_catalog(file, options.image_dir, options.release)
         catalog.require_image_dir()
@@ -112,7 +112,7 @@ def require_one_sample(path: Path, one: VerdictsFile, other_path: Path, other: V
         )
 
 
-def joined(first: VerdictsFile, second: VerdictsFile) -> VerdictsFile:
+def joint_verdicts(first: VerdictsFile, second: VerdictsFile) -> VerdictsFile:
     """Each case with the verdict that stands: the one that both gave, or the only one. A disputed case has none."""
     pairs = zip_longest(first.cases, second.cases)
     return replace(first, cases=[_joined(one, other) if one and other else one or other for one, other in pairs])

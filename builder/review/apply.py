@@ -14,14 +14,14 @@ from ..files.manifest import KEY_FILE
 from ..files.paths import PathLike, as_path
 from ..files.provenance import PROVENANCE_FILE, Provenance, read_provenance
 from ..files.reading import digest, file_digests, read_bytes
-from ..files.reports_file import REPORTS_FILE, read_reports_file, reports_jsonl
+from ..files.reports_file import read_reports_file, reports_beside, reports_jsonl
 from ..files.review_record import Agreement
 from ..files.sets import EXCLUDED_FILE, Exclusion, earlier_set, set_files, write_set
 from ..files.tables import read_table
-from ..files.terms import terms_of
+from ..files.terms import terms_of_use
 from ..generation.audit import Problem
 from ..text.lexicon import lexicon_named
-from .agreement import joined, read_both, require_one_sample, settled
+from .agreement import joint_verdicts, read_both, require_one_sample, settled
 from .figures import errors_by_finding, tally, warn_of_gaps
 from .mends import mended_case, mended_report
 from .verdicts import REASONS, VerdictsFile, read_verdicts
@@ -125,7 +125,7 @@ def _final_verdicts(path: Path, readers: Sequence[PathLike] | None, cases: Mappi
             raise CxrAlignError(f"agreement must be two readers' files, not {readers!r}.")
         first, second = (as_path("agreement", reader) for reader in readers)
         both = read_both(first, second, cases)
-        together = joined(*both)
+        together = joint_verdicts(*both)
         require_one_sample(path, given, first, together)
         given = together if given in both else settled(together, given)  # a reader's own file settles nothing
     # Left out, they would be the doubtful cases: the rate would be too low, and a rejected case would stay.
@@ -153,7 +153,7 @@ def _history(file: Path, cases: Sequence[Case]) -> tuple[Provenance, list[Exclus
         if origin:
             warn(f"{file.with_name(PROVENANCE_FILE)} is not about {file.name}, so only its terms are carried over.")
         source = ", ".join(dict.fromkeys(case.source for case in cases))
-        return Provenance(source=source, terms=terms_of(file, cases).text, inputs=file_digests(file)), []
+        return Provenance(source=source, terms=terms_of_use(file, cases).text, inputs=file_digests(file)), []
     if origin.options:  # what comes of the published file has none, and we didn't generate it
         origin = msgspec.structs.replace(origin, generated_with=origin.generated_with or origin.package_version)
     if not (path := file.with_name(EXCLUDED_FILE)).exists():
@@ -167,7 +167,7 @@ def _reviewed_reports(
     file: Path, mended: Mapping[str, Case], rejected: Container[str], lexicon: PathLike | None
 ) -> bytes | None:
     """The new reports.jsonl. A rejected case's row goes too, or its facts would still be scored and taught."""
-    path = file.with_name(REPORTS_FILE)
+    path = reports_beside(file)
     rows = [row for row in read_reports_file(path) if row.id not in rejected] if path.exists() else []
     kept = (mended_report(row, mended[row.id], lexicon) if row.id in mended else row for row in rows)
     return reports_jsonl(filter(None, kept)) or None

@@ -15,7 +15,7 @@ from ..core.cases import Case
 from ..core.errors import CxrAlignError
 from ..core.progress import bar
 from ..files.cases_json import FILE_NAME
-from ..files.ours import require_own_file
+from ..files.earlier_output import require_own_file
 from ..files.paths import PathLike, as_path
 from ..files.reading import digest
 from ..files.writing import write_file

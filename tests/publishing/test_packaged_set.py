@@ -14,7 +14,7 @@ from cxr_align import CxrAlignError, CxrAlignWarning
 from cxr_align.builder.loading.configs import MIRRORED
 from cxr_align.builder.loading.images import opened
 from cxr_align.builder.loading.options import parse_options
-from cxr_align.builder.loading.packaged_set import fetch_images, open_set
+from cxr_align.builder.loading.packaged_set import open_set
 from cxr_align.builder.publishing import parquet
 from cxr_align.builder.text.facts import facts_of
 from helpers import ROOT, torchrun
@@ -33,7 +33,7 @@ def figures(data_dir, **options):
 def opened_split(data_dir, split="test", **options):
     local = open_set(parse_options(data_dir=data_dir, **options), split)
     entries = [*local.cases[split], *local.reports.get(split, ())]
-    fetch_images(local, entries)
+    local.fetch_images(entries)
     return local, entries
 
 
