@@ -81,9 +81,7 @@ class ImageFinder:
         files = filter(None, map(_file_at, self._candidates(case, wanted)))
         if not (found := next(files, None)):
             return None
-        if (
-            has_dicom_name(found[0]) and case.is_mimic and not has_dicom_name(wanted)
-        ):  # the published pixels are the JPEGs'
+        if has_dicom_name(found[0]) and case.is_mimic and not has_dicom_name(wanted):  # the JPEGs were published
             found = next((other for other in files if not has_dicom_name(other[0])), found)
         path, version = found
         self.versions[path] = version

@@ -4,11 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 from ..core.cases import DICOM_ID, Exam
 from .packaged import PACKAGE, packaged_toml
-from .provenance import Provenance, read_provenance
+from .provenance import Provenance
 
 UNKNOWN = "unknown"
 BENCHMARK_CITATION = (PACKAGE / "files/benchmark.bib").read_text(encoding="utf-8")
@@ -54,11 +53,6 @@ class Terms:
 def known_terms() -> dict[str, Terms]:
     """By the source's name. A source's module states `known_terms()[name].text` in the sets that it makes."""
     return {name: Terms(**fields) for name, fields in packaged_toml("files/terms.toml").items()}
-
-
-def terms_of_use(file: Path, exams: Sequence[Exam]) -> Terms:
-    """Of the set whose JSON is `file`."""
-    return strictest_terms(read_provenance(file.parent), exams)
 
 
 def strictest_terms(provenance: Provenance | None, exams: Sequence[Exam]) -> Terms:

@@ -18,7 +18,7 @@ from ..files.reports_file import read_reports_file, reports_beside, reports_json
 from ..files.review_record import Agreement
 from ..files.sets import EXCLUDED_FILE, Exclusion, earlier_set, set_files, write_set
 from ..files.tables import read_table
-from ..files.terms import terms_of_use
+from ..files.terms import strictest_terms
 from ..generation.audit import Problem
 from ..text.lexicon import lexicon_named
 from .agreement import joint_verdicts, read_both, require_one_sample, settled
@@ -153,7 +153,7 @@ def _history(file: Path, cases: Sequence[Case]) -> tuple[Provenance, list[Exclus
         if origin:
             warn(f"{file.with_name(PROVENANCE_FILE)} is not about {file.name}, so only its terms are carried over.")
         source = ", ".join(dict.fromkeys(case.source for case in cases))
-        return Provenance(source=source, terms=terms_of_use(file, cases).text, inputs=file_digests(file)), []
+        return Provenance(source=source, terms=strictest_terms(origin, cases).text, inputs=file_digests(file)), []
     if origin.options:  # what comes of the published file has none, and we didn't generate it
         origin = msgspec.structs.replace(origin, generated_with=origin.generated_with or origin.package_version)
     if not (path := file.with_name(EXCLUDED_FILE)).exists():

@@ -55,6 +55,24 @@ def test_an_export_gives_the_figures_of_its_set(options, size):
     assert (about["release"], about["image_size"], about["cases"]) == ("an export", meta["image_size"], meta["cases"])
 
 
+def test_two_runs_with_one_process_id_and_one_cache_never_swap_images(monkeypatch):
+    """As two containers may have."""
+    labelled()
+    cxr_align.export("set", "out", configs="triplet", resplit="30/70")
+    local, replace = open_set(parse_options(data_dir="out"), "test"), Path.replace
+    mine, theirs = local.cases["test"][:2]
+
+    def after_the_other_run(partial, place):
+        monkeypatch.setattr(Path, "replace", replace)
+        local.fetch_images([theirs])
+        return replace(partial, place)
+
+    monkeypatch.setattr(Path, "replace", after_the_other_run)
+    local.fetch_images([mine])
+    own = {case.id: image for case, image in opened_split("set", resplit="30/70")[1]}
+    assert all(opened(image).tobytes() == opened(own[case.id]).tobytes() for case, image in (mine, theirs))
+
+
 def publish_in_small_groups():
     parquet._GROUP_ROWS, before = 2, parquet._GROUP_ROWS
     try:

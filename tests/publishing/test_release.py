@@ -16,8 +16,8 @@ import cxr_align
 from cxr_align import CxrAlignError
 from cxr_align.builder.files.cases_json import read_cases
 from cxr_align.builder.files.manifest import Hasher
-from cxr_align.builder.files.provenance import Provenance
-from cxr_align.builder.files.terms import known_terms, strictest_terms, terms_of_use
+from cxr_align.builder.files.provenance import Provenance, read_provenance
+from cxr_align.builder.files.terms import known_terms, strictest_terms
 from cxr_align.builder.loading.options import parse_options
 from cxr_align.builder.publishing.publish import publish
 from cxr_align.builder.publishing.request import parse_request
@@ -283,7 +283,7 @@ def test_terms_of_generated_sets(shared):
 def traits(folder):
     file = Path(folder, "cxr-align.json")
     cases = read_cases(file)
-    terms = terms_of_use(file, cases)
+    terms = strictest_terms(read_provenance(file.parent), cases)
     found = {"credentialed": terms.is_credentialed, "restricted": terms.is_restricted, "open": terms.is_open}
     found["keyed"] = parse_request(parse_options(data_dir=folder), "a/b", "1.0.0", "manifest", None, None).hasher.key
     return " ".join(name for name, holds in found.items() if holds)
