@@ -14,6 +14,7 @@ from .observations import Observation, Observed
 _WORDING = packaged_toml("text/write/wording.toml")
 _KINDS = {name: (kind[0], rank) for kind in _WORDING["kinds"] for rank, name in enumerate(kind)}
 _WHOLE_CHEST = (None, "chest")
+_AIRSPACE = "airspace"  # said of an opacity, it is said of the consolidation that is written for it
 _SKELETON = ("bone", "spine", "joint")
 
 
@@ -35,12 +36,12 @@ def reconciled(report: Observed, lexicon: Lexicon) -> Account:
         and each.concept not in _WORDING["inferences"]
         and unsure.isdisjoint(known[each.concept].names)
         and (
-            _is_worth_a_guess(each, found, lexicon)
+            known[each.concept].suggests  # a guess that bears on no fact adds nothing
             if each.status == "uncertain"
             else known[each.concept].affirms <= facts.present.keys() and not is_doubted(each, found[at:])
         )
     ]
-    said = _said_once([each for each in sayable if not _is_said_better(each, sayable)], lexicon)
+    said = _said_once(sayable, lexicon)
     denied: dict[str, set[str | None]] = {}  # the sides, by what is denied
     denials = [each for each in report.observations if each.status == "absent" and each.scope != "unstated"]
     for each in sorted(denials, key=lambda each: each.is_narrowed):  # "no effusion" says more than "no left effusion"
@@ -81,21 +82,12 @@ def can_be_said(
     return denial.region not in regions
 
 
-def _is_worth_a_guess(hedged: Observation, found: Sequence[Observation], lexicon: Lexicon) -> bool:
-    """Not if it bears on no fact, nor if the report also affirms it: the hedge may then belong to something else."""
-    is_affirmed = any(
-        (each.concept, each.status) == (hedged.concept, "present") and not _are_apart(each, hedged) for each in found
-    )
-    return bool(meanings(lexicon)[hedged.concept].suggests) and not is_affirmed
-
-
-def _is_said_better(each: Observation, found: Sequence[Observation]) -> bool:
-    return any(
-        each.concept in _WORDING["says_more_than"].get(other.concept, ())
-        and other.status == "present"
-        and (each.side == other.side or not (each.side and other.side))
-        and not _are_apart(each, other)
-        for other in found
+def _says_more(first: Observation, second: Observation) -> bool:
+    return (
+        second.concept in _WORDING["says_more_than"].get(first.concept, ())
+        and first.status == "present"
+        and (first.side == second.side or not (first.side and second.side))
+        and not _are_apart(first, second)
     )
 
 
@@ -106,13 +98,14 @@ def _said_once(found: Sequence[Observation], lexicon: Lexicon) -> dict[Observati
     """
     kinds: dict[str, list[Observation]] = {}
     for each in found:
-        kinds.setdefault(_kind(each, lexicon)[0], []).append(each)
+        better = next((other for other in found if _says_more(other, each)), None)
+        kinds.setdefault(_kind(better or each, lexicon)[0], []).append(each)
     said = {}
     for group in kinds.values():
         has_each_side = {"left", "right"} <= {each.side for each in group if each.status == "present"}
         kept: list[Observation] = []
         for each in sorted(group, key=lambda each: _rank(each, has_each_side, lexicon)) if group[1:] else group:
-            if all(_are_apart(each, other) for other in kept):
+            if all(_are_apart(each, other) for other in kept) and not any(_says_more(other, each) for other in group):
                 kept.append(each)
         said |= {each: _merged(each, group) if len(kept) < len(group) else each for each in kept}
     return said
@@ -155,14 +148,19 @@ def _height(site: str) -> str | None:
 
 
 def _merged(kept: Observation, group: Sequence[Observation]) -> Observation:
-    """In a word that covers its repeats, and with their size where a side has only one of the thing."""
+    """In words that cover its repeats, and with their size where a side has only one of the thing."""
     repeats = [each for each in group if each.status == kept.status and not _are_apart(each, kept)]
-    sizes = {each.size for each in repeats if each.size and each.side in (None, kept.side)}
-    size = kept.size or (sizes.pop() if len(sizes) == 1 and kept.region in ("heart", "pleura") else None)
-    general = (
-        _WORDING["general_word"].get(kept.concept) if any(each.concept != kept.concept for each in repeats) else None
-    )
-    return kept._replace(size=size, concept=general or kept.concept)
+    sizes = {
+        each.size for each in repeats if each.size and each.concept == kept.concept and each.side in (None, kept.side)
+    }
+    if not kept.size and len(sizes) == 1 and kept.region in ("heart", "pleura"):
+        kept = kept._replace(size=sizes.pop())
+    if any(each.concept != kept.concept for each in repeats):
+        kept = kept._replace(concept=_WORDING["general_word"].get(kept.concept, kept.concept))
+    shadows = [each for each in repeats if _says_more(kept, each)]
+    if any(_AIRSPACE in (*each.concept.split(), *each.looks) for each in shadows) and _AIRSPACE not in kept.looks:
+        kept = kept._replace(looks=(*kept.looks, _AIRSPACE))
+    return kept
 
 
 def overstates(normality: Observation, observations: Sequence[Observation], lexicon: Lexicon) -> bool:
