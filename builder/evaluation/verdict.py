@@ -24,7 +24,7 @@ _FAILURES = {
 
 
 def answer(evidence: Evidence) -> str:
-    sees, denials, swaps, scope, families, *_ = evidence
+    sees, denials, swaps, scope, families, frames, _ = evidence
     low, high = sees.interval()
     if high < _FAINT or (high < _BLIND and low <= 0.5):
         return "does_not_see"
@@ -38,7 +38,8 @@ def answer(evidence: Evidence) -> str:
         has_scope = not scope.freedom or _surplus(scope, sees, 1 / 4).value > 0
         return "yes" if sees.value >= _FAINT and has_scope and all(map(_is_above_zero, shown)) else "too_few"
     lacking = [_surplus(denials, sees, 1 / 4), *(_surplus(each, sees, 1 / 2) for each in families.values())]
-    return "no" if all(map(_is_below_zero, lacking)) else "too_few"
+    may_work = any(_surplus(each, sees, 1 / 2).value > 0 for each in frames.values())  # its family could hide that
+    return "no" if not may_work and all(map(_is_below_zero, lacking)) else "too_few"
 
 
 def working_phrasings(evidence: Evidence) -> list[str]:
