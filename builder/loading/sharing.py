@@ -3,17 +3,18 @@
 The mark is a sentence in the dataset's `info`, which `datasets` keeps through map, filter, joining and saving.
 """
 
+import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from ..core.errors import CxrAlignError
-from ..files.terms import UNKNOWN
 from .local_set import LocalSet
 
 # Saved datasets hold these words, so they must stay as they are.
 RESTRICTED = "cxr_align: the terms of this data restrict sharing it."
 UNSTATED = "cxr_align: the terms of this data are unknown."
+_OPEN_LICENCE = re.compile(r"(?i)\b(cc[ -]?(0|by)|creative commons|apache|mit licen|odc-|public domain|unrestricted)")
 
 
 def sharing_mark(local: LocalSet) -> str:
@@ -22,7 +23,7 @@ def sharing_mark(local: LocalSet) -> str:
         terms = local.terms
     except CxrAlignError:  # a damaged provenance.json, which needn't stop a load
         return RESTRICTED
-    return RESTRICTED if terms.is_restricted else UNSTATED if terms.text == UNKNOWN else ""
+    return RESTRICTED if terms.is_restricted else "" if terms.is_open or _OPEN_LICENCE.search(terms.text) else UNSTATED
 
 
 def keeping_mark(to_iterable_dataset: Callable[..., Any]) -> Callable[..., Any]:
