@@ -111,3 +111,5 @@ def test_the_demo_pushes_until_its_terms_change_or_cannot_be_read():
     for text in (json.dumps(provenance | {"terms": "Confidential"}), "{"):
         (folder / "provenance.json").write_text(text)
         assert_refused(load("swaps", folder))
+    (folder / "provenance.json").write_text(json.dumps(provenance | {"terms": "Ask the ethics board"}))
+    assert_refused(load("swaps", folder), "unknown")
