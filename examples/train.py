@@ -29,7 +29,8 @@ TEXT_RATE, PROJECTION_RATE = 6e-4, 3e-3
 SCALE = 8.0  # of the logits. CLIP's 100 would let the model learn a few thousand images by heart.
 NOISE = 0.6  # added to the images' features in training, for the same reason
 USE_CPU = not torch.cuda.is_available()
-BF16 = torch.cpu.get_capabilities().get("avx512_bf16", False) if USE_CPU else torch.cuda.is_bf16_supported()
+HAS_CPU_BF16 = getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16", False)
+BF16 = HAS_CPU_BF16 if USE_CPU else torch.cuda.is_bf16_supported()  # for DINOv2, where it is quicker
 
 
 def pretrained():
