@@ -11,10 +11,11 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 class PooledTowerConfig(PretrainedConfig):
     model_type = "cxr-align-pooled-tower-v1"
 
-    vit: dict[str, Any]  # its config
-    layers: list[int]
-    grid: int
-    hidden_size: int  # principal components, and a constant
+    # transformers makes an empty config whenever it saves one, so all have defaults.
+    vit: Any = None  # its config, as a dict
+    layers: Any = ()
+    grid: int = 0
+    hidden_size: int = 0  # principal components, and a constant
 
 
 class PooledTower(PreTrainedModel):
