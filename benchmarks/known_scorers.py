@@ -56,6 +56,14 @@ def _denying(weight: Callable[[Mention], float]) -> Callable[[list[Mention]], We
     return _each(lambda each: weight(each) if each.cue else 1)
 
 
+def _running_on(said: list[Mention]) -> Weights:
+    return [(each.subject, -1 if any(m.cue for m in said[: place + 1]) else 1) for place, each in enumerate(said)]
+
+
+def _by_place(said: list[Mention]) -> Weights:
+    return [(said[0].subject, 1), (said[1].subject, -1)] if said[1:] and said[1].is_first else _proper(said)
+
+
 _proper = _denying(lambda each: -1)
 _skipping = _denying(lambda each: 1)
 
@@ -80,6 +88,9 @@ KINDS = {
     "ignores every denied finding": Kind("no", _denying(lambda each: 0)),
     "denies only the first of a list": Kind("partly", _denying(lambda each: -1 if each.is_first else 1)),
     "takes the first finding named for true": Kind("no", lambda said: _skipping(said[:1])),
+    "lets a denial run on past its sentence": Kind("partly", _running_on),
+    "lets a denial reach back past its sentence": Kind("partly", lambda said: _running_on(said[::-1])),
+    "always denies the second sentence": Kind("partly", _by_place),
     "sees only how abnormal a chest is": Kind(
         "does_not_see", lambda said: [(ANYTHING, -1 if each.cue else 1) for each in said]
     ),

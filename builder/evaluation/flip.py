@@ -25,6 +25,9 @@ from .sheets import Column, Indexes, Layout, Numbers
 
 NAME = "flip"
 FAMILIES = tuple(dict.fromkeys(frame.family for frame in FRAMES))
+# By frame: whether both texts of its swaps deny first, or both affirm first. Every image meets each order as often.
+# With A first in both, a "no" that ran on into the next sentence would still rank the images rightly.
+DENIES_FIRST = tuple(FAMILIES.index(frame.family) // 2 % 2 != frame.held_out for frame in FRAMES)
 GROUPS = ("first", "second")
 MOST_ROWS = 150_000  # past this, each image takes part in one contrast only
 MOST_VALUES = 200  # of a column that figures are given by
@@ -156,9 +159,9 @@ def _half(frame: int) -> int:
 
 def _texts(contrast: Contrast, third: str | None) -> list[str]:
     texts: list[str] = []
-    for number, frame in enumerate(FRAMES):
+    for frame, denies_first in zip(FRAMES, DENIES_FIRST, strict=True):
         a, b, no_a, no_b = (frame.sentence(Claim(subject, says)) for says in (True, False) for subject in contrast[:2])
-        swaps = [" ".join(both[::-1] if _half(number) else both) for both in ((a, no_b), (no_a, b))]
+        swaps = (f"{no_b} {a}", f"{no_a} {b}") if denies_first else (f"{a} {no_b}", f"{b} {no_a}")
         texts += [a, b, no_a, no_b, *swaps]
     if not third:
         return [*texts, _NO_FINDING, _NO_FINDING, "", ""]

@@ -10,7 +10,7 @@ import numpy as np
 from ..core.facts import Claim
 from ..text.write.phrasings import FRAMES
 from .auc import Estimate, couples_of
-from .flip import FAMILIES, FIGURES, GROUPS
+from .flip import DENIES_FIRST, FAMILIES, FIGURES, GROUPS
 from .negation_index import NegationIndex
 from .sheets import Indexes, Numbers, Results, Sheet, numbered
 
@@ -19,6 +19,10 @@ MAIN = FIGURES[:3]
 _ALL = range(len(FRAMES))
 _HELD_OUT = [number for number in _ALL if FRAMES[number].held_out]
 _FAMILIES = {family: [number for number in _ALL if FRAMES[number].family == family] for family in FAMILIES}
+_ORDERS = {
+    "affirming first": [number for number in _ALL if not DENIES_FIRST[number]],
+    "denying first": [number for number in _ALL if DENIES_FIRST[number]],
+}
 
 
 class Evidence(NamedTuple):
@@ -30,13 +34,14 @@ class Evidence(NamedTuple):
     scope: Estimate
     families: Mapping[str, Estimate]  # their denials
     frames: Mapping[str, Estimate]  # theirs, by the denying sentence
+    orders: Mapping[str, Estimate]  # their swaps
     findings: Mapping[str, NegationIndex]
 
     def grown(self, times: float) -> "Evidence":
         """If `times` as many patients gave the same figures. Findings are left as they are."""
         sees, denials, swaps, scope = (each.grown(times) for each in self[:4])
-        families, frames = ({name: own.grown(times) for name, own in each.items()} for each in self[4:6])
-        return Evidence(sees, denials, swaps, scope, families, frames, self.findings)
+        families, frames, orders = ({name: own.grown(times) for name, own in each.items()} for each in self[4:7])
+        return Evidence(sees, denials, swaps, scope, families, frames, orders, self.findings)
 
     def differences(self, other: "Evidence") -> Results:
         leads = {"sees": self.sees.difference(other.sees), "denials": self.denials.difference(other.denials)}
@@ -71,11 +76,12 @@ class FlipFigures:
         sees, denials, swaps = (self._estimate(whole, figure) for figure in MAIN)
         families = {family: self._estimate(whole, "denials", frames) for family, frames in _FAMILIES.items()}
         frames = {FRAMES[n].sentence(Claim("X", False))[:-1]: self._estimate(whole, "denials", [n]) for n in _ALL}
+        orders = {order: self._estimate(whole, "swaps", own) for order, own in _ORDERS.items()}
         findings = {
             finding: NegationIndex(self._estimate(part, "sees"), self._estimate(part, "denials"))
             for finding, part in self._findings.items()
         }
-        return Evidence(sees, denials, swaps, self._estimate(whole, "scope", [0]), families, frames, findings)
+        return Evidence(sees, denials, swaps, self._estimate(whole, "scope", [0]), families, frames, orders, findings)
 
     def results(self) -> Results:
         whole = self._whole

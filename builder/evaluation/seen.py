@@ -67,7 +67,21 @@ def _folders(name: str) -> Iterator[Path]:
                     yield path.parent
                 return
     if repo := re.fullmatch(r"(?:hf-hub:)?([\w.-]+/[\w.-]+)", name):
-        from huggingface_hub import hf_hub_download
+        yield from _on_the_hub(repo[1])
 
-        with suppress(Exception):  # most repos have no record, and loading the model explains any other failure
-            yield Path(hf_hub_download(repo[1], SEEN_FILE)).parent
+
+def _on_the_hub(repo: str) -> Iterator[Path]:
+    """Only the Hub's word that there is no such file, now or when it was last asked, means that there is no record."""
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    try:
+        yield Path(hf_hub_download(repo, SEEN_FILE)).parent
+    except Exception as error:
+        is_offline = isinstance(error, errors.LocalEntryNotFoundError)
+        if not (
+            try_to_load_from_cache(repo, SEEN_FILE) if is_offline else isinstance(error, errors.EntryNotFoundError)
+        ):
+            warn(
+                f"Can't fetch {SEEN_FILE} of {repo} ({type(error).__name__}). If it has one, patients that it was "
+                "trained on may be scored. Run again with the Hub in reach, or name the model's folder."
+            )

@@ -24,7 +24,7 @@ _FAILURES = {
 
 
 def answer(evidence: Evidence) -> str:
-    sees, denials, swaps, scope, families, frames, _ = evidence
+    sees, denials, swaps, scope, families, frames, orders, _ = evidence
     low, high = sees.interval()
     if high < _FAINT or (high < _BLIND and low <= 0.5):
         return "does_not_see"
@@ -34,7 +34,8 @@ def answer(evidence: Evidence) -> str:
         if failures(evidence):
             return "partly"
         # All of these must hold at once, so they need no correction for their number.
-        shown = [*(_surplus(each, sees, 1 / 2) for each in (denials, swaps)), *map(_lead, families.values())]
+        shown = [_surplus(each, sees, 1 / 2) for each in (denials, swaps)]
+        shown += map(_lead, (*families.values(), *orders.values()))
         has_scope = not scope.freedom or _surplus(scope, sees, 1 / 4).value > 0
         return "yes" if sees.value >= _FAINT and has_scope and all(map(_is_above_zero, shown)) else "too_few"
     lacking = [_surplus(denials, sees, 1 / 4), *(_surplus(each, sees, 1 / 2) for each in families.values())]
@@ -67,13 +68,15 @@ def seen_findings(evidence: Evidence) -> list[str]:
 def failures(evidence: Evidence) -> list[str]:
     """What clearly keeps too little of the lead of `sees`.
 
-    The scope probe and a single finding have a third finding's noise in them, so a quarter is enough there.
+    A quarter is enough for one order of the swaps, and where a third finding adds its noise: the scope probe, and a
+    single finding.
     """
-    sees, denials, swaps, scope, families, _, findings = evidence
+    sees, denials, swaps, scope, families, _, orders, findings = evidence
     held = {name: _surplus(own, sees, 3 / 4) for name, own in {**families, "denials": denials, "swaps": swaps}.items()}
-    held["scope"] = _surplus(scope, sees, 1 / 4)
+    held |= {name: _surplus(own, sees, 1 / 4) for name, own in {**orders, "scope": scope}.items()}
     held |= {name: _surplus(findings[name].denials, findings[name].sees, 1 / 4) for name in seen_findings(evidence)}
-    return [name for name, surplus in held.items() if _is_below_zero(surplus, len(held))]
+    failed = (name for name, surplus in held.items() if _is_below_zero(surplus, len(held)))
+    return list(dict.fromkeys("swaps" if name in orders else name for name in failed))
 
 
 def verdict(model: str, evidence: Evidence | None, figures: Results | None, *, was_run: bool) -> Results:

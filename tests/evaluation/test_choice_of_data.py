@@ -1,8 +1,10 @@
 """What limits a run: tasks, a sample, and patients seen in training."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 from evaluation_helpers import Blind, Encoder, Scored, denies, made_up_set, saved_scores, sentences_of
 
@@ -142,3 +144,28 @@ def test_seen_patients_are_scored_only_on_request():
         run(scorer)
     with pytest.warns(CxrAlignWarning, match="may be too high"):
         assert run(scorer, keep_seen=True)["meta"]["seen_patients"] == {"model": 12}
+
+
+@pytest.mark.parametrize(
+    ("error", "is_known_to_lack_it", "warns"),
+    [
+        (huggingface_hub.errors.EntryNotFoundError("no such file"), False, False),
+        (huggingface_hub.errors.LocalEntryNotFoundError("offline"), True, False),
+        (huggingface_hub.errors.LocalEntryNotFoundError("offline"), False, True),
+        (OSError("the download broke off"), False, True),
+    ],
+)
+def test_only_no_such_file_means_that_a_hub_model_has_no_record(monkeypatch, error, is_known_to_lack_it, warns):
+    def download(repo, file):
+        raise error
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", "cache")
+    for name in ("refs/main", ".no_exist/abc/seen-patients.json") if is_known_to_lack_it else ():
+        Path("cache/models--org--name", name).parent.mkdir(parents=True)
+        Path("cache/models--org--name", name).write_text("abc")
+    made_up_set("set", 4)
+    scorer = Blind()
+    scorer.name_or_path = "org/name"
+    with pytest.warns(CxrAlignWarning, match="Can't fetch seen-patients.json of org/name") if warns else nullcontext():
+        assert run(scorer)["meta"]["cases"] == 4
