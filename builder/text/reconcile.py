@@ -76,7 +76,7 @@ def can_be_said(
     is_whole_part = not denial.finding and (denial.is_normality or "vague" in concept.flags)
     if not is_whole_part or (denial.looks in (("acute",), ("active",)) and not denial.scope and not suspected):
         return True
-    regions = {each.region for each in (*beside, *found) if each.region}
+    regions = ({each.region for each in beside} | {each.region for each in found}) - {None}
     if denial.region in _WHOLE_CHEST:
         return not any(each.label in CHOOSABLE for each in beside) and denial.region not in regions
     return denial.region not in regions
@@ -100,7 +100,7 @@ def _said_once(found: Sequence[Observation], lexicon: Lexicon) -> dict[Observati
     for each in found:
         better = next((other for other in found if _says_more(other, each)), None)
         kinds.setdefault(_kind(better or each, lexicon)[0], []).append(each)
-    said = {}
+    said: dict[Observation, Observation] = {}
     for group in kinds.values():
         has_each_side = {"left", "right"} <= {each.side for each in group if each.status == "present"}
         kept: list[Observation] = []

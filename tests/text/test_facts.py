@@ -30,6 +30,8 @@ EFFUSION = "pleural effusion"
         ("Left effusion. Possible right effusion.", EFFUSION, "right", None),
         ("Left effusion. Blunting of the right costophrenic angle.", EFFUSION, "right", None),
         ("Left effusion. IMPRESSION: Possible left effusion.", EFFUSION, None, None),
+        ("Effusion, predominantly on the left.", EFFUSION, "right", None),
+        ("Effusion most pronounced on the left.", EFFUSION, "right", None),
         ("Cardiomegaly.", EFFUSION, None, False),
         ("Possible effusion.", EFFUSION, None, None),
         ("No large effusion.", EFFUSION, None, None),

@@ -70,7 +70,7 @@ def _listed(phrase: Phrase, is_denial: bool) -> list[Mention]:
     if phrase.about == "finding" and not is_denial:
         regions = [place.regions[0] for place in places if place.regions]
         are_near = all(is_near(regions[0], each) or is_near(each, regions[0]) for each in regions)
-        if not are_near and any("shadow" in head.entry.flags for head in slots["head"]):
+        if not are_near and any("shadow" in head.entry.flags and head.entry.region for head in slots["head"]):
             return []
         if only(_OR, before + at):  # it is surely there, in the one place or the other
             return [Mention(_common(places))]

@@ -13,7 +13,7 @@ from .places import NOWHERE, SITE, concept_at
 from .scope import READINGS, Stance
 from .terms import Term, only
 
-_FINDING, _STATE, _NORMAL = letters("finding"), letters("state"), letters("normal")
+_FINDING, _STATE, _NORMAL, _EMPHASIS = map(letters, ("finding", "state", "normal", "emphasis"))
 _HEAD, _MAY_BE_PAST = _FINDING | _STATE, letters("earlier was plain_look")
 _EARLIER, _PAST_TENSE, _STILL_THERE = letters("earlier"), letters("was"), letters("same changed better_seen now")
 
@@ -43,7 +43,8 @@ def said_in(phrases: list[Phrase], stances: list[Stance], mentions: list[list[Me
                 if phrase.about == "part":
                     said.observations += _normalities(phrase, stance, mention, lexicon)
         own = range(first, len(said.observations))
-        if phrase.slots["open"] or (stance.status == "absent" and stance.scope == "unstated") or not (heads or own):
+        is_open = phrase.slots["open"] or phrase.has(_EMPHASIS)  # what is "mostly on the left" is on the right too
+        if is_open or (stance.status == "absent" and stance.scope == "unstated") or not (heads or own):
             parts = [] if phrase.has(_NORMAL) else only(SITE, phrase.terms)
             said.unsettled += only(SITE, phrase.slots["open"]) + (only(_FINDING, phrase.terms) or parts)
         goes_on = is_reading and phrase.link in ("or", "and", "comma in or")

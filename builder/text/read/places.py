@@ -115,7 +115,8 @@ def narrowed(place: Place, more: Place) -> Place:
     side, is_whole = place.side or more.side, place.is_whole and more.is_whole
     is_inside = more.relation == place.relation == "in"
     if place.site is None or (is_broad and is_inside and more.site and more.site.region != "chest"):
-        zones = more.zones or (place.zones if is_inside and not {"lung", "angle"} & {*more.regions} else ())
+        is_zoned = is_inside and not more.is_plural and not {"lung", "angle"} & {*more.regions}
+        zones = more.zones or (place.zones if is_zoned else ())  # "the 4th through 8th ribs" are not the 4th
         regions, is_whole = more.regions + place.regions, is_whole and {*place.zones} <= {*zones}
         return more._replace(side=side, zones=zones, regions=regions, is_whole=is_whole)
     if not is_inside:
