@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf, sqrt
-from typing import NamedTuple
 
 import numpy as np
 
@@ -30,16 +29,11 @@ def ranks_within(strata: Indexes, values: Numbers, rounding: Numbers | float = 0
     return ranks
 
 
-class Couples(NamedTuple):
-    """For each row: how many couples it is in, how many of those are in the right order, and how many tie."""
+def couples_of(strata: Indexes, is_first: Flags, ranks: Indexes, *, by_size: bool = False) -> Numbers:
+    """Three numbers for each row: how many couples it is in, how many are in the right order, and how many tie.
 
-    number: Numbers
-    right: Numbers
-    ties: Numbers
-
-
-def couples_of(strata: Indexes, is_first: Flags, ranks: Indexes, *, by_size: bool = False) -> Couples:
-    """The first group should rank higher. `by_size` weighs a stratum by its rows, and not by its couples."""
+    The first group should rank higher. `by_size` weighs a stratum by its rows, and not by its couples.
+    """
     tops = np.zeros(strata.max() + 1, np.intp)
     np.maximum.at(tops, strata, ranks)
     ends = np.cumsum(tops + 1)
@@ -51,7 +45,7 @@ def couples_of(strata: Indexes, is_first: Flags, ranks: Indexes, *, by_size: boo
     rivals, ties = up_to[1 - own, end] - up_to[1 - own, start], at[1 - own, place]
     below = up_to[1 - own, place] - up_to[1 - own, start] - ties / 2
     weight = is_ranked / (np.maximum(rivals + up_to[own, end] - up_to[own, start], 1) if by_size else 1)
-    return Couples(rivals * weight, np.where(is_first, below, rivals - below) * weight, ties * weight)
+    return np.asarray(weight * [rivals, np.where(is_first, below, rivals - below), ties], float)
 
 
 @dataclass(frozen=True)
@@ -65,7 +59,7 @@ class Estimate:
 
     @classmethod
     def of(cls, patients: Indexes, count: Numbers, right: Numbers, size: int) -> "Estimate":
-        """From rows of `Couples`, each with the number of its patient, which is below `size`."""
+        """From rows of `couples_of`, each with the number of its patient, which is below `size`."""
         count, right = (np.bincount(patients, numbers, size).astype(float) for numbers in (count, right))
         if not (total := count.sum() / 2):
             return cls(0.5, count, 0, 0)

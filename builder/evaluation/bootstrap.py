@@ -1,7 +1,6 @@
 """Means and their 95% intervals, from resampling whole patients or whole pairs."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +45,7 @@ class Bootstrap:
         sums = np.zeros((size, len(groups), counted.shape[1]), np.float32)  # exact, for these small multiples of 1/4
         for index, group in enumerate(groups):
             np.add.at(sums[:, index], self._units[group], counted[group].astype(np.float32))
-        parts = _few_weights(size, DRAWS) if size * DRAWS <= _WEIGHTS_AT_ONCE else _weights(size, DRAWS)
-        totals = [weights @ sums.reshape(size, -1) for weights in parts]
+        totals = [weights @ sums.reshape(size, -1) for weights in _weights(size)]
         by_group = np.concatenate(totals).astype(float).reshape(DRAWS, len(groups), -1).swapaxes(0, 1)
         means = []
         for group, total in zip(groups, by_group, strict=True):
@@ -111,16 +109,10 @@ class Bootstrap:
         return float(max(1, (by_patient @ by_patient - by_couple @ by_couple) / independent) ** 0.5)
 
 
-def _weights(size: int, draws: int) -> Iterator[Numbers]:
+def _weights(size: int) -> Iterator[Numbers]:
     """How often each of `size` units comes up in each draw, some draws at a time."""
     random, step = np.random.default_rng(SEED), max(1, _WEIGHTS_AT_ONCE // size)
-    for start in range(0, draws, step):
-        drawn = random.integers(size, size=(min(step, draws - start), size))
+    for start in range(0, DRAWS, step):
+        drawn = random.integers(size, size=(min(step, DRAWS - start), size))
         drawn += size * np.arange(len(drawn))[:, None]  # so that one count serves all the draws
         yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float32)
-
-
-@lru_cache(2)
-def _few_weights(size: int, draws: int) -> list[Numbers]:
-    """Tasks on the same patients follow one another."""
-    return list(_weights(size, draws))

@@ -8,8 +8,8 @@ from pathlib import Path
 from ..core.errors import CxrAlignError, warn
 from ..files.paths import PathLike, as_path, optional_path
 from .joining import differing_tasks, joined, pooled, same_model, why_different
-from .output import save
-from .saved_runs import RESULTS_FILE, Run, holds_results, read_run
+from .runs import Run
+from .saved_runs import RESULTS_FILE, holds_results, read_run, save
 from .sheets import Results
 from .tasks import tasks_named
 

@@ -1,11 +1,9 @@
 """What an evaluation is run on: the comparisons of one split, what was left out, and the digests that identify them."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -25,13 +23,13 @@ from ..loading.local_set import LocalSet
 from ..loading.options import ImageSize, Options
 from ..loading.packaged_set import open_set
 from ..loading.pairs import Pair, pairing_digest
+from ..text.contrasts import taking_part
 from ..text.facts import facts_of
 from . import flip
 from .comparisons import Comparison, Sample, entries_in
-from .meta import Meta, shares_text
+from .runs import Meta, digest_of_all, shares_text
 from .seen import Entries, Seen
-from .tasks import TASKS, tasks_named
-from .verdict import PAIRS
+from .tasks import PAIRS, TASKS, tasks_named
 
 Item = TypeVar("Item")
 
@@ -91,12 +89,13 @@ def read_data(
 
     sample = Sample(cases, pairs, is_whole=limit is None)
     comparisons = {task: own for task in wanted if (own := list(TASKS[task].comparisons(sample)))}
-    digests = {task: _digest(_identified(each, images) for each in own) for task, own in comparisons.items()}
+    digests = {task: digest_of_all(_identified(each, images) for each in own) for task, own in comparisons.items()}
     flips = flip.flip_of([exam for exam, _ in flipped], by)
     flip_images = [str(flipped[place].image) for place in flips.images]
     if flips.rows:
         rows = zip(flips.rows, flip_images, flips.halves.tolist(), strict=True)
-        digests[flip.NAME] = _digest([*flips.texts, *((*row[:5], images[at].digest, half) for row, at, half in rows)])
+        identified = ((*row[:5], images[at].digest, half) for row, at, half in rows)
+        digests[flip.NAME] = digest_of_all([*flips.texts, *identified])
     patients = len({patient_of(exam) for exam, _ in cases or flipped})
     _report_lacks(split, [task for task in tasks or [PAIRS] if task not in digests], patients, list(digests))
 
@@ -122,8 +121,8 @@ def read_data(
         left_out_patients=seen.among([entry for own in in_split for entry in own]) if left_out else {},
         empty_tasks=[task for task in wanted if task not in digests],
         data_digest=file_digests(local.file)[local.file.name],
-        cases_digest=_digest((case.id, case.report, case.omitted, case.negation) for case, _ in cases),
-        images_digest=_digest(images[str(image)].digest for _, image in cases),
+        cases_digest=digest_of_all((case.id, case.report, case.omitted, case.negation) for case, _ in cases),
+        images_digest=digest_of_all(images[str(image)].digest for _, image in cases),
         pairing_digest=pairing_digest(pairs.get(PAIRS, [])),
         task_digests=digests,
     )
@@ -149,7 +148,7 @@ def _with_facts(entry: Entry[Any]) -> Entry[Any]:
 
 def _in_flip(entries: Iterable[Entry[Any]]) -> Entries:
     ordered = sorted(entries, key=_id)
-    return [ordered[place] for place in flip.taking_part([exam for exam, _ in ordered])]
+    return [ordered[place] for place in taking_part([exam for exam, _ in ordered])]
 
 
 def _id(entry: Entry[Any]) -> str:
@@ -223,13 +222,3 @@ def _identified(comparison: Comparison, images: Mapping[str, ImageFile]) -> tupl
     """Saved runs are compared by a digest of these, so what it covers must not change."""
     own, image, _, right, wrong = comparison
     return own.id, own.patient, own.label, images[image].digest, right, wrong
-
-
-def _digest(values: Iterable[object]) -> str:
-    """That of their list in JSON, which is never held whole."""
-    hashed, rest, separator = hashlib.sha256(b"["), iter(values), ""
-    while some_values := list(islice(rest, 10_000)):
-        hashed.update((separator + json.dumps(some_values)[1:-1]).encode())
-        separator = ", "
-    hashed.update(b"]")
-    return f"sha256:{hashed.hexdigest()}"

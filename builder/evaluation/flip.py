@@ -102,12 +102,6 @@ class Flip(NamedTuple):
         return Column(ranks)
 
 
-def taking_part(exams: Sequence[Exam]) -> list[int]:
-    """The places of those that are in some contrast."""
-    members = contrasts([(facts_of(exam), view_of(exam)) for exam in exams])
-    return sorted({image for groups in members.values() for group in groups for image in group})
-
-
 def flip_of(exams: Sequence[Exam], by: Sequence[str] = ()) -> Flip:
     """The draw depends on the order of `exams`. `by` is from `group_columns`."""
     facts = list(map(facts_of, exams))

@@ -51,7 +51,7 @@ class Evidence(NamedTuple):
 
 class _Part(NamedTuple):
     rows: Indexes
-    couples: Mapping[str, Numbers]  # by figure: frames x the fields of `Couples` x rows
+    couples: Mapping[str, Numbers]  # by figure: frames x the three numbers of `couples_of` x rows
     counted: Indexes  # the rows whose images it is said to rest on
 
 

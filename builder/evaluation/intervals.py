@@ -1,11 +1,11 @@
 """Intervals and p-values that need no resampling."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from math import erfc, sqrt
 
 import numpy as np
 
-from .sheets import Numbers, numbered
+from .sheets import Numbers
 
 FEW = 10  # patients or pairs, below which an interval says nothing
 Z = 1.959964  # standard errors to each side of a 95% interval
@@ -25,10 +25,6 @@ def wilson(share: float, size: float) -> list[float]:
     weight = Z * Z / size
     reach = sqrt(weight * share * (1 - share) + weight * weight / 4)
     return rounded((share + weight / 2 + sign * reach) / (1 + weight) for sign in (-1, 1))
-
-
-def sums_by(patients: Sequence[str], numbers: Numbers) -> Numbers:
-    return np.bincount(numbered(patients), numbers).astype(float)
 
 
 def student(freedom: float, tests: int = 1) -> float:

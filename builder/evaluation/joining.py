@@ -9,13 +9,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from ..core.errors import CxrAlignError, count
-from ..files.reading import digest
 from .baselines import require_distinct
 from .comparisons import About
-from .meta import BY_MODEL, Meta, shares_text
-from .saved_runs import Run
+from .runs import BY_MODEL, Meta, Run, digest_of_all, shares_text
 from .sheets import Column, Numbers, Results, Sheet
-from .verdict import PAIRS
+from .tasks import PAIRS
 
 _SETTINGS = ("sources", "split", "resplit", "release", "limit", "cases")  # which explain other cases
 _DIGESTS = ("data_digest", "cases_digest", "images_digest", "pairing_digest")
@@ -74,6 +72,7 @@ def joined(runs: Sequence[Run]) -> Run:
     meta = replace(
         runs[0].meta,
         **{key: _merged(getattr(run.meta, key) for run in runs) for key in (*BY_MODEL, "task_digests")},
+        worst=next((run.meta.worst for run in runs if run.meta.worst), 0),
         pairing_digest=next((run for run in runs if PAIRS in run.sheets), runs[0]).meta.pairing_digest,
     )
     require_distinct(meta.models)
@@ -126,9 +125,6 @@ def _pooled_meta(metas: Sequence[Meta], tasks: Iterable[str]) -> Meta:
     def each(key: str) -> list[Any]:
         return [getattr(meta, key) for meta in metas]
 
-    def of_all(values: Iterable[object]) -> str:
-        return digest(json.dumps(list(values)).encode())
-
     def total(key: str) -> Results:
         return {part: sum(own.get(part, 0) for own in each(key)) for part in _merged(each(key))}
 
@@ -143,8 +139,8 @@ def _pooled_meta(metas: Sequence[Meta], tasks: Iterable[str]) -> Meta:
         skipped=total("skipped") if all(each("skipped")) else None,
         **{key: sum(each(key)) for key in ("cases", "patients")},
         **{key: total(key) for key in ("seen_patients", "left_out_patients")},
-        **{key: of_all(each(key)) for key in _DIGESTS},
-        task_digests={task: of_all(meta.task_digests.get(task) for meta in metas) for task in tasks},
+        **{key: digest_of_all(each(key)) for key in _DIGESTS},
+        task_digests={task: digest_of_all(meta.task_digests.get(task) for meta in metas) for task in tasks},
         # What a model's folds have in common. The rest is in `folds`.
         models={
             name: {key: own if all(m.models[name].get(key) == own for m in metas) else None for key, own in its.items()}

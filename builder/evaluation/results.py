@@ -12,8 +12,8 @@ from .bootstrap import Bootstrap
 from .flip_figures import Evidence, FlipFigures
 from .intervals import whole_range
 from .sheets import SCORES, Results, Sheet
-from .tasks import TASKS
-from .verdict import CONTROL, PAIRS, SWAPS, verdict
+from .tasks import CONTROL, PAIRS, SWAPS, TASKS
+from .verdict import verdict
 
 
 def summarise(sheets: Mapping[str, Sheet], models: Sequence[str], empty_tasks: Sequence[str]) -> Results:

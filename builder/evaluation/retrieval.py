@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from .comparisons import Comparison, Sample, about_case
-from .intervals import FEW, Z, mcnemar, rounded, sums_by, whole_range, wilson
-from .sheets import Layout, Numbers, Results, Sheet
+from .intervals import FEW, Z, mcnemar, rounded, whole_range, wilson
+from .sheets import Layout, Numbers, Results, Sheet, numbered
 
 NAME = "retrieval"
 # The rank counts every distinct report that scores as high as the image's own, so a tie is never a win.
@@ -24,8 +24,8 @@ class Retrieval:
     """The figures of a sheet."""
 
     def __init__(self, sheet: Sheet) -> None:
-        self._sheet, self._patients = sheet, sheet.patients
-        self._is_few = len(set(self._patients)) < FEW
+        self._sheet, self._patients = sheet, numbered(sheet.patients)
+        self._is_few = self._patients.max() + 1 < FEW
 
     def of(self, model: str) -> Results:
         reports = self._sheet.columns[model].scores[:, 1]
@@ -50,7 +50,7 @@ class Retrieval:
             figures[name] = {
                 "difference": value,
                 "ci95": whole_range(-1) if self._is_few else rounded((value - reach, value + reach), lowest=-1),
-                "p_value": None if self._is_few else mcnemar(sums_by(self._patients, leads)),
+                "p_value": None if self._is_few else mcnemar(np.bincount(self._patients, leads).astype(float)),
             }
         return figures
 
@@ -58,4 +58,4 @@ class Retrieval:
         return (self._sheet.columns[model].scores[:, 0] <= depth).astype(float)
 
     def _error(self, outcomes: Numbers) -> float:
-        return float(np.linalg.norm(sums_by(self._patients, outcomes - outcomes.mean())) / len(outcomes))
+        return float(np.linalg.norm(np.bincount(self._patients, outcomes - outcomes.mean())) / len(outcomes))

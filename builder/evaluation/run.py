@@ -14,10 +14,10 @@ from . import flip
 from .baselines import blind_columns, require_distinct
 from .data import Data, read_data
 from .models import Settings, about, encodes, find_models, is_live
-from .output import Scored, save
 from .ranks import Team
 from .report.worst import MOST_WORST
-from .saved_runs import Run, holds_results
+from .runs import Run
+from .saved_runs import holds_results, save
 from .saved_scores import Progress
 from .scoring import Scoring
 from .seen import Seen
@@ -105,10 +105,10 @@ def evaluate(
     scorers = _named(scorer, name)
     loaders = find_models(scorers, settings)
 
-    def data_for(own_tasks: Sequence[str] | None) -> Data:
+    def read(own_tasks: Sequence[str] | None) -> Data:
         return read_data(split, options, own_tasks, limit, columns, Seen(scorers, are_kept=keep_seen is True))
 
-    data = team.first(lambda: data_for(chosen))
+    data = team.first(lambda: read(chosen))
     sheets = {
         task: Sheet([each.about for each in own], blind_columns(own) if TASKS[task].layout == SCORES else {})
         for task, own in data.tasks.items()
@@ -124,8 +124,9 @@ def evaluate(
             models[own] = dict(about(loaded))
             spent += scoring.spent_shelves()
             del loaded, scoring  # before the next model takes its place on the GPU
-        run = Run(replace(data.meta, models=models), {task: sheet for task, sheet in sheets.items() if sheet.columns})
-        results = team.first(lambda: save(run, folder, Scored(data, data_for, worst)))
+        scored = {task: sheet for task, sheet in sheets.items() if sheet.columns}
+        run = Run(replace(data.meta, models=models, worst=worst), scored)
+        results = team.first(lambda: save(run, folder, lambda own: data if data.tasks.keys() >= {*own} else read(own)))
         for shelf in spent:
             progress.forget(shelf)
     return results

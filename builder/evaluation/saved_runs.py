@@ -1,9 +1,8 @@
-"""A run's scores with all that is known of them, and the folder in which they are saved."""
+"""The folder in which a run is saved: reading it, and writing it so that no earlier result there is lost."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -13,14 +12,17 @@ from ..core.errors import CxrAlignError
 from ..files.earlier_output import own_folder
 from ..files.reading import digest, read_bytes
 from ..files.stored import read_json
+from ..files.writing import replacing
 from . import bootstrap
 from .baselines import BLIND, with_wrong_image
-from .meta import BY_MODEL, GENERATOR, Meta
+from .data import Data
+from .joining import holds_all, joined, same_model, why_different
+from .report.page import report_html
 from .results import summarise
+from .runs import FORMAT_VERSION, GENERATOR, Meta, Run
 from .sheets import SCORES, Results, Sheet, parse_sheets, sheets_csv
 from .tasks import TASKS
 
-FORMAT_VERSION = 2  # version 1 has no flip, and its answers are not repeated
 RESULTS_FILE = "results.json"
 REPORT_FILE = "report.html"
 LAYOUTS = tuple(dict.fromkeys(task.layout for task in TASKS.values()))
@@ -37,35 +39,47 @@ class _Stored(msgspec.Struct):
     meta: Meta
 
 
-class Run(NamedTuple):
-    meta: Meta
-    sheets: Mapping[str, Sheet]  # by task
-    format_version: int = FORMAT_VERSION
+def save(run: Run, folder: Path | None, data_for: Callable[[Sequence[str]], Data] | None = None) -> Results:
+    """`data_for` comes with a run that was just scored, and gives any tasks' texts and images for the worst cases.
 
-    @property
-    def models(self) -> list[str]:
-        return list(self.meta.models)
-
-    def renamed(self, names: Mapping[str, str]) -> "Run":
-        """With just the models in `names`, each under its new name."""
-        controls = {with_wrong_image(old): with_wrong_image(new) for old, new in names.items()}
-        scorers = {**names, **controls, **{rule: rule for rule in BLIND}}
-        sheets = {
-            task: Sheet(rows, {scorers[name]: column for name, column in columns.items() if name in scorers})
-            for task, (rows, columns) in self.sheets.items()
-            if not names.keys().isdisjoint(columns)
-        }
-        by_model = {
-            key: {names[name]: value for name, value in getattr(self.meta, key).items() if name in names}
-            for key in BY_MODEL
-        }
-        return Run(replace(self.meta, **by_model), sheets)
-
-    def only(self, tasks: Iterable[str]) -> "Run":
-        return self._replace(sheets={task: self.sheets[task] for task in tasks if task in self.sheets})
+    Such a run joins the folder's other models on the same data.
+    """
+    if not data_for:
+        run = run._replace(meta=replace(run.meta, worst=0))
+    if not folder:
+        return _finished(run)[0]
+    run, loss = _with_earlier(run, folder, bool(data_for)) if holds_results(folder) else (run, None)
+    shown = [task for task in TASKS if task in run.sheets and TASKS[task].layout == SCORES]
+    results, files = _finished(run)
+    files[REPORT_FILE] = report_html(results, run, data_for(shown) if data_for and run.meta.worst and shown else None)
+    with replacing(folder) as draft:
+        if loss:
+            draft.keep(FILES, loss)
+        draft.remove(FILES)
+        draft.write(files)
+    return results
 
 
-def finished(run: Run) -> tuple[Results, dict[str, bytes]]:
+def _with_earlier(run: Run, folder: Path, adding: bool) -> tuple[Run, str | None]:
+    """Also why the earlier run must be set aside, if any of it would be lost."""
+    try:
+        earlier = read_run(folder)
+        if reason := why_different(earlier, run):
+            return run, f"The earlier run in this folder can't be compared with this one: {reason}."
+        replaced = [name for name in earlier.models if name in run.models and not same_model(name, run, earlier)]
+        if adding:
+            run = joined([run, earlier.renamed({name: name for name in earlier.models if name not in replaced})])
+    except CxrAlignError as error:
+        return run, f"The earlier run in this folder can't be joined to this one. {error}"
+    if holds_all(run, earlier):
+        is_lost = earlier.meta.worst and not run.meta.worst
+        return run, "The earlier page in this folder has worst cases that this one lacks." if is_lost else None
+    if replaced:
+        return run, f"The earlier run in this folder had other scores under the name {replaced[0]!r}."
+    return run, "The earlier run in this folder has scores that this one lacks."
+
+
+def _finished(run: Run) -> tuple[Results, dict[str, bytes]]:
     """The results, and every file of the run but its page."""
     sheets = {task: run.sheets[task] for task in TASKS if task in run.sheets}
     figures = summarise(sheets, run.models, run.meta.empty_tasks)

@@ -10,7 +10,6 @@ from .auc import Estimate, weighted_sum
 from .flip_figures import Evidence
 from .sheets import Results
 
-SWAPS, CONTROL, PAIRS = "swaps", "swaps_control", "pairs"
 ANSWERS = {"yes": "Yes", "partly": "Partly", "no": "No", "does_not_see": "Can't tell", "too_few": "No answer"}
 
 _FAINT = 0.55  # a `sees` below this is too faint to judge "no" by, on any number of images

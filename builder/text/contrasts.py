@@ -1,6 +1,6 @@
 """The pairs of findings that the verdict sets against each other, and the images that take part in each."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -48,14 +48,17 @@ def view_of(exam: Exam) -> str:
     return (exam.view or "").strip().upper()
 
 
+def taking_part(exams: Iterable[Exam]) -> list[int]:
+    """The places of those that are in some contrast."""
+    images = [(facts_of(exam), view_of(exam)) for exam in exams]
+    kinds = list(set(images))
+    used = {kinds[place] for groups in contrasts(kinds).values() for group in groups for place in group}
+    return [place for place, image in enumerate(images) if image in used]
+
+
 def usable_images(exams: Iterable[Exam]) -> int:
     """How many images of one split the verdict can use. Give the cases first: of two with one id, the first counts."""
-    by_id: dict[str, Exam] = {}
-    for exam in exams:
-        by_id.setdefault(exam.id, exam)
-    kinds = Counter((facts_of(exam), view_of(exam)) for exam in by_id.values())
-    used = {place for groups in contrasts(list(kinds)).values() for group in groups for place in group}
-    return sum(number for place, number in enumerate(kinds.values()) if place in used)
+    return len(taking_part({exam.id: exam for exam in reversed(list(exams))}.values()))
 
 
 def too_few_advice(usable: Mapping[str, int]) -> str | None:

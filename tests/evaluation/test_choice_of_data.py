@@ -11,6 +11,7 @@ from evaluation_helpers import Blind, Encoder, Scored, denies, made_up_set, save
 from cxr_align import CxrAlignError, CxrAlignWarning, evaluate
 from cxr_align.builder.cli import main
 from cxr_align.builder.evaluation import tasks
+from cxr_align.builder.evaluation.report import wording
 from cxr_align.builder.files.seen_patients import write_seen_patients
 from helpers import load, write_set
 
@@ -95,11 +96,12 @@ def test_the_help_lists_every_task(capsys):
 
 def test_a_new_task_is_one_record(monkeypatch):
     made_up_set("set", 12)
-    task = tasks._of_cases("original_vs_shouted", "The report, in capitals.", lambda c: (c.report, c.report.upper()))
+    task = tasks.Task("shouted", lambda sample: sample.of_cases("shouted", lambda c: (c.report, c.report.upper())))
+    monkeypatch.setitem(wording.ASKS, task.name, asks := "The report, in capitals.")
     monkeypatch.setitem(tasks.TASKS, task.name, task)
     results = run(Scored(lambda number, text: not text.isupper()), tasks=None, out="out")
     assert results["models"]["model"][task.name]["accuracy"] == 1
-    assert task.asks in Path("out/report.html").read_text() and task.name in {row["task"] for row in saved_scores()}
+    assert asks in Path("out/report.html").read_text() and task.name in {row["task"] for row in saved_scores()}
 
 
 def test_skipped_cases_and_the_splits_recipe_are_recorded_and_shown():

@@ -14,8 +14,7 @@ from ...core.errors import count
 from ...core.sentences import split_sentences
 from ..baselines import CHANCE, label
 from ..sheets import Results
-from ..tasks import TASKS
-from ..verdict import PAIRS
+from ..tasks import PAIRS
 from . import wording
 from .rendering import data_url, rendered
 from .tables import cell, interval_in, scorers_in, share_in, side_of
@@ -48,7 +47,7 @@ def task_charts(results: Results, *, mirrored: bool) -> Iterator[Chart]:
         title, chance = wording.title(task), results["baselines"][CHANCE][task]
         if mirrored:  # a mark with no interval would otherwise look like the surest of all
             few = "" if interval_in(chance) else f", only {count(chance['resampled'], 'pair')}"
-            title = f"{split_sentences(TASKS[task].asks)[0]} ({title}{few})"
+            title = f"{split_sentences(wording.ASKS[task])[0]} ({title}{few})"
         figures = {label(name): own[task] for name, own in scorers.items() if task in own and name != CHANCE}
         yield from _dot_charts(task, title, figures, list(results["models"]))
 

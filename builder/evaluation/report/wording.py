@@ -6,10 +6,10 @@ from ...core.errors import count
 from ...files.packaged import packaged_toml
 from .. import retrieval
 from ..sheets import SCORES, Results
-from ..tasks import TASKS
-from ..verdict import CONTROL, SWAPS
+from ..tasks import CONTROL, SWAPS, TASKS
 
-_SOURCES, _SKIPPED = (packaged_toml("evaluation/report/wording.toml")[part] for part in ("sources", "skipped"))
+_WORDS = packaged_toml("evaluation/report/wording.toml")
+_SOURCES, _SKIPPED, ASKS = _WORDS["sources"], _WORDS["skipped"], _WORDS["asks"]
 
 
 def title(name: str) -> str:

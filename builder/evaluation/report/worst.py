@@ -10,7 +10,7 @@ from ...core.sentences import split_sentences
 from ...loading.images import opened
 from ..comparisons import About, Comparison
 from ..data import Data
-from ..saved_runs import Run
+from ..runs import Run
 from ..sheets import SCORES
 from ..tasks import TASKS
 from .rendering import data_url
@@ -28,13 +28,13 @@ class Loss(NamedTuple):
     scores: list[float]
 
 
-def worst_cases(run: Run, data: Data, most: int) -> Iterator[tuple[str, str, list[Loss]]]:
+def worst_cases(run: Run, data: Data) -> Iterator[tuple[str, str, list[Loss]]]:
     """For each model and task."""
     for model in run.models:
         for task, comparisons in data.tasks.items():
             if TASKS[task].layout == SCORES and (column := run.sheets[task].columns.get(model)):
                 order = np.argsort(column.leads, kind="stable")
-                lost = order[~column.wins[order]][:most]
+                lost = order[~column.wins[order]][: run.meta.worst]
                 yield model, task, [_loss(comparisons[index], column.scores[index].tolist()) for index in lost]
 
 
