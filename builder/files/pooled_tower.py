@@ -8,7 +8,7 @@ from transformers import AutoConfig, AutoModel, PretrainedConfig, PreTrainedMode
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 
-class PooledTowerConfig(PretrainedConfig):
+class PooledTowerConfig(PretrainedConfig):  # type: ignore[no-untyped-call]
     model_type = "cxr-align-pooled-tower-v1"
 
     # transformers makes an empty config whenever it saves one, so all have defaults.
@@ -39,7 +39,7 @@ class PooledTower(PreTrainedModel):
         shape = [side // self.vit.config.patch_size for side in pixel_values.shape[2:]]
         for layer in self.config.layers:
             tokens = torch.nn.functional.layer_norm(states[layer].float(), states[layer].shape[-1:])
-            patches = tokens[:, -shape[0] * shape[1] :].mT.unflatten(2, shape)
+            patches = torch.unflatten(tokens[:, -shape[0] * shape[1] :].mT, 2, shape)
             features += [tokens[:, 0], torch.nn.functional.adaptive_avg_pool2d(patches, self.config.grid).flatten(1)]
         return torch.cat(features, dim=1)
 

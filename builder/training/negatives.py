@@ -41,7 +41,8 @@ def hard_negative(
     if not all(_PLAIN.fullmatch(each) and len(read(each, lexicon).observations) <= 1 for each in sentences):
         sentences = split_sentences(standardised)
     changed = _changed(sentences, facts_in_text(text, known), voice, known, draws)
-    return " ".join(max(changed, key=len, default=())) or None
+    longest = max(changed, key=len, default=None)
+    return " ".join(longest) if longest else None
 
 
 def _changed(sentences: list[str], facts: Facts, voice: Templates, known: Lexicon, draws: Draws) -> Iterator[list[str]]:
