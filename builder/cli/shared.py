@@ -46,7 +46,7 @@ def add_command(commands: Commands, name: str, run: Callable[..., int]) -> None:
             sections |= dict.fromkeys(section["options"], group)
     for flag, how in options.items():
         named = {key: _NAMED.get(how[key], how[key]) for key in ("type", "choices", "default") if key in how}
-        sections.get(flag, command).add_argument(flag, **how | named)
+        (sections.get(flag) or command).add_argument(flag, **how | named)
 
 
 def print_counts(title: str, counts: Mapping[str, int]) -> None:
