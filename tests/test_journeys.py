@@ -69,12 +69,13 @@ def with_small_model(capsys):
 
 
 @pytest.mark.slow
-def test_the_readme_from_open_i_to_a_verdict(shared, capsys):
-    Path("openi").symlink_to(shared / "data/openi")
+def test_the_readme_from_nihs_labels_to_a_verdict(shared, capsys):
+    shutil.copy(shared / "data/nih/Data_Entry_sample.csv", "Data_Entry_2017_v2020.csv")
+    Path("images").symlink_to(shared / "data/nih/images")
     # .ci/run has steps of its own for the lines that install.
     printed = follow("README.md", {"cxr-align": with_small_model(capsys), "python3": lambda *_: None})
     verdict = json.loads(Path("results/results.json").read_text())["verdicts"]["small"]
-    assert verdict["answer"] != "too_few" and verdict["sentence"] in " ".join(printed.split())
+    assert verdict["answer"] not in ("yes", "partly") and verdict["sentence"] in " ".join(printed.split())
 
 
 @pytest.mark.slow
