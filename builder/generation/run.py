@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.cases import Case, LabelledReport, with_facts
 from ..core.errors import not_one_of, whole_number
@@ -67,12 +67,11 @@ def run_observed(
 ) -> Outcome:
     """`labels` are stored with the text. Only a finding that is positive in `choosable` can be chosen."""
     labelled = None
-    exam: dict[str, Any] = {name: getattr(report, name) for name in _EXAM}
-    exam |= {"source": recipe.source, "reader": reader}
     try:
         findings = None if recipe.keeps_all else _affirmed(found, choosable, recipe.lexicon)  # most reports end here
         account = reconciled(found, recipe.lexicon)
         statements = written(account, recipe.templates, Draws(recipe.seed, report.id), recipe.lexicon)
+        exam = {name: getattr(report, name) for name in _EXAM} | {"source": recipe.source, "reader": reader}
         if statements and recipe.keeps_all:
             labelled = LabelledReport(text=as_text(statements), labels=label_values(labels), **exam)
             labelled = with_facts(labelled, account.facts)
@@ -109,7 +108,7 @@ def _affirmed(found: Observed, labels: Labels | None, lexicon: Lexicon) -> list[
     said = {(each.finding, each.status) for each in found.observations if each.concept not in found.in_doubt}
     findings = [finding for finding in CHOOSABLE if (finding, "present") in said]
     if labels is None:
-        is_positive, is_uncertain = bool(findings), any((finding, "uncertain") in said for finding in CHOOSABLE)
+        is_positive, is_uncertain = bool(findings), any(how == "uncertain" and name in CHOOSABLE for name, how in said)
     else:
         statuses = {labels.get(finding) for finding in CHOOSABLE}
         is_positive, is_uncertain = Label.POSITIVE in statuses, Label.UNCERTAIN in statuses

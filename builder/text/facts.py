@@ -54,30 +54,28 @@ def facts_in(report: Observed, lexicon: Lexicon) -> Facts:
     known = meanings(lexicon)
     found = [(each, known[each.concept]) for each in report.observations if each.status != "absent"]
     denials = [(each, known[each.concept]) for each in report.observations if each.status == "absent"]
-    if any(_contradicts(denial, each, lexicon) for each, _ in found for denial, _ in denials):
+    if any(_contradicts(denial, each, lexicon) for denial, _ in denials if not denial.scope for each, _ in found):
         raise Withheld("the report contradicts itself")
     doubted = [known[concept] for concept in report.in_doubt]
-    unsettled = doubted + [known[concept] for concept in report.left_open]
-
-    suggested = set[str]().union(*(each.suggests for each in doubted), *(each.suggests for _, each in found))
+    unsettled = set[str]().union(*[known[concept].bears_on for concept in report.in_doubt | report.left_open])
+    there = doubted + [meaning for _, meaning in found]
+    suggested = set[str]().union(*[each.suggests for each in there])
     # A shadow may be any of its kinds, unless that is denied by name. Lungs that are clear beside it are otherwise so.
+    possible = set[str]().union(*[each.may_be for each in there])
     is_explained = any(each.explains and each.status == "present" for each, _ in found)
-    possible = set[str]().union(*(each.may_be for each in doubted), *(each.may_be for _, each in found))
-    outright = [(each, meaning) for each, meaning in denials if not (each.is_narrowed or each.scope)]
-    denied = set[str]().union(*(meaning.denies - (set() if each.finding else possible) for each, meaning in outright))
-    left_open = set[str]().union(
-        () if is_explained else possible,
-        *(each.suggests | each.may_be for each in unsettled),
-        # "No large effusion" leaves room for a small one, as a heart that is "top normal" does.
-        *(meaning.names for each, meaning in denials if each.size or (each.is_normality and not meaning.denies)),
-    )
-    unsure = set[str]().union(*(each.names for each in doubted))
+    denied, left_open = set[str](), unsettled.union(() if is_explained else possible)
+    for each, meaning in denials:
+        if not (each.scope or each.is_narrowed):
+            denied |= meaning.denies if each.finding else meaning.denies - possible
+        if each.size or (each.is_normality and not meaning.denies):
+            left_open |= meaning.names  # "no large effusion" leaves room for a small one, as "top normal" does
+    affirmed = {subject for each, meaning in found if each.status == "present" for subject in meaning.affirms}
     present = {
         subject: presence
-        for subject in set[str]().union(*(meaning.affirms for each, meaning in found if each.status == "present"))
-        if subject not in unsure and (presence := _presence(subject, found, denials, unsettled, report.is_complete))
+        for subject in affirmed.difference(*[each.names for each in doubted])
+        if (presence := _presence(subject, found, denials, subject in unsettled, report.is_complete))
     }
-    unmentioned = known.subjects - denied - suggested - left_open if report.is_complete else frozenset()
+    unmentioned = known.subjects.difference(denied, suggested, left_open) if report.is_complete else frozenset()
     return _shared(frozenset(present.items()), frozenset(denied - suggested), unmentioned)
 
 
@@ -88,8 +86,6 @@ def _shared(present: frozenset[tuple[str, Presence]], denied: frozenset[str], un
 
 
 def _contradicts(denial: Observation, found: Observation, lexicon: Lexicon) -> bool:
-    if denial.scope:
-        return False
     if not denial.finding:  # "There is pneumothorax. No acute disease.": a dictated "no" was probably lost
         is_all_clear = denial.region in (None, "chest") and "vague" in lexicon.concepts[denial.concept].flags
         return is_all_clear and found.status == "present" and "acute" in lexicon.concepts[found.concept].flags
@@ -99,7 +95,7 @@ def _contradicts(denial: Observation, found: Observation, lexicon: Lexicon) -> b
     return found.concept == denial.concept and can_meet(denial, found) and not is_narrower
 
 
-def _presence(subject: str, found: Said, denials: Said, unsettled: list[Meaning], is_complete: bool) -> Presence | None:
+def _presence(subject: str, found: Said, denials: Said, is_unsettled: bool, is_complete: bool) -> Presence | None:
     """None if the report goes on to doubt it, or denies it by another name."""
     named = [each for each, meaning in found if subject in meaning.affirms]
     certain = [each for at, each in enumerate(named) if each.status == "present" and not is_doubted(each, named[at:])]
@@ -114,8 +110,8 @@ def _presence(subject: str, found: Said, denials: Said, unsettled: list[Meaning]
     sides = {each.side for each in certain} - {None}
     side = "bilateral" if len(sides) > 1 else next(iter(sides), None)
     is_subtle = all(each.is_subtle for each in certain)
-    signs = {each.side for each, meaning in found if subject in meaning.suggests | meaning.may_be}
-    if side not in OTHER_SIDE or signs != {side} or any(subject in each.suggests | each.may_be for each in unsettled):
+    signs = {each.side for each, meaning in found if subject in meaning.bears_on}
+    if side not in OTHER_SIDE or signs != {side} or is_unsettled:
         return Presence(side, is_subtle)
     if any(each.side == OTHER_SIDE[side] for each in against):
         return Presence(side, is_subtle, "denied")

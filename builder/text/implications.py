@@ -45,6 +45,7 @@ class Meaning(NamedTuple):
     names: frozenset[str]  # those, and the others of its finding
     suggests: frozenset[str]  # those, and all that it implies or is a sign of
     may_be: frozenset[str]  # what a shadow could be, unless the report denies it
+    bears_on: frozenset[str]  # what it suggests or may be
     denies: frozenset[str]  # where it is denied
 
 
@@ -72,13 +73,9 @@ class Meanings(dict[str, Meaning]):
         own = [each for each in concept.subjects if each == concept.name or len(self._concepts[each]) == 1]
         whole = concept.label if concept.label in HEART and not concept.one("normal") else None
         whole = concept.label if concept.region == "mediastinum" else whole
-        return Meaning(
-            affirms=frozenset(concept.subjects),
-            names=names,
-            suggests=names | self._of(*suggested_by(concept)),
-            may_be=self._of(*LUNG) if is_any_shadow else frozenset(),
-            denies=self._of(*own, whole, *concept.all("denies")),
-        )
+        suggests, may_be = names | self._of(*suggested_by(concept)), self._of(*LUNG) if is_any_shadow else frozenset()
+        denies = self._of(*own, whole, *concept.all("denies"))
+        return Meaning(frozenset(concept.subjects), names, suggests, may_be, suggests | may_be, denies)
 
 
 @lru_cache(8)

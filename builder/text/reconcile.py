@@ -1,6 +1,7 @@
 """A report's observations as one account of its image: each thing said once, and nothing against its facts."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..core.facts import OTHER_SIDE, Claim, Facts
@@ -98,8 +99,8 @@ def _said_once(found: Sequence[Observation], lexicon: Lexicon) -> dict[Observati
     """
     kinds: dict[str, list[Observation]] = {}
     for each in found:
-        better = next((other for other in found if _says_more(other, each)), None)
-        kinds.setdefault(_kind(better or each, lexicon)[0], []).append(each)
+        better = next((other for other in found if _says_more(other, each)), each)
+        kinds.setdefault(_kind(lexicon.concepts[better.concept], better.looks)[0], []).append(each)
     said: dict[Observation, Observation] = {}
     for group in kinds.values():
         has_each_side = {"left", "right"} <= {each.side for each in group if each.status == "present"}
@@ -111,12 +112,12 @@ def _said_once(found: Sequence[Observation], lexicon: Lexicon) -> dict[Observati
     return said
 
 
-def _kind(each: Observation, lexicon: Lexicon) -> tuple[str, int]:
+@lru_cache(4096)
+def _kind(concept: Definition, looks: tuple[str, ...]) -> tuple[str, int]:
     """Its name, and the concept's place in it."""
-    looks = each.looks if each.finding == "Lung Opacity" else ()
-    subject = (each.concept, *lexicon.concepts[each.concept].subjects)[-1]
-    names = (*map(_WORDING["kind_by_look"].get, looks), each.concept, subject)
-    return next(filter(None, map(_KINDS.get, names)), (subject, 0))
+    subject = (concept.name, *concept.subjects)[-1]
+    by_look = map(_WORDING["kind_by_look"].get, looks if concept.label == "Lung Opacity" else ())
+    return next(filter(None, map(_KINDS.get, (*by_look, concept.name, subject))), (subject, 0))
 
 
 def _rank(each: Observation, has_each_side: bool, lexicon: Lexicon) -> tuple[object, ...]:
@@ -125,7 +126,7 @@ def _rank(each: Observation, has_each_side: bool, lexicon: Lexicon) -> tuple[obj
     sides = ("left", "right") if has_each_side else ("bilateral",)
     is_exact = (each.side in sides, bool(each.side), bool(each.site), bool(each.size))
     is_wanted = (each.status == "present", bool(concept.subjects), not each.is_subtle, *is_exact)
-    return *(not each for each in is_wanted), _kind(each, lexicon)[1], -len(each.looks)
+    return *(not each for each in is_wanted), _kind(concept, each.looks)[1], -len(each.looks)
 
 
 def _are_apart(first: Observation, second: Observation) -> bool:

@@ -18,8 +18,8 @@ SPELLING = "spelling"  # the heading of the words in which a slip is forgiven
 
 # A word, a number, a removed word, a line break, or any other single mark but a stop or a quote.
 TOKEN = re.compile(
-    r"[a-z]++(?![\w'])|\d+(?:st|nd|rd|th)\b|(?:\d+(?: ?\. ?|,)|(?<![\w.])\.)\d\d?(?= ?(?:[cm]m|x)\b)|\d+(?:\.\d+)?"
-    r"|[a-z]\d\d?\b|[^\W\d_]+(?:'[a-z]+)?|_+|\n|--|[^\s\"“”.!…]"
+    r"([a-z]++(?![\w'])|\d+(?:st|nd|rd|th)\b|(?:\d+(?: ?\. ?|,)|(?<![\w.])\.)\d\d?(?= ?(?:[cm]m|x)\b)|\d+(?:\.\d+)?"
+    r"|[a-z]\d\d?\b|[^\W\d_]+(?:'[a-z]+)?|_+|\n|--|[^\s\"“”.!…])"
 )
 _INNER_HYPHEN = re.compile(r"(?<=[^\W\d])[-\u2010\u2011](?=\w)|(?<=\d)[-\u2010\u2011](?=[^\W\d])")
 

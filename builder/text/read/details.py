@@ -26,9 +26,9 @@ def observation_of(concept: Definition, head: Term, phrase: Phrase, stance: Stan
         size = None  # it is the largest one's
     side, site, relation = _end_of(phrase) if concept.label == "Support Devices" else _where(concept, place)
     if status == "absent":
-        is_said = only(_SIDE, phrase.slots["before"])  # "no bilateral effusions" leaves room for one
         written = [look.name for look in looks if "silent" not in look.flags][:_MOST_LOOKS]
-        side = None if side == "bilateral" and not site and (stance.is_gone or not is_said) else side
+        if side == "bilateral" and not site and (stance.is_gone or not only(_SIDE, phrase.slots["before"])):
+            side = None  # but "no bilateral effusions" leaves room for one
         scope = _scope(concept, phrase, stance, mention, side) if len(written) == len(looks) else "unstated"
     else:
         unwritten, scope = ("silent", "narrows only", *(() if is_plural else ("many",))), ""

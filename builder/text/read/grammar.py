@@ -60,16 +60,16 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
     if clause.endswith("?") and typed:  # it doubts all that it asks about
         typed = [typed[-1], *typed[:-1]]
     terms = with_idioms(typed)
-    shape = spelled(terms)
-    described, said, causes = _read(terms, shape, lexicon) if _ADVICE.isdisjoint(shape) else _advised(terms, lexicon)
+    kinds = set(shape := spelled(terms))
+    described, said, causes = _read(terms, lexicon) if _ADVICE.isdisjoint(kinds) else _advised(terms, shape, lexicon)
     found = [] if clause.endswith(":") else said.observations  # an empty field is no finding
     if not _HEDGED_NORMALITY.isdisjoint(spelled(typed)):
         found = [each._replace(scope="unstated") if each.is_normality else each for each in found]
     has_subject = bool(SIGNALS["has_subject"].match(shape))
-    signals = () if has_subject else ("takes_back", "explains") if causes else ("takes_back",)
-    if refers_back := any(SIGNALS[name].match(spelled(described)) for name in signals):
+    signals = ("takes_back", "explains") if causes else ("takes_back",)
+    if refers_back := not has_subject and any(SIGNALS[name].match(spelled(described)) for name in signals):
         causes.add("scope")
-    may_not_show = not _MAY_NOT_SHOW.isdisjoint(shape) and bool(only(_MAY_NOT_SHOW, described))
+    may_not_show = not _MAY_NOT_SHOW.isdisjoint(kinds) and bool(only(_MAY_NOT_SHOW, described))
     doubts = Doubts(unless_mentioned=concepts_of(said.unsettled, lexicon)) if said.unsettled else NO_DOUBTS
     if causes:
         doubts = doubts_of(described, found, doubts.unless_mentioned, lexicon)
@@ -89,30 +89,29 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
         _governs(clause, shape, causes) if causes else None,
         has_subject,
         bool(SIGNALS["all_as_before"].match(shape) or (may_name_any and SIGNALS["unknown_subject"].search(shape))),
-        not _LIMB.isdisjoint(shape),
+        not _LIMB.isdisjoint(kinds),
         may_not_show,
         words,
         unknown,
     )
 
 
-def _advised(terms: list[Term], lexicon: Lexicon) -> tuple[list[Term], Said, set[Cause]]:
+def _advised(terms: list[Term], shape: str, lexicon: Lexicon) -> tuple[list[Term], Said, set[Cause]]:
     """Of a clause that ends in advice or history, only what comes before that describes the image."""
-    shape = spelled(terms)
     cut = min(found.start() for found in SIGNALS["advice"].finditer(shape))
-    described, said, causes = _read(terms[:cut], shape[:cut], lexicon)
+    described, said, causes = _read(terms[:cut], lexicon)
     if cut and not SIGNALS["harmless_advice"].match(shape, cut):
         return terms, said, causes | {"scope"}
     if not said.observations and (known := SIGNALS["taken_for_granted"].search(shape, cut)):
-        described, said, causes = _read(terms[known.start() : known.end()], known[0], lexicon)
+        described, said, causes = _read(terms[known.start() : known.end()], lexicon)
         causes.add("form")
     said.unsettled += only(_SUBJECT, terms[cut:])
     return described, said, causes
 
 
-def _read(terms: list[Term], shape: str, lexicon: Lexicon) -> tuple[list[Term], Said, set[Cause]]:
+def _read(terms: list[Term], lexicon: Lexicon) -> tuple[list[Term], Said, set[Cause]]:
     """Stray words are left out, so that there is a guess."""
-    causes = set() if _STRAY.isdisjoint(shape) else {_STRAYS[term.entry.role] for term in only(_STRAY, terms)}
+    causes = {_STRAYS[term.entry.role] for term in terms if term.letter in _STRAY}
     phrases, is_declared = phrases_of([term for term in terms if term.letter not in _STRAY] if causes else terms)
     stances = stances_of(phrases)
     said = said_in(phrases, stances, mentions_in(phrases, stances), lexicon)

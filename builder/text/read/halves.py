@@ -18,8 +18,8 @@ def pieces_of(clause: str, lexicon: Lexicon) -> list[tuple[int, int]]:
     """The whole clause, unless it has a piece that can be read by itself."""
     if parsed(clause, lexicon).causes <= {"no observation", "scope"} or len(clause) > _LONGEST:
         return [(0, len(clause))]
-    terms = with_idioms(terms_of(clause, lexicon).terms)
-    for found in filter(None, (each.fullmatch(spelled(terms)) for each in _HALVES)):
+    shape = spelled(terms := with_idioms(terms_of(clause, lexicon).terms))
+    for found in filter(None, (each.fullmatch(shape) for each in _HALVES)):
         halves = [(0, terms[found.start(1) - 1].end), (terms[found.end(1)].start, len(clause))]
         pieces = [
             (start + first, start + last)

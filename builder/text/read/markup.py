@@ -1,5 +1,6 @@
 """What an export or a de-identifier left in a report."""
 
+import html
 import re
 import warnings
 from functools import cache
@@ -36,7 +37,7 @@ def unformatted(report: str) -> str:
         report = _in_place(rtf_to_text(report, errors="replace").replace("|", " "), report)  # type: ignore[no-untyped-call]
     report = _HL7_ESCAPE.sub(lambda escape: _unescaped(escape[0]).rjust(len(escape[0])), report)
     if _HTML.search(report):
-        report = _in_place(_text_of_html(report), report)
+        report = _in_place(_text_of_html(report) if "<" in report else html.unescape(report), report)
     return _MARKUP.sub(_plain, report)
 
 

@@ -57,9 +57,8 @@ def _listed(phrase: Phrase, is_denial: bool) -> list[Mention]:
     if heading.side == "bilateral" and not only(SIDE, slots["heading"]):  # "Lung bases: atelectasis"
         heading = heading._replace(side=None)
     if not phrase.has(LINK) or phrase.about == "device":
-        return [
-            _described(narrowed(heading, narrowed(place_of(before or slots["part"]), place_of(at))), before, phrase)
-        ]
+        place = narrowed(place_of(before or slots["part"]), place_of(at))
+        return [_described(narrowed(heading, place), before, phrase)]
     named = [item for item in items_of(before or slots["part"]) if only(PLACE, item)] or [[]]
     later = (items_of(at) if len(named) == 1 else []) or [at]
     is_between = any(term.entry.name not in ("in", "of") for term in only(letters("at"), later[0]))
@@ -90,7 +89,7 @@ def _described(place: Place, words: list[Term], phrase: Phrase) -> Mention:
     heads = phrase.slots["head"]
     details = only(_DETAILS, words + heads[:-1] + only(letters("acute"), heads[-1:]) + phrase.slots["after"])
     kept = [term for term in details if not _is_qualified(term, phrase.terms, heads)]
-    if _ONE_OF_TWO.search(spelled(words)):
+    if phrase.has(LINK) and _ONE_OF_TWO.search(spelled(words)):
         kept = []
     sizes = [] if only(_HEAD, heads)[1:] else only(_SIZE, kept)  # of which of the two findings?
     if now := only(_NOW, phrase.terms):

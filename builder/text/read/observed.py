@@ -16,19 +16,21 @@ def observed(clauses: Sequence[Clause], lexicon: Lexicon) -> Observed:
     """Spans count from the start of their own clauses. Raises `Withheld` if every finding is in doubt."""
     _require_read(clauses)
     parses = [clause.parse for clause in clauses]
-    said = [parse.observations if parse.is_understood else () for parse in parses]
-    stated = [each for observations in said for each in observations]
+    stated = [each for parse in parses if not parse.causes for each in parse.observations]
     in_doubt: set[str] = set()
     left_open: set[str] = set()
     for index, parse in enumerate(parses):
-        if parse.doubts is not NO_DOUBTS:
-            later = [each for observations in said[index + 1 :] for each in observations]
-            doubted = _unaffirmed(parse.doubts.unless_restated, later, lexicon)
-            doubted |= _unaffirmed(parse.doubts.unless_affirmed, stated, lexicon)
+        if (doubts := parse.doubts) is NO_DOUBTS:
+            continue
+        in_doubt |= doubts.always
+        left_open.update(*doubts)
+        if doubts.unless_restated or doubts.unless_affirmed:
+            later = [each for after in parses[index + 1 :] if not after.causes for each in after.observations]
+            doubted = _unaffirmed(doubts.unless_restated, later, lexicon)
+            doubted |= _unaffirmed(doubts.unless_affirmed, stated, lexicon)
             if not (parse.refers_back or "word of doubt" in parse.causes):  # what is only possible stays so
                 doubted -= _unaffirmed({each.concept for each in stated if each.status == "uncertain"}, stated, lexicon)
-            in_doubt |= doubted | parse.doubts.always
-            left_open.update(*parse.doubts)
+            in_doubt |= doubted
     if any(parse.is_of_a_limb for parse in parses):  # a fracture or an effusion with no place could be the knee's
         homeless = [each for each in stated if each.region in ("bone", "spine", "joint") and not each.site]
         in_doubt.update(each.concept for each in homeless)

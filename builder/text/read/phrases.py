@@ -1,9 +1,9 @@
 """Step 3: a clause as phrases, each wholly a form of forms.toml, joined by the links of scope.toml."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 from ...files.packaged import packaged_toml
@@ -16,14 +16,14 @@ _LONGEST = 80  # terms; a longer clause is only guessed at, so that time stays l
 class Form(NamedTuple):
     needs: frozenset[str]
     regex: re.Pattern[str]
-    slots: list[str]  # by group
+    slots: list[tuple[int, str]]  # of each group
     about: str
     name: str | None  # None for a guess
 
 
 def _form(row: dict[str, Any], ending: str) -> Form:
     regex = pattern(f"({row['pattern']}) {ending}", _TABLE["pieces"])
-    slots = [group.partition("_")[0] for group in regex.groupindex]
+    slots = [(number, group.partition("_")[0]) for group, number in regex.groupindex.items()]
     return Form(letters(row.get("needs", "")), regex, slots, row.get("about", ""), row.get("name"))
 
 
@@ -32,6 +32,7 @@ _OPENERS = [_form(row, "end") for row in _TABLE["form"] if "about" in row]
 _SEQUELS = [(row["continues"], _form(row, "stop")) for row in _TABLE["form"] if "continues" in row]
 _CONTINUING = {opener.about: [form for abouts, form in _SEQUELS if opener.about in abouts] for opener in _OPENERS}
 _GUESSES = [_form(row, "") for row in _TABLE["guess"]]
+_NO_SLOTS: dict[str, list[Term]] = {slot: [] for form in _OPENERS for _, slot in form.slots}
 _LINKS = [*_SCOPE["links"], "none"]
 _LINK = pattern("|".join(f"<link: {text}>" for text in (*_SCOPE["links"].values(), "[link means]?")))
 _CLOSING = "".join(letters("comma line semicolon"))
@@ -43,7 +44,7 @@ class Phrase:
     joint: list[Term]  # the link's words
     about: str
     terms: list[Term]
-    slots: defaultdict[str, list[Term]]
+    slots: dict[str, list[Term]]
     kinds: set[str]
     forms: list[str | None]
 
@@ -54,9 +55,8 @@ class Phrase:
         self.terms += terms[match.start() : match.end()]
         self.kinds.update(match[0])
         self.forms.append(form.name)
-        for slot, (start, end) in zip(form.slots, match.regs[1:], strict=True):
-            if start < end:
-                self.slots[slot] += terms[start:end]
+        for group, slot in compress(form.slots, match.groups()):
+            self.slots[slot] = self.slots[slot] + terms[match.start(group) : match.end(group)]
 
 
 def phrases_of(terms: list[Term]) -> tuple[list[Phrase], bool]:
@@ -70,7 +70,7 @@ def phrases_of(terms: list[Term]) -> tuple[list[Phrase], bool]:
             found = _longest(_OPENERS, shape, start)
             is_declared &= bool(found) and link != "none" and (at > 0 or link in _SCOPE["opening"]["links"])
             found = found or next((form, match) for form in _GUESSES if (match := form.regex.match(shape, start)))
-            phrases.append(Phrase(link, terms[at:start], found[0].about, [], defaultdict(list), set(), []))
+            phrases.append(Phrase(link, terms[at:start], found[0].about, [], _NO_SLOTS.copy(), set(), []))
         phrases[-1].take(*found, terms)
         at = found[1].end()
     return phrases, is_declared
@@ -97,5 +97,5 @@ def _longest(forms: Iterable[Form], shape: str, at: int) -> tuple[Form, re.Match
 def _sequel(phrase: Phrase, shape: str, at: int) -> tuple[Form, re.Match[str]] | None:
     """A phrase with a cue takes on no further claim, since the cue may or may not cover it."""
     found = _longest(_CONTINUING[phrase.about], shape, at)
-    is_claim = found and not {"head", "late", "open"}.isdisjoint(found[0].slots)
+    is_claim = found and any(slot in ("head", "late", "open") for _, slot in found[0].slots)
     return None if is_claim and (phrase.slots["cue"] or phrase.slots["late"]) else found

@@ -54,8 +54,7 @@ def items_of(terms: list[Term]) -> list[list[Term]]:
 
 def place_of(terms: list[Term]) -> Place:
     """The first side and the first exact site. What follows only adds to them: "in the base, near the heart"."""
-    words = tuple([term[:3] for term in terms if term.letter in _OF_A_PLACE])
-    return _place_of(words) if words else NOWHERE
+    return _place_of(tuple([term[:3] for term in terms if term.letter in _OF_A_PLACE])) if terms else NOWHERE
 
 
 @lru_cache(1 << 13)

@@ -1,7 +1,7 @@
 """Which stretches of a report describe its image."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -15,6 +15,9 @@ from .terms import spelled, terms_of
 
 Stretch = tuple[int, int]
 
+_HEADERS = packaged_toml("text/read/headers.toml")
+_LISTED = {"qualifier": _HEADERS["qualifiers"], **_HEADERS["kinds"]}
+_KINDS: dict[str, str] = {word: kind for kind, words in _LISTED.items() for word in words.split()}  # of header
 _LONGEST_HEADER = 80
 _SHORTEST_RESPELLED = 7  # letters
 _NAMES_A_PART = pattern("(?= .* [site exam device]) [place and or comma exam device filler]+")
@@ -33,7 +36,7 @@ _NO_COLON = re.compile(
 _PARAGRAPH_BREAK = re.compile(r"\n\s*\n")
 _SECOND_SENTENCE = re.compile(r"\.\s+(?=[A-Z])")
 _NEXT_LINE = re.compile(r"[.?] *\n\s*(?=[A-Z])")
-_TEXT = re.compile(r"[^\W_]")
+_TEXT, _WORD = re.compile(r"[^\W_]"), re.compile(r"[^\W\d_]+")
 
 
 class Sections(NamedTuple):
@@ -145,24 +148,17 @@ def _without_colon(report: str) -> list[_Header]:
 
 @lru_cache(4096)
 def _kind(name: str) -> str | None:
-    kinds = _kinds()
-    found = {kinds.get(word) or _mistyped(word) for word in re.findall(r"[^\W\d_]+", name.lower())}
-    if None in found:
+    words = _WORD.findall(name.lower())
+    if not all(map(_kind_of_word, words)):
         return None
-    kind = next((kind for kind in packaged_toml("text/read/headers.toml")["kinds"] if kind in found), None)
+    found = set(map(_kind_of_word, words))
+    kind = next((kind for kind in _HEADERS["kinds"] if kind in found), None)
     return {"view": "findings", "exam": "technique"}.get(kind or "", kind)
 
 
-def _mistyped(word: str) -> str | None:
-    if len(word) < _SHORTEST_RESPELLED:
-        return None
-    found = process.extractOne(word, _kinds().keys(), scorer=OSA.distance, score_cutoff=1)
-    return _kinds()[found[0]] if found else None
-
-
-@cache
-def _kinds() -> dict[str, str]:
-    """The kind of header that each word makes."""
-    headers = packaged_toml("text/read/headers.toml")
-    listed = {"qualifier": headers["qualifiers"], **headers["kinds"]}
-    return {word: kind for kind, words in listed.items() for word in words.split()}
+@lru_cache(4096)
+def _kind_of_word(word: str) -> str | None:
+    if word in _KINDS or len(word) < _SHORTEST_RESPELLED:
+        return _KINDS.get(word)
+    found = process.extractOne(word, _KINDS.keys(), scorer=OSA.distance, score_cutoff=1)
+    return _KINDS[found[0]] if found else None

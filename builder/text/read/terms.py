@@ -1,14 +1,15 @@
 """Step 1: a clause as the lexicon's phrases. Words that it lacks stay in, so that nothing is read past them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from ..lexicon import Definition, Lexicon
+from ..lexicon import Definition, Lexicon, Sense
 from ..lexicon.entries import TOKEN, spaced
 from ..lexicon.roles import NUMBER, UNKNOWN
 from .patterns import letter_of
@@ -34,11 +35,11 @@ class Terms(NamedTuple):
     unknown: tuple[str, ...]  # as typed, so the misspelt ones too
 
 
+@lru_cache(16)  # an unread clause is looked at again
 def terms_of(clause: str, lexicon: Lexicon) -> Terms:
-    """A quarter of all reading time is spent here, so the loop looks up one-word phrases itself."""
-    tokens = list(TOKEN.finditer(spaced(clause)))
-    words = list(map(_FIRST, tokens))
-    tree = lexicon.tree
+    """Much of all reading time is spent here, so the loop looks up one-word phrases itself."""
+    pieces = TOKEN.split(spaced(clause))  # gaps and words in turn
+    words, edges, tree = pieces[1::2], list(accumulate(map(len, pieces))), lexicon.tree
     unknown = [] if all(map(tree.__contains__, words)) else _respell(words, lexicon)
     terms = []
     index, count = 0, len(words)
@@ -48,14 +49,12 @@ def terms_of(clause: str, lexicon: Lexicon) -> Terms:
             end, senses = lexicon.longest(words, index)
         else:
             senses = node.get("", ())
-        start, stop = tokens[index].span() if end == index + 1 else (tokens[index].start(), tokens[end - 1].end())
-        for entry, form in senses:
-            terms.append(_new(Term, (letter_of(entry, form), entry, form, start, stop)))
         if not senses:
-            entry = _unlisted(words[index], is_inside=0 < index < count - 1)
-            terms.append(Term(letter_of(entry, ""), entry, "", start, stop))
-            if entry.role == UNKNOWN and words[index][0].isalpha():
+            senses = (Sense(_unlisted(words[index], 0 < index < count - 1)),)
+            if senses[0].entry.role == UNKNOWN and words[index][0].isalpha():
                 unknown.append(words[index])
+        for entry, form in senses:
+            terms.append(_new(Term, (letter_of(entry, form), entry, form, edges[2 * index], edges[2 * end - 1])))
         index = end
     return Terms(terms, sum(map(str.isalpha, map(_FIRST, words))), tuple(unknown))
 
@@ -65,8 +64,8 @@ def spelled(terms: Iterable[Term]) -> str:
     return "".join(map(_FIRST, terms))
 
 
-def only(kinds: frozenset[str], terms: Iterable[Term]) -> list[Term]:
-    return [term for term in terms if term.letter in kinds]
+def only(kinds: frozenset[str], terms: Sequence[Term]) -> list[Term]:
+    return [term for term in terms if term.letter in kinds] if terms else []
 
 
 def _respell(words: list[str], lexicon: Lexicon) -> list[str]:
