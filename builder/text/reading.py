@@ -53,10 +53,8 @@ def reading_of(text: str, clauses: Sequence[Clause], lexicon: Lexicon) -> Readin
     labels = label_values(labels_in(clauses, lexicon))
     try:
         draws = Draws(0, " ".join(each.concept for each in observations))  # so that layout changes no wording
-        statements = written(
-            reconciled(observed(clauses, lexicon), lexicon), templates_named("standard"), draws, lexicon
-        )
-        if not statements:
+        account = reconciled(observed(clauses, lexicon), lexicon)
+        if not (statements := written(account, templates_named("standard"), draws, lexicon)):
             raise Withheld("nothing is said of the image")
     except Withheld as reason:
         return Reading(observations, labels, unread, None, str(reason))

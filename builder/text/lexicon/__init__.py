@@ -11,14 +11,13 @@ from ...files.paths import as_path
 from ...files.reading import file_digests, read_text
 from ...files.tables import READERS, read_table
 from .entries import SPELLING, Definition, Line, lines_of, words_of
-from .roles import FILLER, FINDING, LOOK, REMOVED, SITE, SIZE, ZONE
 
 __all__ = ["Definition", "Lexicon", "Sense", "lexicon_named"]
 
 _MOST_LINES = 20_000
 # A slip is forgiven in any long word that only describes. Findings are listed, since "injection" is no "infection".
-_DESCRIBING, _SHORTEST_FORGIVEN = (SITE, ZONE, SIZE, LOOK, FILLER, "course", "seen", "exam"), 9
-_MARKS = {",": "comma", ";": "but", ":": "colon", "\n": "line", "_": REMOVED}  # what a lexicon's line can't spell
+_DESCRIBING, _SHORTEST_FORGIVEN = ("site", "zone", "size", "look", "filler", "course", "seen", "exam"), 9
+_MARKS = {",": "comma", ";": "but", ":": "colon", "\n": "line", "_": "removed"}  # what a lexicon's line can't spell
 _ADJECTIVE = ("ic", "ous", "ed", "ive", "al", "ory", "ant", "ent")  # how a finding's word ends if it is one
 
 Rows = tuple[tuple[str, str], ...]  # each line's place and text
@@ -92,16 +91,16 @@ class Lexicon:
     def _put_entry(self, phrase: tuple[str, ...], entry: Definition, stated: Mapping[tuple[str, ...], Line]) -> None:
         forms = {words_of(each): key for key in ("adjective", "plural") for each in entry.all(key)}
         by_ending = "adverb" if phrase[-1].endswith("ly") else ""
-        if entry.role == FINDING:
+        if entry.role == "finding":
             by_ending = "adjective" if phrase[-1].endswith(_ADJECTIVE) and not phrase[-1].endswith("ment") else ""
         self._put(phrase, (Sense(entry, forms.get(phrase, by_ending)),))
         if entry.role in _DESCRIBING and len(phrase) == 1 and len(phrase[0]) >= _SHORTEST_FORGIVEN:
             self.spelled.append(phrase[0])
-        if entry.role in (FINDING, SITE):
+        if entry.role in ("finding", "site"):
             if (plural := _plural(phrase)) not in stated:
                 self._put(plural, (Sense(entry, "plural"),))
-            names = (entry.name,) if entry.role == FINDING else (entry.name, *entry.all("plural"))
-            (self.concepts if entry.role == FINDING else self.sites).update(dict.fromkeys(names, entry))
+            names = (entry.name,) if entry.role == "finding" else (entry.name, *entry.all("plural"))
+            (self.concepts if entry.role == "finding" else self.sites).update(dict.fromkeys(names, entry))
 
     def _put_synonyms(self, waiting: dict[tuple[str, ...], Line]) -> None:
         """A synonym may be given in terms of another, so go round until no more can be read."""
@@ -121,7 +120,7 @@ class Lexicon:
                 return False
             senses += found
         self._put(phrase, tuple(senses))
-        if senses and senses[-1].entry.role in (FINDING, SITE) and not self.longest(_plural(phrase), 0)[1]:
+        if senses and senses[-1].entry.role in ("finding", "site") and not self.longest(_plural(phrase), 0)[1]:
             self._put(_plural(phrase), (*senses[:-1], Sense(senses[-1].entry, "plural")))
         return bool(senses)
 

@@ -10,10 +10,9 @@ from ...core.errors import CxrAlignError
 from ...core.facts import SUBJECT
 from ...core.findings import finding_named
 from ...files.packaged import packaged_toml
-from .roles import FINDING, HEADINGS, SITE
 
 _PROPERTIES = packaged_toml("text/lexicon/properties.toml")
-REGIONS = frozenset(_PROPERTIES["regions"])
+HEADINGS, _REGIONS = _PROPERTIES["headings"], frozenset(_PROPERTIES["regions"])
 SPELLING = "spelling"  # the heading of the words in which a slip is forgiven
 
 # A word, a number, a removed word, a line break, or any other single mark but a stop or a quote.
@@ -23,24 +22,7 @@ TOKEN = re.compile(
 )
 _INNER_HYPHEN = re.compile(r"(?<=[^\W\d])[-\u2010\u2011](?=\w)|(?<=\d)[-\u2010\u2011](?=[^\W\d])")
 
-_FLAGS = frozenset(_PROPERTIES["flags"])
-_FINDING_KEYS = ("label", "also", "sign of", "blocks", "denies")
-_REGION_KEYS = ("region", "of", "clashes")
-_CONCEPT_KEYS = ("alone", "if normal")
-_TEXT_KEYS = (
-    "plural",
-    "adjective",
-    "both",
-    "short",
-    "denied as",
-    "fact",
-    "side",
-    "normal",
-    "one side",
-    "hedge",
-    "says",
-    "ends",
-)
+_TAKES = {key: kind for kind, keys in _PROPERTIES["keys"].items() for key in keys}  # what a property's value names
 _LONGEST_LINE, _LONGEST_PHRASE = 5_000, 8  # characters; words
 
 
@@ -69,7 +51,7 @@ class Definition:
     def concepts_named(self) -> Iterator[str]:
         """The other findings that this line refers to."""
         for key, names in self.values.items():
-            if key in _CONCEPT_KEYS or key.startswith(("in ", "with ")):
+            if _TAKES.get(key) == "concept" or key.startswith(("in ", "with ")):
                 yield from names
 
 
@@ -139,36 +121,33 @@ def _entry(heading: str, name: str, properties: list[str], place: str) -> Defini
     for each in filter(str.strip, properties):
         typed, colon, value = each.partition(":")
         key, listed = typed.strip().lower(), tuple(filter(None, map(str.strip, value.split(","))))
-        if not colon and key in _FLAGS:
+        if not colon and key in _PROPERTIES["flags"]:
             flags.add(key)
         else:
             values[key] = _checked(key, listed, place)
     if heading == "device":
         flags, values["label"] = flags | {"hardware", "lasting"}, ("Support Devices",)
-    role = FINDING if heading == "device" else heading
+    role = "finding" if heading == "device" else heading
     entry = Definition(role, name, frozenset(flags), values)
     entry.label, entry.region = entry.one("label"), entry.one("region")
-    if role == SITE and not entry.region:
+    if role == "site" and not entry.region:
         raise CxrAlignError(f"{place}: a site needs its region, as in `; region: lung`.")
-    if role == FINDING and not SUBJECT.fullmatch(name):
+    if role == "finding" and not SUBJECT.fullmatch(name):
         raise CxrAlignError(f"{place}: a finding's first phrase is written into cases, so it must be plain words.")
     return entry
 
 
 def _checked(key: str, listed: tuple[str, ...], place: str) -> tuple[str, ...]:
-    is_by_region = key.startswith("in ")
-    if not listed or not (
-        key in (*_FINDING_KEYS, *_REGION_KEYS, *_CONCEPT_KEYS, *_TEXT_KEYS) or is_by_region or key.startswith("with ")
-    ):
+    if not listed or not (key in _TAKES or key.startswith(("in ", "with "))):
         raise CxrAlignError(f"{place}: a property after `;` is unknown or has no value. See docs/lexicon.md.")
     if key in ("denied as", "fact") and not all(map(SUBJECT.fullmatch, listed)):
         raise CxrAlignError(f"{place}: `{key}` is written into texts, so it must be plain words.")
     if key in ("sign of", "blocks"):  # a name that isn't CheXpert's is checked against the lexicon's own
         listed = tuple(finding_named(name) or name.lower() for name in listed)
-    elif key in _FINDING_KEYS:
+    elif _TAKES.get(key) == "finding":
         listed = tuple(finding_named(name) or "" for name in listed)
         if "" in listed or "No Finding" in listed:
             raise CxrAlignError(f"{place}: `{key}` takes CheXpert's names, such as Pleural Effusion.")
-    if not REGIONS.issuperset([key[3:]] if is_by_region else listed if key in _REGION_KEYS else ()):
-        raise CxrAlignError(f"{place}: a region is one of {', '.join(sorted(REGIONS))}.")
+    if not _REGIONS.issuperset([key[3:]] if key.startswith("in ") else listed if _TAKES.get(key) == "region" else ()):
+        raise CxrAlignError(f"{place}: a region is one of {', '.join(sorted(_REGIONS))}.")
     return listed

@@ -37,13 +37,8 @@ def mentions_in(phrases: list[Phrase], stances: list[Stance]) -> list[list[Menti
     for index in range(len(phrases) - 1, 0, -1):  # "atelectasis or scarring in the left base"
         before, phrase = phrases[index - 1 : index + 1]
         is_shared = phrase.link == "or" or (phrase.link == "and" and only(letters("are"), phrase.slots["verb"]))
-        if (
-            is_shared
-            and not before.slots["verb"]
-            and phrase.slots["at"]
-            and _is_unplaced(mentions[index - 1])
-            and mentions[index]
-        ):
+        is_wanted = not before.slots["verb"] and _is_unplaced(mentions[index - 1])
+        if is_shared and is_wanted and phrase.slots["at"] and mentions[index]:
             mentions[index - 1] = [mentions[index - 1][0]._replace(place=_shared(phrase, mentions[index], before))]
     return mentions
 

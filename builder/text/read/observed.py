@@ -40,8 +40,6 @@ def observed(clauses: Sequence[Clause], lexicon: Lexicon) -> Observed:
 
 def _unaffirmed(concepts: Set[str], observations: Iterable[Observation], lexicon: Lexicon) -> set[str]:
     """Those of whose finding no observation says that it is there."""
-    if not concepts:
-        return set()
     known = meanings(lexicon)
     found = {each.concept for each in observations if each.status == "present"}
     settled = set[str]().union(*(known[concept].names for concept in found))

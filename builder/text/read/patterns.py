@@ -7,7 +7,7 @@ from itertools import count
 
 from ...files.packaged import packaged_toml
 from ..lexicon import Definition
-from ..lexicon.roles import HEADINGS
+from ..lexicon.entries import HEADINGS
 
 _WORDS = packaged_toml("text/read/words.toml")
 _KINDS: dict[str, dict[str, str]] = {

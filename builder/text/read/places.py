@@ -104,9 +104,8 @@ def narrowed(place: Place, more: Place) -> Place:
     if place is NOWHERE or more is NOWHERE:
         return more if place is NOWHERE else place
     is_mediastinal = place.relation != "in" and (more.relation, more.regions[:1]) == ("in", ("mediastinum",))
-    if is_mediastinal or (
-        place.site and place.site.name == "soft tissues" and not _OUTSIDE & {*more.regions} and more.site
-    ):
+    is_only_dense = place.site and place.site.name == "soft tissues" and more.site and not _OUTSIDE & {*more.regions}
+    if is_mediastinal or is_only_dense:
         return more._replace(side=more.side or place.side)  # "above the heart, in the mediastinum"
     is_broad = place.site is None or ("broad" in place.site.flags and not place.zones)
     if place.side and more.side and place.side != more.side:

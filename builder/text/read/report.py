@@ -8,7 +8,7 @@ from ...core.limits import LONGEST_REPORT, LONGEST_SENTENCE
 from ..lexicon import Lexicon
 from ..observations import Observation, Status
 from .clauses import clauses_in
-from .grammar import Parse, parsed
+from .grammar import Parse
 from .halves import pieces_of
 from .markup import unformatted
 from .sections import Stretch, sections_of
@@ -75,19 +75,15 @@ def _parses(text: str, paragraph: Stretch, lexicon: Lexicon) -> Iterator[tuple[i
     for start, end in clauses_in(text, paragraph):
         if end - start > LONGEST_SENTENCE:
             raise Withheld(f"sentence longer than {LONGEST_SENTENCE} characters")
-        if not (parse := parsed(text[start:end], lexicon)).causes:
-            yield start, end, parse
-            continue
-        for first, last in pieces_of(text[start:end], lexicon):
-            yield start + first, start + last, parsed(text[start + first : start + last], lexicon)
+        for first, last, parse in pieces_of(text[start:end], lexicon):
+            yield start + first, start + last, parse
 
 
 def _doubting(parse: Parse, other: Parse) -> Parse:
     """It is unread, and puts all that the other clause says in doubt."""
     level = "always" if parse.may_not_show else "unless_restated"
-    doubts = parse.doubts._replace(
-        **{level: getattr(parse.doubts, level).union(each.concept for each in other.observations)}
-    )
+    said = {each.concept for each in other.observations}
+    doubts = parse.doubts._replace(**{level: getattr(parse.doubts, level) | said})
     affects = parse.affects_findings or any(each.finding in CHOOSABLE for each in other.observations)
     return parse._replace(causes=parse.causes | {"scope"}, doubts=doubts, affects_findings=affects)
 

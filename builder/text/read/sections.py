@@ -78,10 +78,9 @@ def sections_of(report: str) -> Sections:
             closing = [] if described else paragraphs[1:][-1:]
         elif header.kind == "technique" and paragraphs:
             rest = _SECOND_SENTENCE.search(report, *paragraphs[0])
-            is_more = rest and _describes(report[rest.end() : paragraphs[0][1]])
-            found.findings.extend(
-                [(rest.end(), paragraphs[0][1]), *paragraphs[1:]] if rest and is_more else paragraphs[1:]
-            )
+            if rest and _describes(report[rest.end() : paragraphs[0][1]]):
+                found.findings.append((rest.end(), paragraphs[0][1]))
+            found.findings.extend(paragraphs[1:])
         else:
             found.findings.extend(paragraphs)
     if closing and not any(start > closing[0][0] for start, _ in found.findings):

@@ -11,7 +11,6 @@ from rapidfuzz.distance import OSA
 
 from ..lexicon import Definition, Lexicon, Sense
 from ..lexicon.entries import TOKEN, spaced
-from ..lexicon.roles import NUMBER, UNKNOWN
 from .patterns import letter_of
 
 _SHORTEST_RESPELLED = 7  # letters; among shorter words, one slip often gives another word
@@ -51,7 +50,7 @@ def terms_of(clause: str, lexicon: Lexicon) -> Terms:
             senses = node.get("", ())
         if not senses:
             senses = (Sense(_unlisted(words[index], 0 < index < count - 1)),)
-            if senses[0].entry.role == UNKNOWN and words[index][0].isalpha():
+            if senses[0].entry.role == "unknown" and words[index][0].isalpha():
                 unknown.append(words[index])
         for entry, form in senses:
             terms.append(_new(Term, (letter_of(entry, form), entry, form, edges[2 * index], edges[2 * end - 1])))
@@ -85,8 +84,8 @@ def _unlisted(word: str, is_inside: bool) -> Definition:
     """Zero may be a denial, and so may a dash at either end. "1 . 5" and "1,5" are 1.5, and ".8" is 0.8."""
     if word[-1].isdigit() and not word[0].isalpha() and word.isascii() and word.strip("0."):
         number = word.replace(" ", "").replace(",", ".")
-        return Definition("time" if len(number.partition(".")[0]) > 3 else NUMBER, "0" * (word[0] == ".") + number)
-    return _DASH if word == "-" and is_inside else Definition(UNKNOWN, word)
+        return Definition("time" if len(number.partition(".")[0]) > 3 else "number", "0" * (word[0] == ".") + number)
+    return _DASH if word == "-" and is_inside else Definition("unknown", word)
 
 
 @lru_cache(1 << 14)

@@ -58,9 +58,8 @@ def _phrases(observation: Observation, lexicon: Lexicon) -> Iterator[str]:
         yield _phrase(observation, concept, whole.split()[-1] if observation.is_plural else short, site, zones, lexicon)
     yield _phrase(observation, concept, whole, site, zones, lexicon)
     if observation.status != "absent" and (observation.looks or observation.site):  # to say less is still true
-        yield from _phrases(
-            observation._replace(looks=(), site=observation.site if observation.looks else None), lexicon
-        )
+        less = observation._replace(looks=()) if observation.looks else observation._replace(site=None)
+        yield from _phrases(less, lexicon)
 
 
 def _site_of(observation: Observation, lexicon: Lexicon) -> tuple[Definition | None, list[str]]:
@@ -85,19 +84,15 @@ def _phrase(
     looks = [look for look in observation.looks if look not in counts + close]
     if observation.status != "absent":  # a string of them loses the "and" or the hedge that stood between
         looks, close = looks[:1], [] if _PATTERNS.intersection(name.split()) else close
-    name = (
-        " ".join((" and ".join(close), name)).strip()
-        if {"interstitial"} < set(close) <= _PATTERNS
-        else " ".join((*close, name))
-    )
+    joint = " and " if {"interstitial"} < set(close) <= _PATTERNS else " "
+    name = f"{joint.join(close)} {name}".strip()
     if site is None:
         needs_noun = side != "bilateral" and concept.region == "lung" and not {"lung", "pulmonary"} & set(name.split())
         where = [f"{side}-sided" if side and needs_noun else side, name]
     else:
         side = None if side == site.one("side") else side
-        where = _before(side, site, zones, name, concept, observation) or _after(
-            side, site, zones, name, concept, observation
-        )
+        parts = (side, site, zones, name, concept, observation)
+        where = _before(*parts) or _after(*parts)
     size = observation.size
     if size and "countable" in _flags(size, lexicon) and "plural" not in concept.values and _is_a_substance(concept):
         size += " area of" if concept.region == "lung" and "edema" not in name else " amount of"
@@ -109,8 +104,7 @@ def _before(
 ) -> list[str | None] | None:
     """As in "left basilar atelectasis", where the site has an adjective."""
     adjective = site.one("adjective")
-    is_of_part = "of" in concept.values and "plural" not in concept.values
-    if not adjective or observation.relation != "in" or is_of_part or "hardware" in concept.flags:
+    if not adjective or observation.relation != "in" or _is_of_a_part(concept) or "hardware" in concept.flags:
         return None
     if zones and adjective in name.split()[1:]:
         return None
@@ -125,13 +119,15 @@ def _after(
     relation = observation.relation
     if relation.startswith("ending"):
         return [side, name, relation, "the", observation.site]
-    if relation == "in" and (
-        ("of" in concept.values and "plural" not in concept.values) or concept.region in ("bone", "spine")
-    ):
+    if relation == "in" and (_is_of_a_part(concept) or concept.region in ("bone", "spine")):
         relation = "of"
     if side == "bilateral" and (plural := site.one("plural")):
         return [name, relation, "both" if "paired" in site.flags else "the bilateral", *zones, plural]
     return [name, relation, None if site.name[-1].isdigit() else "the", side, observation.site]
+
+
+def _is_of_a_part(concept: Definition) -> bool:
+    return "of" in concept.values and "plural" not in concept.values
 
 
 def _is_a_substance(concept: Definition) -> bool:
