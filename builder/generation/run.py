@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..core.cases import Case, LabelledReport, with_facts
 from ..core.errors import not_one_of, whole_number
@@ -71,7 +71,8 @@ def run_observed(
         findings = None if recipe.keeps_all else _affirmed(found, choosable, recipe.lexicon)  # most reports end here
         account = reconciled(found, recipe.lexicon)
         statements = written(account, recipe.templates, Draws(recipe.seed, report.id), recipe.lexicon)
-        exam = {name: getattr(report, name) for name in _EXAM} | {"source": recipe.source, "reader": reader}
+        exam: dict[str, Any] = {name: getattr(report, name) for name in _EXAM}
+        exam |= {"source": recipe.source, "reader": reader}
         if statements and recipe.keeps_all:
             labelled = LabelledReport(text=as_text(statements), labels=label_values(labels), **exam)
             labelled = with_facts(labelled, account.facts)
