@@ -67,7 +67,9 @@ def _choice(
     for cause in causes:
         # A shadow that may be a hernia or an effusion is not surely in the lung, nor a nodule that may be a granuloma.
         is_elsewhere = cause.region not in _IN_THE_LUNG or cause.finding not in (None, *LUNG)
-        is_other = finding == "Lung Lesion" and finding in lexicon.concepts[cause.concept].all("blocks")
+        is_other = finding in ("Lung Lesion", _OPACITY) and "Lung Lesion" in lexicon.concepts[cause.concept].all(
+            "blocks"
+        )
         if cause.explains == finding and finding in LUNG and (is_elsewhere or is_other):
             return None
     choices = [

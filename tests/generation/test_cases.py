@@ -52,6 +52,7 @@ def cases_of(text, count=60, **options):
         ("Left base opacity, likely an effusion.", TANGLED),
         ("Left base opacity, likely effusion and atelectasis.", TANGLED),
         ("Left upper lobe nodule, likely a granuloma.", TANGLED),
+        ("Left upper lobe opacity, likely old granulomatous disease.", TANGLED),
         ("Retrosternal density may be due to a pectus deformity.", UNREAD),
         ("Complete opacification of the right hemithorax.", TANGLED),
         (

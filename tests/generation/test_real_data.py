@@ -72,7 +72,7 @@ def test_statements_keep_the_findings_and_sides_that_were_coded(shared, openi):
     arguments = openi.folder / "cxr-align.json", shared / "data/openi/indiana_reports.csv"
     printed = python(shared / "tools/score_statements.py", *arguments).stdout
     scores = {name: float(share) for name, share in re.findall(r"(?m)^(\w+) ([\d.]+)$", printed)}
-    assert scores["yield"] >= 0.7 and scores["kept"] >= 0.97 and scores["sides"] >= 0.99 and scores["placed"] >= 0.9
+    assert scores["yield"] >= 0.75 and scores["kept"] >= 0.93 and scores["sides"] >= 0.99 and scores["placed"] >= 0.9
 
 
 def test_reports_that_gave_a_false_case_give_a_true_one_or_none(shared):

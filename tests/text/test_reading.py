@@ -292,3 +292,24 @@ def test_work_is_linear_in_the_length_of_a_sentence(filling):
 def test_only_a_string_is_a_report(call):
     with pytest.raises(CxrAlignError, match="one report as a string"):
         call(["Edema."])
+
+
+@pytest.mark.parametrize(
+    ("report", "expected"),
+    [
+        ("A rounded density projects over the left second rib.", ""),
+        ("There is a density in the right cardiophrenic angle.", ""),
+        ("Patchy density in the right lung base.", "Patchy right basilar opacity."),
+        ("Small effusion posteriorly.", ""),
+        ("Left lower lobe opacity posteriorly.", "Left lower lobe opacity."),
+        ("Right lower lobe pneumonia is resolving.", ""),
+        ("Opacity at the level of the left fifth rib.", "Lung opacity at the level of the left 5th rib."),
+        ("Mediastinal clips.", "Surgical clips."),
+        ("Left pacemaker with lead in the right ventricle.", "Left pacemaker."),
+        ("Mild prominence of the pulmonary vasculature.", "Prominent pulmonary vasculature."),
+        ("Large bulla in the right apex.", "Large right apical bulla."),
+        ("Large abscess in the right upper lobe.", "Large right upper lobe abscess."),
+    ],
+)
+def test_a_statement_says_no_more_than_the_frontal_image_surely_shows(report, expected):
+    assert plain(f"Cardiomegaly. {report}") == f"Cardiomegaly. {expected}".strip()

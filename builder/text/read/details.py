@@ -24,6 +24,8 @@ def observation_of(concept: Definition, head: Term, phrase: Phrase, stance: Stan
     size = mention.size if flags.isdisjoint(("hardware", "unsized")) and not stance.is_gone else None
     if size and "measured" in size.flags and (is_many or not mention.is_one_place):
         size = None  # it is the largest one's
+    if "hardware" in flags and not (phrase.slots["at"] or phrase.slots["end"]):  # "aortic clips" may lie beside it
+        place = Place(place.side)
     side, site, relation = _end_of(phrase) if concept.label == "Support Devices" else _where(concept, place)
     if status == "absent":
         written = [look.name for look in looks if "silent" not in look.flags][:_MOST_LOOKS]

@@ -20,6 +20,7 @@ Cause = Literal["unknown word", "word of doubt", "another day", "form", "scope",
 _STRAYS: dict[str, Cause] = {"unknown": "unknown word", "doubt": "word of doubt", "number": "form", "unit": "form"}
 _STRAY, _SUBJECT, _MAY_NOT_SHOW = letters(" ".join(_STRAYS)), letters("finding site"), letters("may_not_show")
 _ADVICE, _HEDGED_NORMALITY, _LIMB = letters("advice history"), letters("grossly"), letters("limb")
+_ZONE = letters("zone")
 
 
 class Parse(NamedTuple):
@@ -76,7 +77,7 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
         found = best_guess(found, described) if 2 * len(unknown) < words else []
     elif not found and any("silent" not in term.entry.flags for term in only(_SUBJECT, terms)):
         causes.add("no observation")
-    elif may_not_show or not {each.site for each in found}.isdisjoint(TABLE["lateral_only"]):
+    elif may_not_show or _is_lateral_only(found, terms):
         doubts = doubts._replace(always=frozenset(each.concept for each in found))
     is_relevant = bool(causes) and affects_findings(doubts, lexicon)
     may_name_any = "unknown word" in causes and (is_relevant or not has_subject)
@@ -93,6 +94,15 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
         may_not_show,
         words,
         unknown,
+    )
+
+
+def _is_lateral_only(found: list[Observation], terms: list[Term]) -> bool:
+    """A frontal view gives a shadow's side and not its depth, so one with only a depth was seen on the lateral."""
+    depths = [zone for zone in only(_ZONE, terms) if zone.entry.name in ("anterior", "posterior")]
+    return any(
+        each.site in TABLE["lateral_only"] or (depths and not each.side and each.region in ("lung", "pleura", "angle"))
+        for each in found
     )
 
 

@@ -19,6 +19,8 @@ def named(observation: Observation, lexicon: Lexicon) -> str | None:
 
     None if it would be awkward, as a bare fragment is, or if we would not read it as the same thing.
     """
+    if observation.concept in _WORDING["generators"]:
+        observation = observation._replace(site=None)
     if _is_awkward(observation, lexicon.concepts[observation.concept]):
         return None
     if observation.site == _WORDING["own_site"].get(observation.concept):
