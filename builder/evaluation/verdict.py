@@ -44,11 +44,12 @@ def answer(evidence: Evidence) -> str:
 
 def working_phrasings(evidence: Evidence) -> list[str]:
     """The families whose denials work. If there is none, the single frames that do."""
+    tests = len(evidence.families) + len(evidence.frames)  # either search can turn `no` into `partly`
     families, frames = (
         [
             name
             for name, own in each.items()
-            if _is_above_zero(_lead(own), len(each)) and _surplus(own, evidence.sees, 1 / 4).value > 0
+            if _is_above_zero(_lead(own), tests) and _surplus(own, evidence.sees, 1 / 4).value > 0
         ]
         for each in (evidence.families, evidence.frames)
     )
