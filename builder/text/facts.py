@@ -122,6 +122,7 @@ def is_doubted(found: Observation, later: Sequence[Observation]) -> bool:
     """As by an impression of "possible effusion" after findings of an effusion, in what may be the same place."""
     return any(
         each.status == "uncertain"
+        and not each.scope  # not "additional fractures are possible"
         and (each.explains != each.finding or not each.finding)  # not "enlarged heart, possibly cardiomegaly"
         and each.concept == found.concept
         and (each.side in (None, found.side) or found.side == "bilateral")

@@ -27,8 +27,8 @@ class Observation(NamedTuple):
     relation: str = "in"  # to the site: over, near, ending in
     is_plural: bool = False
     region: str | None = None
-    # Of a denial. "otherwise" holds only of what the report doesn't affirm. "unstated" holds for a label, and can't
-    # be put as a statement, since it is narrowed in a way that we don't write.
+    # Of a denial or a hedge. "otherwise" holds only of what the report doesn't affirm. "unstated" holds for a label,
+    # and can't be put as a statement, since it is narrowed in a way that we don't write.
     scope: Scope = ""
     is_normality: bool = False  # it denies by calling a part normal
     explains: str | None = None  # the finding of which it is a reading, as in "a nodule, likely a granuloma"

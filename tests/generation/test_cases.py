@@ -48,6 +48,7 @@ def cases_of(text, count=60, **options):
         ("No effusion. Small effusion.", "the report contradicts itself"),
         ("There is pneumothorax. No acute disease.", "the report contradicts itself"),
         ("Left nodule. Calcified granuloma.", TANGLED),
+        ("Left atrial enlargement.", TANGLED),
         ("Left base opacity. Right hilar mass.", TANGLED),
         ("Left base opacity, likely an effusion.", TANGLED),
         ("Left base opacity, likely effusion and atelectasis.", TANGLED),

@@ -33,7 +33,8 @@ def observation_of(concept: Definition, head: Term, phrase: Phrase, stance: Stan
             side = None  # but "no bilateral effusions" leaves room for one
         scope = _scope(concept, phrase, stance, mention, side) if len(written) == len(looks) else "unstated"
     else:
-        unwritten, scope = ("silent", "narrows only", *(() if is_plural else ("many",))), ""
+        unwritten = ("silent", "narrows only", *(() if is_plural else ("many",)))
+        scope = stance.scope if status == "uncertain" else ""
         written = [look.name for look in looks if look.flags.isdisjoint(unwritten)][:_MOST_LOOKS]
         if "hedged" in flags or phrase.has(_BORDERLINE):
             status, hedge = "uncertain", None if "hedged" in flags else "borderline"

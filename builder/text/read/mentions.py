@@ -46,6 +46,8 @@ def mentions_in(phrases: list[Phrase], stances: list[Stance]) -> list[list[Menti
 def _listed(phrase: Phrase, is_denial: bool) -> list[Mention]:
     slots = phrase.slots
     before, at = slots["before"], slots["at"] or slots["end"]
+    if at and only(PLACE, before) and any(each.start < at[0].start for each in only(_CHANGED, slots["after"])):
+        at = []  # in "bilateral opacities are less dense at the bases", that is only where they changed
     if not phrase.has(PLACE):
         return [_described(NOWHERE, before, phrase)]
     heading = _common([*map(place_of, items_of(slots["heading"]))]) if slots["heading"] else NOWHERE

@@ -13,6 +13,7 @@ READINGS = ("means", "to means", "comma means", "reading")  # links before what 
 
 _CUES, _DENIALS, _HEDGES = letters("cue"), letters("no gone excluded"), letters("hedge rule_out")
 _GONE, _PLURAL_VERB, _NEWS = letters("gone"), letters("are"), letters("new changed beside removed")
+_STANDS_OUT = letters("enlarged emphasis")  # "no prominent effusion" leaves room for another
 _PARTICULAR = letters("side article same changed better_seen new beside earlier lung_part")
 _DETAILS, _SAYS_MORE = letters("size plain_look many calcified"), letters("there it shows course size normal")
 
@@ -38,6 +39,8 @@ def stances_of(phrases: list[Phrase]) -> list[Stance]:
         for index in range(1, len(phrases)):
             _carry_forward(stances[index - 1], stances[index], phrases[index], phrases[index - 1].link)
         for index, phrase in enumerate(phrases):
+            if phrase.link == "inside" and stances[index].status == "present":  # "favor A with B over C"
+                stances[index].is_unclear |= any(stance.hedge for stance in stances[:index])
             if phrase.slots["late"] and phrase.about == "finding":
                 _carry_back(phrases[: index + 1], stances)
             if phrase.link == "or" and stances[index].status != "absent":
@@ -65,7 +68,7 @@ def _own_stance(phrase: Phrase) -> Stance:
     stance = Stance("absent", is_gone=is_gone, reaches_on=not late)
     if not is_gone:
         stance.is_unclear = bool(phrase.slots["aspect"])  # "the margin of the effusion is not seen"
-        stance.scope = "unstated" if phrase.has(_NEWS) else ""
+        stance.scope = "unstated" if phrase.has(_NEWS) or only(_STANDS_OUT, phrase.slots["before"]) else ""
     return stance
 
 
