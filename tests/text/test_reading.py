@@ -318,6 +318,9 @@ def test_only_a_string_is_a_report(call):
         ("Right rib fractures. Additional fractures are not excluded.", "Right rib fractures."),
         ("A right effusion, known and presumably a hepatic hydrothorax.", "Right pleural effusion."),
         ("Small pneumothorax and increasing, now extensive, edema.", "Small pneumothorax. Extensive pulmonary edema."),
+        ("Moderately severe edema.", "Pulmonary edema."),
+        ("Left apical cap.", "Left apical cap."),
+        ("No change in the mild congestion, the edema or the small right effusion.", ""),
         ("Large abscess in the right upper lobe.", "Large right upper lobe abscess."),
     ],
 )

@@ -104,9 +104,9 @@ def _described(place: Place, words: list[Term], phrase: Phrase) -> Mention:
 def _is_qualified(detail: Term, terms: list[Term], heads: list[Term]) -> bool:
     """Whether it is one of a degree and the word that the degree qualifies."""
     at = terms.index(detail) if detail in terms else 0
-    if detail.letter in _LOOK:
+    if detail.form != "adverb" or detail.letter in _LOOK:
         return at > 0 and terms[at - 1].letter in _SIZE and terms[at - 1].form == "adverb"
-    return detail.form == "adverb" and not (at + 1 < len(terms) and terms[at + 1] in heads)
+    return not (at + 1 < len(terms) and terms[at + 1] in heads)
 
 
 def _is_unplaced(mentions: list[Mention]) -> bool:

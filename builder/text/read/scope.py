@@ -151,6 +151,8 @@ def _hedge_alternatives(phrases: list[Phrase], stances: list[Stance]) -> None:
     # "Consolidation or effusion", with no more said, has lost its "no".
     is_common = all("often denied" in head.entry.flags for phrase in phrases for head in phrase.slots["head"])
     stances[last].is_unclear |= is_common and stances[0].status == "present" and _column(phrases[0]) != "described"
+    # In "no change in the edema or the effusion", both are there.
+    stances[last].is_unclear |= bool(phrases[0].slots["aspect"]) and phrases[0].has(letters("same"))
     for index in range(max(first, 0), last + 1):
         stances[index].is_unclear |= stances[index].status == "absent" or phrases[index].about != "finding"
         if stances[index].status != "absent":
