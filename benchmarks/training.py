@@ -122,7 +122,7 @@ def table(sites):
             cells |= {f"`{key}`": shown([flip[name][key] for name in names]) for key in COLOURS}
             cells["`denials`, held-out frames"] = shown([flip[name]["held_out"]["denials"] for name in names])
             cells["Index"] = shown([flip[name]["index"] for name in names], scale=1, digits=2)
-            cells["Zero-shot AUC"] = shown([results["models"][name]["zero_shot"]["macro"] for name in names], "auc")
+            cells["Zero-shot AUC"] = shown([results["zero_shot"][name]["macro"] for name in names], "auc")
             leads = [results["differences"].get(named(arm, seed), {}).get(named(PLAIN, seed), {}) for seed in SEEDS]
             cells["Lead in index"] = shown([lead.get("index") for lead in leads], "difference", 1, 2)
             cells["Lead in AUC"] = shown([lead.get("zero_shot") for lead in leads], "difference")

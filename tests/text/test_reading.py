@@ -321,6 +321,8 @@ def test_only_a_string_is_a_report(call):
         ("Moderately severe edema.", "Pulmonary edema."),
         ("Left apical cap.", "Left apical cap."),
         ("No change in the mild congestion, the edema or the small right effusion.", ""),
+        ("Suspected lung mass with obstructive atelectasis.", "Probable lung mass. Probable atelectasis."),
+        ("Left apical opacity. This could be superimposed structures. Left apical opacity.", ""),
         ("Large abscess in the right upper lobe.", "Large right upper lobe abscess."),
     ],
 )

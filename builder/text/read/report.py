@@ -81,7 +81,7 @@ def _parses(text: str, paragraph: Stretch, lexicon: Lexicon) -> Iterator[tuple[i
 
 def _doubting(parse: Parse, other: Parse) -> Parse:
     """It is unread, and puts all that the other clause says in doubt."""
-    level = "always" if parse.may_not_show else "unless_restated"
+    level = "always" if parse.may_not_show or "word of doubt" in parse.causes else "unless_restated"
     said = {each.concept for each in other.observations}
     doubts = parse.doubts._replace(**{level: getattr(parse.doubts, level) | said})
     affects = parse.affects_findings or any(each.finding in CHOOSABLE for each in other.observations)

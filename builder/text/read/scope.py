@@ -91,7 +91,8 @@ def _column(phrase: Phrase) -> str:
     if phrase.about != "finding" and not slots["before"] + slots["head"] and phrase.link in ("colon", "none"):
         return "name"
     is_described = phrase.has(_PARTICULAR) or any(
-        "often denied" not in term.entry.flags for term in only(_DETAILS, slots["before"] + slots["after"])
+        term.entry.flags.isdisjoint(("often denied", "silent"))
+        for term in only(_DETAILS, slots["before"] + slots["after"])
     )
     says_more = is_described or slots["late"] or only(_SAYS_MORE, slots["verb"] + slots["after"])
     if phrase.about in ("part", "exam") or slots["heading"] or (slots["verb"] and says_more):
