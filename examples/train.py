@@ -24,7 +24,7 @@ from tqdm import tqdm
 import cxr_align
 
 VISION, TEXT = "facebook/dinov2-small", "google/bert_uncased_L-2_H-128_A-2"
-PIXELS, WIDTH, BATCH, STEPS = 224, 64, 128, 1000
+PIXELS, WIDTH, BATCH, STEPS = 224, 64, 128, 2000
 TEXT_RATE, PROJECTION_RATE = 6e-4, 3e-3
 SCALE = 8.0  # of the logits. CLIP's 100 would let the model learn a few thousand images by heart.
 NOISE = 0.6  # added to the images' features in training, for the same reason

@@ -323,6 +323,8 @@ def test_only_a_string_is_a_report(call):
         ("No change in the mild congestion, the edema or the small right effusion.", ""),
         ("Suspected lung mass with obstructive atelectasis.", "Probable lung mass. Probable atelectasis."),
         ("Left apical opacity. This could be superimposed structures. Left apical opacity.", ""),
+        ("Fractures of the right the ribs. Fractures are possible.", ""),
+        ("Left base opacity. This may be in the rib, or pneumonia.", ""),
         ("Large abscess in the right upper lobe.", "Large right upper lobe abscess."),
     ],
 )

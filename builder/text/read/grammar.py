@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from ...core.findings import LUNG
 from ..lexicon import Lexicon
 from ..observations import Observation, Status
 from .idioms import with_idioms
@@ -67,7 +68,9 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
     if not _HEDGED_NORMALITY.isdisjoint(spelled(typed)):
         found = [each._replace(scope="unstated") if each.is_normality else each for each in found]
     has_subject = bool(SIGNALS["has_subject"].match(shape))
-    signals = ("takes_back", "explains") if causes else ("takes_back",)
+    # "This may be pneumonia" leaves a shadow in the lung, however it is worded.
+    is_of_the_lung = causes and not unknown and 0 < _subjects(terms) == sum(each.finding in LUNG for each in found)
+    signals = ("takes_back", "explains") if causes and not is_of_the_lung else ("takes_back",)
     if refers_back := not has_subject and any(SIGNALS[name].match(spelled(described)) for name in signals):
         causes.add("scope")
     may_not_show = not _MAY_NOT_SHOW.isdisjoint(kinds) and bool(only(_MAY_NOT_SHOW, described))
@@ -75,7 +78,7 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
     if causes:
         doubts = doubts_of(described, found, doubts.unless_mentioned, lexicon)
         found = best_guess(found, described) if 2 * len(unknown) < words else []
-    elif not found and any("silent" not in term.entry.flags for term in only(_SUBJECT, terms)):
+    elif not found and _subjects(terms):
         causes.add("no observation")
     elif may_not_show or _is_lateral_only(found, terms):
         doubts = doubts._replace(always=frozenset(each.concept for each in found))
@@ -95,6 +98,11 @@ def _parsed(clause: str, lexicon: Lexicon) -> Parse:
         words,
         unknown,
     )
+
+
+def _subjects(terms: list[Term]) -> int:
+    """How many findings and parts they name."""
+    return sum("silent" not in term.entry.flags for term in only(_SUBJECT, terms))
 
 
 def _is_lateral_only(found: list[Observation], terms: list[Term]) -> bool:

@@ -27,9 +27,13 @@ def observed(clauses: Sequence[Clause], lexicon: Lexicon) -> Observed:
         if doubts.unless_restated or doubts.unless_affirmed:
             later = [each for after in parses[index + 1 :] if not after.causes for each in after.observations]
             doubted = _unaffirmed(doubts.unless_restated, later, lexicon)
-            if not (parse.refers_back or "word of doubt" in parse.causes):  # what is only possible stays so
-                doubted -= _unaffirmed({each.concept for each in stated if each.status == "uncertain"}, stated, lexicon)
-            in_doubt |= doubted | _unaffirmed(doubts.unless_affirmed, stated, lexicon)
+            doubted |= _unaffirmed(doubts.unless_affirmed, stated, lexicon)
+            if not (parse.refers_back or "word of doubt" in parse.causes):
+                # What is only possible stays so, unless this clause may say that it is there.
+                possible = {each.concept for each in stated if each.status == "uncertain"}
+                possible -= {each.concept for each in parse.observations if each.status == "present"}
+                doubted -= _unaffirmed(possible, stated, lexicon)
+            in_doubt |= doubted
     if any(parse.is_of_a_limb for parse in parses):  # a fracture or an effusion with no place could be the knee's
         homeless = [each for each in stated if each.region in ("bone", "spine", "joint") and not each.site]
         in_doubt.update(each.concept for each in homeless)
