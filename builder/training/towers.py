@@ -27,9 +27,6 @@ def pooled_tower(vit: Any, layers: Sequence[int] = (6, 9, 12), grid: int = 4, wi
         or not 0 < max(layers, default=0) <= config.num_hidden_layers
     ):
         raise CxrAlignError(f"pooled_tower needs a vision transformer of transformers that has the layers {layers}.")
-    fields: dict[str, Any] = {
-        "vit": config.to_dict(),
-        "layers": list(layers),
-        "grid": whole_number("grid", grid, least=1),
-    }
-    return PooledTower(PooledTowerConfig(**fields | {"hidden_size": whole_number("width", width, least=2)}), vit)
+    grid, width = whole_number("grid", grid, least=1), whole_number("width", width, least=2)
+    fields: dict[str, Any] = {"vit": config.to_dict(), "layers": list(layers), "grid": grid, "hidden_size": width}
+    return PooledTower(PooledTowerConfig(**fields), vit)
