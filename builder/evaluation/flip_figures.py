@@ -11,7 +11,7 @@ from ..core.facts import Claim
 from ..text.write.phrasings import FRAMES
 from .auc import Estimate, couples_of
 from .flip import DENIES_FIRST, FAMILIES, FIGURES, GROUPS
-from .negation_index import NegationIndex
+from .negation_index import LIMIT, NegationIndex
 from .sheets import Indexes, Numbers, Results, Sheet, numbered
 
 MAIN = FIGURES[:3]
@@ -148,8 +148,9 @@ class FlipFigures:
     def _figures(self, part: _Part, frames: Sequence[int] = _ALL) -> Results:
         estimates = {figure: self._estimate(part, figure, frames) for figure in MAIN if figure in part.couples}
         index = NegationIndex(estimates["sees"], estimates["denials"])
+        ends = index.interval()
         return {figure: _figure(own) for figure, own in estimates.items()} | {
-            "index": {"value": index.value, "ci95": index.interval()},
+            "index": {"value": None if ends == [-LIMIT, LIMIT] else index.value, "ci95": ends},
             "images": len(np.unique(self._images[part.counted])),
             "patients": len(np.unique(self._patients[part.counted])),
         }

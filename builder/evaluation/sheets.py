@@ -110,7 +110,8 @@ def _sheet(layout: Layout, cells: Mapping[str, Sequence[str]]) -> Sheet:
     def numbers(names: list[str]) -> Any:
         if names[0] not in cells or not (first := cells[names[0]][0]):
             return None
-        return np.array([cells[name] for name in names], int if first.lstrip("-").isdigit() else float).T
+        unasked = ["0"] * len(cells["id"])  # the ranks of a phrasing that was added since
+        return np.array([cells.get(name, unasked) for name in names], int if first.lstrip("-").isdigit() else float).T
 
     rows = zip(*(cells[field] for field in layout.fields), strict=True)
     sheet = Sheet([About(**dict(zip(layout.fields, row, strict=True))) for row in rows], {})

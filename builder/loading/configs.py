@@ -171,7 +171,7 @@ CONFIGS: dict[str, Config[Any]] = {
     "triplet": _of_cases("All three texts in one row.", original="report", omitted="omitted", negation="negation"),
     **MIRRORED,
     "reports": Config(
-        "Every report that could be read, normal ones too, standardised and labelled. For training.",
+        "Every usable image, normal ones too, with a standardised text and labels. For training.",
         attrgetter("reports"),
         {"id": _text("case.id"), "image": _IMAGE, "text": _text("case.text"), "labels": _LABELS, **_DETAILS},
         needs=f"They are in {REPORTS_FILE} beside it, which `cxr-align generate --keep-all` writes. "

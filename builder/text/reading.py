@@ -55,7 +55,7 @@ def reading_of(text: str, clauses: Sequence[Clause], lexicon: Lexicon) -> Readin
         draws = Draws(0, " ".join(each.concept for each in observations))  # so that layout changes no wording
         account = reconciled(observed(clauses, lexicon), lexicon)
         if not (statements := written(account, templates_named("standard"), draws, lexicon)):
-            raise Withheld("nothing is said of the image")
+            raise Withheld("no clause could be read" if unread and not observations else "nothing is said of the image")
     except Withheld as reason:
         return Reading(observations, labels, unread, None, str(reason))
     return Reading(observations, labels, unread, as_text(statements))

@@ -1,9 +1,11 @@
 """Saved runs: joined, pooled, refused, and never lost."""
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
 
+import pandas
 import pytest
 from evaluation_helpers import Blind, Constant, Encoder, Oracle, Scored, made_up_set, saved_scores
 
@@ -134,6 +136,19 @@ def test_a_run_of_format_2_opens_with_its_answer():
     results = compare(old)
     assert results["verdicts"]["model"]["answer"] == stored(old)["verdicts"]["model"]["answer"] == "yes"
     assert results["flip"]["model"]["by_group"]["view"]["unknown"]["denials"]["value"] == 1
+
+
+def test_a_run_from_before_a_phrasing_was_added_opens_and_gets_no_yes():
+    old = Path(shutil.copytree(ROOT / "tests/formats/results-v2", "old"))
+    table = pandas.read_csv(old / "flip.csv", dtype=str, keep_default_na=False)
+    data = table.filter(regex=r"^(?!.* 1[12]:)").to_csv(index=False).encode()
+    (old / "flip.csv").write_bytes(data)
+    results = stored(old)
+    results["meta"]["flip_digest"] = f"sha256:{hashlib.sha256(data).hexdigest()}"
+    (old / "results.json").write_text(json.dumps(results))
+    results = compare(old, "out")
+    assert results["verdicts"]["model"]["answer"] == "too_few" and results["flip"]["model"]["denials"]["value"] == 1
+    assert results["flip"]["model"]["by_phrasing"]["negative for"]["index"]["value"] is None
 
 
 def test_worst_cases_stay_when_another_model_comes_whatever_its_tasks():

@@ -9,7 +9,6 @@ from ...core.errors import count
 from .. import retrieval, zero_shot
 from ..baselines import BLIND, CHANCE, label, with_wrong_image
 from ..intervals import whole_range
-from ..negation_index import LIMIT
 from ..sheets import Results
 from .wording import tasks_in, title
 
@@ -63,11 +62,11 @@ def cell(figures: Results | None, note: str = "") -> Cell:
 
 
 def index_cell(figures: Results | None) -> Cell:
-    """Of an index, or a difference of two. An index with no interval is a ratio of noise, and is not shown."""
+    """Of an index, or a difference of two."""
     if not figures:
         return Cell()
     is_lead = "difference" in figures
-    if (value := figures["difference" if is_lead else "value"]) is None or figures["ci95"] == [-LIMIT, LIMIT]:
+    if (value := figures["difference" if is_lead else "value"]) is None:
         return Cell("n/a")
     main, *ends = (f"{round(number, 2) + 0:{'+' * is_lead}.2f}" for number in (value, *figures["ci95"]))
     return Cell(main, " to ".join(ends))
