@@ -83,7 +83,11 @@ def test_from_credentials_to_a_papers_table(capsys):
     from model_helpers import saved
 
     mirror("physionet", 60)
-    write_set("physionet/physionet.org/files/cxr-align/1.0.0", {dicom_id(n): case(n) for n in range(48)})
+    cases = {  # each denies the other's finding, so that flip can use them
+        dicom_id(n): {name: text.replace("pneumothorax", "cardiomegaly") for name, text in case(n).items()}
+        for n in range(48)
+    }
+    write_set("physionet/physionet.org/files/cxr-align/1.0.0", cases)
     saved("CLIP", "checkpoints/ours")
     follow("docs/paper.md", {"cxr-align": with_small_model(capsys), "wget": wget})
     assert (

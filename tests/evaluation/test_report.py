@@ -224,6 +224,7 @@ def test_a_name_that_would_read_as_another_row_is_refused(names):
 
 def test_the_manuals_python_examples_run():
     made_up_set("my-set")
+    Path("images").symlink_to("my-set")
     names = {}
     for example in examples_in("docs/evaluating.md"):
         exec(example, names)

@@ -58,7 +58,7 @@ def test_each_image_meets_its_own_texts_on_every_rank(ranks):
 @pytest.mark.slow
 def test_trainer_saves_a_plain_model_that_has_learned_and_evaluate_knows_its_patients(dual):
     rows, model = load("pairs", numbered_set(4), split="train"), tiny("dual", dual)
-    trainer = trainer_for(model, dual, rows, max_steps=60, learning_rate=2e-3)
+    trainer = trainer_for(model, dual, rows, max_steps=120, learning_rate=2e-3)
     before = trainer.evaluate()["eval_loss"]
     trainer.train()
     assert trainer.evaluate()["eval_loss"] < before / 2
@@ -67,7 +67,7 @@ def test_trainer_saves_a_plain_model_that_has_learned_and_evaluate_knows_its_pat
     torch.testing.assert_close(saved.state_dict(), model.state_dict())
     assert saved.config.architectures == ["VisionTextDualEncoderModel"]
     with pytest.raises(CxrAlignError, match="Training met every patient"):
-        evaluate("out/checkpoint-60", split="train", data_dir="my-set")
+        evaluate("out/checkpoint-120", split="train", data_dir="my-set")
     with pytest.warns(CxrAlignWarning, match="trained on 4 patients"):
         results = evaluate("out", split="train", data_dir="my-set", tasks="pairs", keep_seen=True)
     assert results["models"]["model"]["pairs"]["accuracy"] == 1

@@ -61,13 +61,15 @@ def test_a_real_model_answers_under_the_schema_and_gives_no_false_case(llama):
         "There is a stubborn small left pleural effusion.",
         "The pneumothorax has evaporated.",
         "I am not convinced there is a pneumothorax.",
+        "There is stubborn pneumonia.",
+        "There is stubborn cardiomegaly.",
     )
     with pytest.raises(cxr_align.CxrAlignError, match="one of its own: smol"):
         cxr_align.generate(reports, "set", llm=llama, llm_model="big")
     first = cxr_align.generate(reports, "set", llm=llama, llm_model="smol", llm_requests=1).llm
-    assert first.clauses == 3 < first.asked  # some first answer passed its checks, and was asked about again
+    assert first.clauses == 5 and first.asked > 4  # four are put to it, and some first answer is asked about again
     assert first.unread.keys().isdisjoint({checks.NO_REPLY, checks.MALFORMED, checks.NO_CONCEPT})
-    assert {"r0"} <= cases_in("set").keys() <= {"r0", "r1"}
+    assert {"r0"} <= cases_in("set").keys() <= {"r0", "r1", "r4", "r5"}
     assert json.loads(Path("set/provenance.json").read_bytes())["options"]["llm_model"] == "smol"
     assert cxr_align.generate(reports, "again", llm=llama, llm_model="smol").llm.asked == 0
     assert files_in("set") == files_in("again")
