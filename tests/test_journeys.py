@@ -83,10 +83,7 @@ def test_from_credentials_to_a_papers_table(capsys):
     from model_helpers import saved
 
     mirror("physionet", 60)
-    cases = {  # each denies the other's finding, so that flip can use them
-        dicom_id(n): {name: text.replace("pneumothorax", "cardiomegaly") for name, text in case(n).items()}
-        for n in range(48)
-    }
+    cases = {dicom_id(n): case(n + n // 2) for n in range(48)}  # views take turns, and flip needs both findings in one
     write_set("physionet/physionet.org/files/cxr-align/1.0.0", cases)
     saved("CLIP", "checkpoints/ours")
     follow("docs/paper.md", {"cxr-align": with_small_model(capsys), "wget": wget})
