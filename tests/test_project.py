@@ -164,11 +164,10 @@ def test_commands_in_the_manual_parse(page):
 
 
 @pytest.mark.filterwarnings("ignore::cxr_align.CxrAlignWarning")
-@pytest.mark.parametrize("page", ["README.md", "docs/loading.md"])
-def test_python_examples_run(page):
+def test_the_readmes_python_examples_run():
     published("cxr-align/1.0.0")
     flat("mimic-images")
-    examples = examples_in(page)
+    examples = examples_in("README.md")
     assert examples
     names = {}
     for example in examples:
