@@ -67,9 +67,8 @@ def _choice(
     for cause in causes:
         # A shadow that may be a hernia or an effusion is not surely in the lung, nor a nodule that may be a granuloma.
         is_elsewhere = cause.region not in _IN_THE_LUNG or cause.finding not in (None, *LUNG)
-        is_other = finding in ("Lung Lesion", _OPACITY) and "Lung Lesion" in lexicon.concepts[cause.concept].all(
-            "blocks"
-        )
+        is_granuloma = "Lung Lesion" in lexicon.concepts[cause.concept].all("blocks")
+        is_other = is_granuloma and finding in ("Lung Lesion", _OPACITY)
         if cause.explains == finding and finding in LUNG and (is_elsewhere or is_other):
             return None
     choices = [
@@ -117,6 +116,7 @@ def _without(account: Sequence[Observation], finding: str, lexicon: Lexicon) -> 
             and "shadow" in concept.flags
             and sides != {OTHER_SIDE.get(each.side or "", "")}
         )
+        is_its_shadow |= finding == "Pleural Other" and concept.region == "angle"  # blunting may be that thickening
         is_its_cause = each.explains == finding and not each.finding
         is_of_it = each.status != "absent" and (finding in implied_by(concept) or is_its_shadow or is_its_cause)
         if each.finding == finding or is_of_it:

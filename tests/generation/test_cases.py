@@ -135,6 +135,7 @@ def test_location_is_where_the_sentence_stands():
         ("Left opacity. Possible atelectasis. Scoliosis.", {"Lung Opacity": "Scoliosis."}),
         ("Left opacity. Cardiomegaly.", {"Cardiomegaly": "Left lung opacity."}),
         ("Cardiomegaly with enlarged right atrium. Scoliosis.", {"Cardiomegaly": "Scoliosis."}),
+        ("Blunted left sulcus due to pleural thickening. Scoliosis.", {"Pleural Other": "Scoliosis."}),
         ("Edema. Vascular congestion. Scoliosis.", {"Edema": "Scoliosis."}),
         ("Left effusion. Blunted left sulcus. No right effusion. Scoliosis.", {"Pleural Effusion": "Scoliosis."}),
     ],
