@@ -89,7 +89,7 @@ def _add_finding(said: Said, head: Term, phrase: Phrase, stance: Stance, mention
     named = head.entry if is_finding else lexicon.concepts[head.entry.values["alone"][0]]
     flags, concept = named.flags, concept_at(named, place, mention.looks, lexicon)
     if "needs a detail" in flags and mention == Mention(NOWHERE) and not head.form and stance.status != "absent":
-        concept = named  # a "density" may lie anywhere
+        concept = named  # a bare "opacity" may lie anywhere
     if "silent" in flags or ("neutral" in flags and "hardware" not in flags and not _stands_out(phrase)):
         said.unsettled.append(head)
     elif concept is None or ("of devices too" in flags and not place.site and phrase.has(letters("device tip"))):
